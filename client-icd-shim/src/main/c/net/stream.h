@@ -1,0 +1,43 @@
+/* A connected, non-blocking byte stream: TCP, TLS or a Unix socket. One thread at a time. */
+#ifndef CLPOOL_NET_STREAM_H
+#define CLPOOL_NET_STREAM_H
+
+#include <protobuf-c/protobuf-c.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+#include <sys/uio.h>
+
+#include "net/frame.h"
+
+typedef struct stream stream;
+
+/* Both return the bytes moved, 0 if the call would block, or -1 if the stream ended or broke.
+ * After a send that moved less than all, the next must offer at least the same unsent bytes, though
+ * from any address. A receive that returns 0 leaves nothing buffered: poll will tell of more. */
+ssize_t stream_send(stream *self, const struct iovec *parts, int count);
+ssize_t stream_receive(stream *self, const struct iovec *parts, int count);
+
+/* Whether a receive may give bytes that poll does not know of. */
+bool stream_has_buffered(const stream *self);
+
+int stream_fd(const stream *self);
+bool stream_is_unix(const stream *self);
+
+/* The oldest descriptor that came with received bytes, now the caller's, or -1. */
+int stream_take_descriptor(stream *self);
+
+/* One whole frame with no payload, blocking until a deadline on os_now_ns. Nothing past the frame
+ * is read. A NULL header is all zeros when sent, and is not wanted when received. */
+bool stream_send_message(stream *self, const ProtobufCMessage *message, uint64_t acknowledgement,
+                         int64_t deadline_ns);
+ProtobufCMessage *stream_receive_message(stream *self, const ProtobufCMessageDescriptor *type,
+                                         frame_header *header, int64_t deadline_ns);
+
+/* Closes in order, which tells the other end that the caller is gone for good. */
+void stream_close(stream *self);
+
+/* Closes with a reset, which tells the other end that the caller may come back. */
+void stream_abort(stream *self);
+
+#endif

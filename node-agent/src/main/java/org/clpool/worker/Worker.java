@@ -1,0 +1,49 @@
+package org.clpool.worker;
+
+import java.util.List;
+import org.clpool.proto.Assignment;
+import org.clpool.proto.Attachment;
+import org.clpool.proto.ProbedDevice;
+import org.clpool.proto.Usage;
+
+/** The part of a worker process that drives devices, as its link to the supervisor sees it. */
+public interface Worker {
+  /** Every device of the node's loader but the pool's own. Empty if there is no driver. */
+  List<ProbedDevice> probe();
+
+  /**
+   * Makes the first session fast: opens contexts and runs the hot paths. It blocks, and returns
+   * early once {@link #assign} is called from another thread.
+   */
+  void warmUp();
+
+  /** Starts this worker's one session. It ends if no shim attaches within the grace period. */
+  void assign(Assignment assignment, Host host);
+
+  /** Takes over a connected socket whose preamble the supervisor has checked. */
+  void attach(int socket, Attachment attachment);
+
+  /** The session's counters. Any thread may call. */
+  Usage usage();
+
+  /** Tells the shim why its session is over, then calls {@link Host#ended}. */
+  void end(String reason);
+
+  /** What a worker needs from its supervisor. Any thread may call. */
+  interface Host {
+    /**
+     * Asks for device memory from the tenant's limit, and blocks for the answer. Called only for
+     * devices that have a limit.
+     */
+    boolean reserveMemory(int device, long bytes);
+
+    /** Gives back what {@link #reserveMemory} granted. */
+    void returnMemory(int device, long bytes);
+
+    /** Connects to another node's agent for a sandboxed worker: the socket, or -1 within 3 s. */
+    int connectToPeer(String address);
+
+    /** The session is over: the process halts. */
+    void ended(String reason);
+  }
+}
