@@ -34,10 +34,7 @@ bool stream_send_message(stream *self, const ProtobufCMessage *message, uint64_t
 ProtobufCMessage *stream_receive_message(stream *self, const ProtobufCMessageDescriptor *type,
                                          frame_header *header, int64_t deadline_ns);
 
-/* Closes in order, which tells the other end that the caller is gone for good. */
+/* Closes this process's descriptors and frees the stream. It sends nothing, not even under TLS. */
 void stream_close(stream *self);
-
-/* Closes with a reset, which tells the other end that the caller may come back. */
-void stream_abort(stream *self);
 
 #endif

@@ -43,6 +43,12 @@ public interface Worker {
     /** Connects to another node's agent for a sandboxed worker: the socket, or -1 within 3 s. */
     int connectToPeer(String address);
 
+    /**
+     * Called with true when the shim's side closed or reset the connection, as when its process is
+     * killed, and with false when it has resumed. Silence is neither.
+     */
+    void hungUp(boolean hungUp);
+
     /** The session is over: the process halts. */
     void ended(String reason);
   }
