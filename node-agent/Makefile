@@ -1,0 +1,33 @@
+# Fills target/native: the sandbox launcher, the worker's JNI library, and those of JOCL and Netty.
+include ../config/c.mk
+
+JDK ?= $(patsubst %/bin/javac,%,$(realpath $(shell command -v javac)))
+SOURCE := src/main/c
+NATIVE := target/native
+LAUNCHER := $(call files,$(SOURCE)/launcher,*.c)
+JNI := $(call files,$(SOURCE)/jni,*.c)
+HEADERS := $(call files,$(SOURCE),*.h)
+
+PREPROCESS := $(LANGUAGE) -I$(SOURCE) -isystem $(JDK)/include -isystem $(JDK)/include/linux
+BUILD := $(CC) $(PREPROCESS) $(WARNINGS) $(HARDEN) $(CFLAGS) $(HARDEN_LINK) $(LDFLAGS)
+
+.PHONY: all flags
+all: $(if $(LAUNCHER),$(NATIVE)/clpool-launch) $(if $(JNI),$(NATIVE)/libclpool_jni.so) target/unpacked
+flags:
+	@echo $(PREPROCESS)
+
+$(NATIVE)/clpool-launch: $(LAUNCHER) $(HEADERS) ../config/c.mk
+	@mkdir -p $(@D)
+	$(BUILD) -fPIE -pie -o $@ $(LAUNCHER)
+
+$(NATIVE)/libclpool_jni.so: $(JNI) $(HEADERS) ../config/c.mk
+	@mkdir -p $(@D)
+	$(BUILD) -fPIC -fvisibility=hidden -shared -Wl,-z,defs -o $@ $(JNI)
+
+# Left in their jars, these would be unpacked at run time into the shared temporary directory,
+# where JOCL loads whatever file has the right name. Maven writes target/classpath.
+target/unpacked: target/classpath
+	@mkdir -p $(NATIVE)
+	unzip -qoj "$$(tr : '\n' <$< | grep '/jocl-[^/]*$$')" '*linux-$(subst aarch64,arm64,$(shell uname -m))*.so' -d $(NATIVE)
+	unzip -qoj "$$(tr : '\n' <$< | grep '/netty-transport-native-epoll-[^/]*-linux-')" '*.so' -d $(NATIVE)
+	touch $@
