@@ -1,0 +1,82 @@
+package org.clpool.proto;
+
+import com.google.protobuf.InvalidProtocolBufferException;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides on a node whether a ticket may start a session, from what the broker said last. It needs
+ * no broker at that moment. Any thread may call.
+ */
+public final class TicketGate {
+  private record Holder(String job, String tokenId) {}
+
+  private byte @Nullable [] nodeKey;
+  private long rosterSerial;
+  private final Set<Holder> roster = new HashSet<>();
+
+  /** Reasons of the orders since the last roster, which the next one covers. */
+  private final Map<Holder, String> ended = new HashMap<>();
+
+  private Map<String, Integer> sessionsElsewhere = Map.of();
+
+  public synchronized void registered(Registered registered) {
+    nodeKey = registered.getNodeKey().toByteArray();
+    roll(registered.getRoll());
+  }
+
+  public synchronized void roll(Roll roll) {
+    sessionsElsewhere = roll.getSessionsElsewhereMap();
+    if (roll.hasRoster()) {
+      rosterSerial = roll.getRoster().getSerial();
+      roster.clear();
+      ended.clear();
+      for (Roster.Entry entry : roll.getRoster().getEntriesList()) {
+        roster.add(new Holder(entry.getJob(), entry.getTokenId()));
+      }
+    }
+  }
+
+  public synchronized void end(EndSessions order) {
+    ended.put(new Holder(order.getJob(), order.getTokenId()), order.getReason());
+  }
+
+  /** The key that the holder of this ticket must show that it has. */
+  public synchronized byte[] key(byte[] ticket) {
+    if (nodeKey == null) {
+      throw new RefusedException(
+          Refusal.Reason.REASON_UNAVAILABLE, "this node has not reached its broker yet; try again");
+    }
+    return Macs.ticketKey(nodeKey, ticket);
+  }
+
+  /** Reads a ticket whose key the caller has shown, and refuses it if its job is over. */
+  public synchronized Ticket admit(byte[] serialized) {
+    Ticket ticket;
+    try {
+      ticket = Ticket.parseFrom(serialized);
+    } catch (InvalidProtocolBufferException e) {
+      throw new RefusedException(Refusal.Reason.REASON_BAD_REQUEST, "the ticket is damaged");
+    }
+    Holder holder = new Holder(ticket.getJob(), ticket.getTokenId());
+    String reason = ended.getOrDefault(holder, ended.get(new Holder(ticket.getJob(), "")));
+    if (reason == null && ticket.getSerial() <= rosterSerial && !roster.contains(holder)) {
+      reason = "job " + ticket.getJob() + " has ended, or its token was revoked";
+    }
+    if (reason != null) {
+      throw new RefusedException(Refusal.Reason.REASON_FORBIDDEN, reason);
+    }
+    return ticket;
+  }
+
+  /** How many sessions the ticket's tenant may have on this node, given those on others. */
+  public synchronized int sessionsAllowed(Ticket ticket) {
+    return ticket.getSessionLimit() == 0
+        ? Integer.MAX_VALUE
+        : Math.max(
+            0, ticket.getSessionLimit() - sessionsElsewhere.getOrDefault(ticket.getTenant(), 0));
+  }
+}
