@@ -9,8 +9,23 @@
 #include <sys/uio.h>
 
 #include "net/frame.h"
+#include "net/tls.h"
 
 typedef struct stream stream;
+
+/* Takes over a connected socket, and closes it on failure. A TCP link breaks after about 10 s in
+ * which the other host has acknowledged nothing, whether or not data is waiting. */
+stream *stream_adopt(int fd);
+
+/* Everything after a successful call is encrypted. */
+tls_outcome stream_start_tls(stream *self, tls_pin pin, const uint8_t *fingerprint,
+                             int64_t deadline_ns);
+
+/* Why the last call failed. */
+const char *stream_problem(const stream *self);
+
+/* Whether it is a Unix socket or the other end's address is loopback. */
+bool stream_is_local(const stream *self);
 
 /* Both return the bytes moved, 0 if the call would block, or -1 if the stream ended or broke.
  * After a send that moved less than all, the next must offer at least the same unsent bytes, though

@@ -5,6 +5,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "settings/address.h"
+#include "settings/layer.h"
+#include "settings/token.h"
+#include "util/problem.h"
+
 typedef enum { TRANSPORT_AUTO, TRANSPORT_TCP, TRANSPORT_SHM } transport_choice;
 
 typedef struct {
@@ -15,9 +20,28 @@ typedef struct {
   const char *trace_file;
   /* CLPOOL_SPIN: how long a waiting thread polls before it sleeps. Negative if not set. */
   int64_t spin_ns;
+  /* CLPOOL_FUSE, and CLPOOL_FUSE_SPLIT=always. */
+  bool fuse;
+  bool fuse_split_always;
+  /* CLPOOL_PER_RANK. lease_acquire has applied it to the lease. */
+  bool per_rank;
+  /* CLPOOL_TLS=always: loopback TCP is encrypted too. */
+  bool tls_always;
+  /* CLPOOL_BROKER; empty if it is not set. */
+  address_list brokers;
+  /* Every setting of table.h, from its strongest source. */
+  settings_layer all;
 } settings;
 
 /* Reads the settings on the first call, and applies CLPOOL_LOG. Any thread may call. */
 const settings *settings_get(void);
+
+/* Reads the environment, and those of the files that exist, strongest first; NULL ends the list.
+ * The result needs settings_clear even if it is not valid. */
+bool settings_load(settings *self, const char *const *files, problem *why);
+void settings_clear(settings *self);
+
+/* CLPOOL_TOKEN, or the token in CLPOOL_TOKEN_FILE. */
+bool settings_token(const settings *self, token *result, problem *why);
 
 #endif

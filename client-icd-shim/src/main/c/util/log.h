@@ -1,4 +1,5 @@
-/* Lines on the program's standard error, as CLPOOL_LOG allows. Any thread may call; errno is kept. */
+/* Lines on the program's standard error, as CLPOOL_LOG allows. Any thread may call; errno is kept.
+ */
 #ifndef CLPOOL_UTIL_LOG_H
 #define CLPOOL_UTIL_LOG_H
 

@@ -2,6 +2,7 @@
 #ifndef CLPOOL_UTIL_OS_H
 #define CLPOOL_UTIL_OS_H
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -18,5 +19,24 @@ bool os_start_thread(const char *name, void *(*run)(void *), void *argument);
 
 /* Writes all the bytes to a descriptor of the program's, or gives up. Raises no SIGPIPE. */
 void os_write_quietly(int fd, const void *bytes, size_t size);
+
+/* Moves a new close-on-exec descriptor above 2, where a program that has closed a standard stream
+ * cannot write into it. Gives -1 for -1, and closes the descriptor if it fails. */
+int os_lift_descriptor(int fd);
+
+/* Waits for poll events, through signals. False at the deadline. */
+bool os_wait_for(int fd, short events, int64_t deadline_ns);
+
+void os_sleep_ns(int64_t duration_ns);
+
+/* A condition whose timed waits take deadlines on os_now_ns. The wait is false at the deadline. */
+void os_condition_init(pthread_cond_t *condition);
+bool os_condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline_ns);
+
+bool os_random(void *bytes, size_t size);
+
+/* A whole file and a NUL after it, for the caller to free. NULL sets errno: EFBIG past the limit.
+ */
+char *os_read_file(const char *path, size_t limit, size_t *size);
 
 #endif

@@ -12,6 +12,9 @@ final class Layer {
   /** A checked value. Sizes are in bytes, durations in nanoseconds, and switches 0 or 1. */
   record Entry(String canonical, String origin) {}
 
+  /** What decoding leaves of a byte that is not UTF-8. */
+  private static final int REPLACEMENT_CHARACTER = 0xfffd;
+
   private final Map<Setting, Entry> entries = new EnumMap<>(Setting.class);
   private final String home;
   private final String directory;
@@ -77,7 +80,7 @@ final class Layer {
 
   private String canonical(Setting setting, String value) {
     return switch (setting.kind()) {
-      case TEXT -> value;
+      case TEXT -> text(value);
       case PATH -> path(value);
       case ADDRESSES -> String.join(",", Addresses.canonicalList(value, Addresses.BROKER_PORT));
       case TOKEN -> TokenFile.canonical(value);
@@ -87,6 +90,13 @@ final class Layer {
       case SIZE -> Long.toString(Values.parseSize(value));
       case DURATION -> Long.toString(Values.parseDuration(value).toNanos());
     };
+  }
+
+  private static String text(String value) {
+    if (value.indexOf(REPLACEMENT_CHARACTER) >= 0) {
+      throw new SettingsException("is not UTF-8 text");
+    }
+    return value;
   }
 
   private static String choice(List<String> choices, String value) {

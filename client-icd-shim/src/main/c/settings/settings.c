@@ -1,0 +1,94 @@
+#include "settings/settings.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "settings/text.h"
+#include "util/log.h"
+
+static const char SYSTEM_FILE[] = "/etc/clpool/clpool.conf";
+
+static const char *home_directory(void) {
+  const char *home = secure_getenv("HOME");
+  return home ? home : "";
+}
+
+/* A file that this user may not read is passed over, as another source may say all that is needed.
+ */
+static bool absorb_file(settings *self, const char *path, problem *unreadable, problem *why) {
+  int error = 0;
+  char *text = text_read_file(path, &error, why);
+  if (error) {
+    if (access(path, F_OK) == 0) problem_set(unreadable, "cannot read %s", why->text);
+    return true;
+  }
+  settings_layer layer = {0};
+  bool parsed = text && layer_read_text(&layer, path, text, home_directory(), why);
+  layer_absorb(&self->all, &layer);
+  free(text);
+  return parsed;
+}
+
+bool settings_load(settings *self, const char *const *files, problem *why) {
+  *self = (settings){.spin_ns = -1};
+  problem unreadable = {""};
+  if (!layer_read_environment(&self->all, home_directory(), why)) return false;
+  for (; *files; files++) {
+    if (!absorb_file(self, *files, &unreadable, why)) return false;
+  }
+
+  const setting_value *values = self->all.values;
+  const char *brokers = values[SETTING_BROKER].text;
+  if (!brokers && unreadable.text[0]) return problem_set(why, "%s", unreadable.text);
+  if (brokers && !address_parse_list(brokers, BROKER_PORT, &self->brokers, why)) return false;
+  self->transport = (transport_choice)values[SETTING_TRANSPORT].number;
+  self->trace_file = values[SETTING_TRACE].text;
+  if (values[SETTING_SPIN].text) self->spin_ns = values[SETTING_SPIN].number;
+  self->fuse = values[SETTING_FUSE].number;
+  self->fuse_split_always = values[SETTING_FUSE_SPLIT].number;
+  self->per_rank = values[SETTING_PER_RANK].number;
+  self->tls_always = values[SETTING_TLS].number;
+  self->valid = true;
+  return true;
+}
+
+void settings_clear(settings *self) {
+  layer_clear(&self->all);
+  free(self->brokers.items);
+  *self = (settings){0};
+}
+
+bool settings_token(const settings *self, token *result, problem *why) {
+  const char *text = self->all.values[SETTING_TOKEN].text;
+  const char *path = self->all.values[SETTING_TOKEN_FILE].text;
+  if (text) return token_parse(text, result, why);
+  if (path) return token_read_file(path, result, why);
+  return problem_set(why,
+                     "no token is set; set CLPOOL_TOKEN_FILE to a copy of the broker's "
+                     "client.token, or CLPOOL_TOKEN to its contents");
+}
+
+static settings process_settings;
+
+static void load_process_settings(void) {
+  int saved_errno = errno;
+  char user_file[PATH_MAX];
+  (void)snprintf(user_file, sizeof user_file, "%s/.config/clpool/clpool.conf", home_directory());
+  const char *files[] = {user_file, SYSTEM_FILE, NULL};
+  problem why;
+  bool valid = settings_load(&process_settings, *home_directory() ? files : files + 1, &why);
+  const setting_value *level = &process_settings.all.values[SETTING_LOG];
+  if (level->text) log_set_level((log_level)level->number);
+  if (!valid) log_line(LOG_ERROR, "%s", why.text);
+  errno = saved_errno;
+}
+
+const settings *settings_get(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, load_process_settings);
+  return &process_settings;
+}

@@ -1,0 +1,173 @@
+#include "util/os.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <time.h>
+#include <unistd.h>
+
+int64_t os_now_ns(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+static struct timespec to_timespec(int64_t ns) {
+  if (ns < 0) ns = 0;
+  return (struct timespec){.tv_sec = ns / NS_PER_S, .tv_nsec = ns % NS_PER_S};
+}
+
+typedef struct {
+  char name[16];
+  void *(*run)(void *);
+  void *argument;
+} thread_start;
+
+/* A thread names itself: from outside, that needs /proc, and the thread may have ended. */
+static void *run_named(void *argument) {
+  thread_start start = *(thread_start *)argument;
+  free(argument);
+  pthread_setname_np(pthread_self(), start.name);
+  return start.run(start.argument);
+}
+
+bool os_start_thread(const char *name, void *(*run)(void *), void *argument) {
+  thread_start *start = malloc(sizeof *start);
+  if (!start) return false;
+  *start = (thread_start){.run = run, .argument = argument};
+  (void)snprintf(start->name, sizeof start->name, "%s", name);
+
+  sigset_t all;
+  sigset_t previous;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &previous);
+  pthread_t thread;
+  bool started = pthread_create(&thread, NULL, run_named, start) == 0;
+  pthread_sigmask(SIG_SETMASK, &previous, NULL);
+  if (started) {
+    pthread_detach(thread);
+  } else {
+    free(start);
+  }
+  return started;
+}
+
+/* Returns the error that stopped it, or 0. */
+static int write_all(int fd, const char *bytes, size_t size) {
+  while (size > 0) {
+    ssize_t written = write(fd, bytes, size);
+    if (written > 0) {
+      bytes += written;
+      size -= (size_t)written;
+    } else if (written == 0) {
+      return EIO;
+    } else if (errno == EAGAIN) {
+      if (!os_wait_for(fd, POLLOUT, os_now_ns() + 10 * NS_PER_S)) return EAGAIN;
+    } else if (errno != EINTR) {
+      return errno;
+    }
+  }
+  return 0;
+}
+
+void os_write_quietly(int fd, const void *bytes, size_t size) {
+  sigset_t pipe_signal;
+  sigset_t previous;
+  sigset_t pending;
+  sigemptyset(&pipe_signal);
+  sigaddset(&pipe_signal, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &pipe_signal, &previous);
+  sigpending(&pending);
+  /* A signal that was pending before is the program's, and stays. */
+  if (write_all(fd, bytes, size) == EPIPE && !sigismember(&pending, SIGPIPE)) {
+    const struct timespec at_once = {0};
+    while (sigtimedwait(&pipe_signal, NULL, &at_once) < 0 && errno == EINTR) {
+    }
+  }
+  pthread_sigmask(SIG_SETMASK, &previous, NULL);
+}
+
+int os_lift_descriptor(int fd) {
+  if (fd < 0 || fd > STDERR_FILENO) return fd;
+  int lifted = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  int saved_errno = errno;
+  close(fd);
+  errno = saved_errno;
+  return lifted;
+}
+
+bool os_wait_for(int fd, short events, int64_t deadline_ns) {
+  struct pollfd watched = {.fd = fd, .events = events};
+  for (;;) {
+    struct timespec left = to_timespec(deadline_ns - os_now_ns());
+    int ready = ppoll(&watched, 1, &left, NULL);
+    if (ready >= 0 || errno != EINTR) return ready > 0;
+  }
+}
+
+void os_sleep_ns(int64_t duration_ns) {
+  struct timespec until = to_timespec(os_now_ns() + duration_ns);
+  while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR) {
+  }
+}
+
+void os_condition_init(pthread_cond_t *condition) {
+  pthread_condattr_t attributes;
+  pthread_condattr_init(&attributes);
+  pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+  pthread_cond_init(condition, &attributes);
+  pthread_condattr_destroy(&attributes);
+}
+
+bool os_condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline_ns) {
+  struct timespec until = to_timespec(deadline_ns);
+  return pthread_cond_timedwait(condition, mutex, &until) == 0;
+}
+
+bool os_random(void *bytes, size_t size) {
+  for (size_t done = 0; done < size;) {
+    ssize_t got = getrandom((char *)bytes + done, size - done, 0);
+    if (got < 0 && errno != EINTR) return false;
+    if (got > 0) done += (size_t)got;
+  }
+  return true;
+}
+
+/* Reads to the end without asking for a size, which pipes and /proc do not have. */
+static char *read_all(int fd, size_t limit, size_t *size) {
+  char *bytes = NULL;
+  size_t capacity = 0;
+  for (*size = 0; *size <= limit;) {
+    if (*size == capacity) {
+      capacity = capacity ? 2 * capacity : 4096;
+      char *grown = realloc(bytes, capacity);
+      if (!grown) break;
+      bytes = grown;
+    }
+    ssize_t got = read(fd, bytes + *size, capacity - *size);
+    if (got == 0) {
+      bytes[*size] = '\0';
+      return bytes;
+    }
+    if (got < 0 && errno != EINTR) break;
+    if (got > 0) *size += (size_t)got;
+  }
+  int error = *size > limit ? EFBIG : errno;
+  free(bytes);
+  errno = error;
+  return NULL;
+}
+
+char *os_read_file(const char *path, size_t limit, size_t *size) {
+  int fd = os_lift_descriptor((int)TEMP_FAILURE_RETRY(open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY)));
+  if (fd < 0) return NULL;
+  char *bytes = read_all(fd, limit, size);
+  int saved_errno = errno;
+  close(fd);
+  errno = saved_errno;
+  return bytes;
+}
