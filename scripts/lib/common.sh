@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Sourced by every script: strict mode, the root of the checkout as working directory, helpers.
 set -euo pipefail
-script=scripts/${0##*/}
+script=${0##*/}
 cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/../.."
 
 say() { echo "$script: $*" >&2; }
