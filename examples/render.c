@@ -37,7 +37,8 @@ static const char SOURCE[] =
     "  return n;\n"
     "}\n"
     "\n"
-    "kernel void render(global uchar *rgb, int left, int top, int pixel, int samples, int limit) {\n"
+    "kernel void render(global uchar *rgb, int left, int top, int pixel, int samples, int limit) "
+    "{\n"
     "  int column = get_global_id(0), row = get_global_id(1);\n"
     "  int3 sum = 0;\n"
     "  for (int i = 0; i < samples * samples; i++) {\n"
@@ -46,7 +47,8 @@ static const char SOURCE[] =
     "    int3 phase = (3 * n + (int3)(140, 190, 270)) % 510;\n"
     "    if (n < limit) sum += min(phase, 510 - phase);\n"
     "  }\n"
-    "  vstore3(convert_uchar3(sum / (samples * samples)), row * get_global_size(0) + column, rgb);\n"
+    "  vstore3(convert_uchar3(sum / (samples * samples)), row * get_global_size(0) + column, "
+    "rgb);\n"
     "}\n";
 
 static int escape_time(int cx, int cy) {
@@ -148,12 +150,10 @@ static void verify(const uint8_t *picture, int samples, size_t device_count) {
 }
 
 int main(int argc, char **argv) {
-  static const struct option OPTIONS[] = {{"output", required_argument, NULL, 'o'},
-                                          {"devices", required_argument, NULL, 'd'},
-                                          {"samples", required_argument, NULL, 's'},
-                                          {"time", no_argument, NULL, 't'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
+  static const struct option OPTIONS[] = {
+      {"output", required_argument, NULL, 'o'},  {"devices", required_argument, NULL, 'd'},
+      {"samples", required_argument, NULL, 's'}, {"time", no_argument, NULL, 't'},
+      {"help", no_argument, NULL, 'h'},          {0}};
   const char *output = "render.png";
   size_t wanted = 0;
   int samples = 1;

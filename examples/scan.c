@@ -18,10 +18,16 @@ static const char USAGE[] =
     "  --seed N        chooses the traffic and the signatures (1)\n"
     "  --devices N     use the first N devices (all)\n";
 
-enum { SHORTEST_SIGNATURE = 4, LONGEST_SIGNATURE = 16, SHORTEST_PACKET = 40, LONGEST_PACKET = 1460 };
+enum {
+  SHORTEST_SIGNATURE = 4,
+  LONGEST_SIGNATURE = 16,
+  SHORTEST_PACKET = 40,
+  LONGEST_PACKET = 1460
+};
 
 static const char SOURCE[] =
-    "kernel void scan(global const uint *next, global const uint *ending, global const uchar *bytes,\n"
+    "kernel void scan(global const uint *next, global const uint *ending, global const uchar "
+    "*bytes,\n"
     "                 global const uint *starts, global uint *matches) {\n"
     "  size_t packet = get_global_id(0);\n"
     "  uint state = 0, found = 0;\n"

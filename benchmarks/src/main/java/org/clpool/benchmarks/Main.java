@@ -69,7 +69,9 @@ public final class Main {
     }
     if (devices.size() > 1) {
       throw new IllegalStateException(
-          "the columns ran on different devices, " + devices + "; set OCL_ICD_VENDORS to one driver");
+          "the columns ran on different devices, "
+              + devices
+              + "; set OCL_ICD_VENDORS to one driver");
     }
     System.out.printf("%s on %s%n%n%s%n%n", suite.name(), devices, table.markdown(columns));
     if (suite.name().equals("bandwidth")) {

@@ -20,13 +20,39 @@ public class Rectangle extends Transfer {
   @Benchmark
   public void read() {
     clEnqueueReadBufferRect(
-        queue, buffer, true, ORIGIN, ORIGIN, region(), PITCH, 0, ROW, 0, hostPointer, 0, null, null);
+        queue,
+        buffer,
+        true,
+        ORIGIN,
+        ORIGIN,
+        region(),
+        PITCH,
+        0,
+        ROW,
+        0,
+        hostPointer,
+        0,
+        null,
+        null);
   }
 
   @Benchmark
   public void write() {
     clEnqueueWriteBufferRect(
-        queue, buffer, true, ORIGIN, ORIGIN, region(), PITCH, 0, ROW, 0, hostPointer, 0, null, null);
+        queue,
+        buffer,
+        true,
+        ORIGIN,
+        ORIGIN,
+        region(),
+        PITCH,
+        0,
+        ROW,
+        0,
+        hostPointer,
+        0,
+        null,
+        null);
     clFinish(queue);
   }
 

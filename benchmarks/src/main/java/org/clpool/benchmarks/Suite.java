@@ -11,7 +11,13 @@ import java.util.Optional;
  * @param clients the numbers of processes that run it at once
  */
 record Suite(
-    String name, String about, String include, int nodes, int iterationMs, List<String> sizes, List<Integer> clients) {
+    String name,
+    String about,
+    String include,
+    int nodes,
+    int iterationMs,
+    List<String> sizes,
+    List<Integer> clients) {
   static final List<Suite> ALL =
       List.of(
           new Suite("bandwidth", "reads and writes; draws the chart", "Bandwidth\\.", 1, 400),
@@ -24,7 +30,7 @@ record Suite(
               "the total rate of 1 to 8 programs on one device",
               "Launch\\.launchAndWait|Bandwidth\\.read",
               1,
- 800,
+              800,
               List.of("4194304"),
               List.of(1, 2, 4, 8)));
 

@@ -21,7 +21,15 @@ import org.openjdk.jmh.annotations.TearDown;
 @State(Scope.Thread)
 public abstract class Transfer {
   @Param({
-    "4096", "16384", "65536", "262144", "1048576", "4194304", "16777216", "67108864", "268435456"
+    "4096",
+    "16384",
+    "65536",
+    "262144",
+    "1048576",
+    "4194304",
+    "16777216",
+    "67108864",
+    "268435456"
   })
   public int bytes;
 
