@@ -1,0 +1,41 @@
+/* Any source and options give a bundle that names no file, or a clean refusal.
+ * The input is "options \1 source \1 a.h \1 d/b.h", where the last two are embedded headers. */
+#include <errno.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "source/outline.h"
+
+enum { PART_COUNT = 4 };
+
+/* Takes the place of the one in libc, so that no input reaches the machine's files. */
+int stat(const char *restrict path, struct stat *restrict status) {
+  (void)path;
+  (void)status;
+  errno = ENOENT;
+  return -1;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  pp_span parts[PART_COUNT];
+  const char *at = (const char *)data;
+  const char *end = at + size;
+  for (size_t i = 0; i < PART_COUNT; i++) {
+    const char *stop = at < end ? memchr(at, '\1', (size_t)(end - at)) : NULL;
+    parts[i] = pp_between(at, stop ? stop : end);
+    at = stop ? stop + 1 : end;
+  }
+  char *options = strndup(parts[0].at, parts[0].size);
+  const embedded_header headers[] = {{"a.h", parts[2].at, parts[2].size},
+                                     {"d/b.h", parts[3].at, parts[3].size}};
+  bundle made;
+  if (bundle_source(parts[1].at, parts[1].size, options, headers, 2, &made) == BUNDLE_OK) {
+    if (made.source[made.source_size] != '\0') abort();
+    if (pp_names_files((pp_span){made.source, made.source_size})) abort();
+  }
+  free(made.source);
+  free(made.options);
+  free(options);
+  return 0;
+}
