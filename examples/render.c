@@ -2,6 +2,7 @@
  *
  * The picture is cut into bands that the devices take in turn. All arithmetic is fixed-point, so
  * every device of every vendor must give exactly the pixels that the host computes. */
+#include <assert.h>
 #include <getopt.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -102,6 +103,7 @@ static double milliseconds_of(cl_event event) {
 
 static void render(const device *devices, size_t count, int samples, bool warm_up,
                    uint8_t *picture) {
+  assert(count > 0);
   cl_mem *buffers = allocate(count, sizeof(cl_mem));
   for (size_t i = 0; i < count; i++) {
     buffers[i] = create_buffer(&devices[i], BAND_BYTES, NULL);

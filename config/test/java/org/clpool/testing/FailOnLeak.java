@@ -26,8 +26,11 @@ public final class FailOnLeak implements AfterAllCallback {
   private static void collectGarbage() throws InterruptedException {
     ReferenceQueue<Object> collected = new ReferenceQueue<>();
     PhantomReference<Object> marker = new PhantomReference<>(new Object(), collected);
-    System.gc();
-    collected.remove(1000);
-    Reference.reachabilityFence(marker);
+    try {
+      System.gc();
+      collected.remove(1000);
+    } finally {
+      Reference.reachabilityFence(marker);
+    }
   }
 }

@@ -48,7 +48,8 @@ class PackagesTest {
   void tarballRunsFromAnyDirectoryThroughALink() throws IOException {
     Path home = lab.newDirectory("with space");
     lab.command("tar", "-xf", file("*.tar.gz"), "--strip-components=1").in(home).run().succeeded();
-    Path link = Files.createSymbolicLink(lab.directory().resolve("link"), home.resolve("bin/clpool"));
+    Path link =
+        Files.createSymbolicLink(lab.directory().resolve("link"), home.resolve("bin/clpool"));
 
     assertScans(
         lab.command(link, "run", "--local", "--", scan)
@@ -91,8 +92,10 @@ class PackagesTest {
         .doesNotContain("clpool");
 
     in(system, "dpkg", "--purge", "clpool", "clpool-client").run().succeeded();
-    assertThat(output(in(system, "find", "/etc", "/usr/bin", "/usr/lib", "/var/lib", "-maxdepth", 3)
-            .args("-name", "clpool*")))
+    assertThat(
+            output(
+                in(system, "find", "/etc", "/usr/bin", "/usr/lib", "/var/lib", "-maxdepth", 3)
+                    .args("-name", "clpool*")))
         .isEmpty();
   }
 
