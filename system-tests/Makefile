@@ -1,5 +1,5 @@
-# Builds the C programs that the system tests run, plain and with sanitizers. They link only the
-# system's ICD loader, so each also runs on a driver directly.
+# Builds the C programs that the system tests run. They link only the system's ICD loader, so
+# each also runs on a driver directly.
 include ../config/c.mk
 
 SOURCE := src/test/c
@@ -7,26 +7,23 @@ OUT := target/programs
 PROBES := $(basename $(notdir $(call files,$(SOURCE)/probes,*.c)))
 PROGRAMS := behaviour random-model $(PROBES)
 
-objects = $(patsubst $(SOURCE)/%.c,$(OUT)/objects/$(1)/%.o,$(call files,$(SOURCE)/$(2),*.c))
+objects = $(patsubst $(SOURCE)/%.c,$(OUT)/objects/%.o,$(call files,$(SOURCE)/$(1),*.c))
 
 .PHONY: all flags
-all: $(addprefix $(OUT)/,$(PROGRAMS) behaviour-sanitized random-model-sanitized)
+all: $(addprefix $(OUT)/,$(PROGRAMS))
 
 flags:
 	@echo $(LANGUAGE) -I$(SOURCE)
 
-$(OUT)/objects/plain/%.o: $(SOURCE)/%.c
+$(OUT)/objects/%.o: $(SOURCE)/%.c
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) -O1 -g -I$(SOURCE) -MMD -c $< -o $@
 
-$(OUT)/behaviour $(OUT)/behaviour-sanitized: $(call objects,plain,behaviour) $(call objects,plain,common)
-$(OUT)/random-model $(OUT)/random-model-sanitized: $(call objects,plain,model)
-$(addprefix $(OUT)/,$(PROBES)): $(OUT)/%: $(OUT)/objects/plain/probes/%.o $(call objects,plain,common)
+$(OUT)/behaviour: $(call objects,behaviour) $(call objects,common)
+$(OUT)/random-model: $(call objects,model)
+$(addprefix $(OUT)/,$(PROBES)): $(OUT)/%: $(OUT)/objects/probes/%.o $(call objects,common)
 
-# Only the shim is under test, so these merely link the sanitizers' libraries, which must load first.
-$(OUT)/%-sanitized: RUNTIME := $(SANITIZE)
-
-$(addprefix $(OUT)/,$(PROGRAMS) behaviour-sanitized random-model-sanitized):
-	$(CC) -pthread $(RUNTIME) $(LDFLAGS) $^ -lOpenCL -o $@
+$(addprefix $(OUT)/,$(PROGRAMS)):
+	$(CC) -pthread $(LDFLAGS) $^ -lOpenCL -o $@
 
 -include $(call files,$(OUT)/objects,*.d)

@@ -29,7 +29,7 @@ QUICK = [
     "piglit-custom",
     "piglit-api:clenqueue*",
     "piglit-api:cl*program",
-    "piglit-program:build/include*",
+    "piglit-program:build/macro*",
     "pyopencl-wrapper",
     "clblast:xaxpy",
     "ffmpeg:unsharp-32*",

@@ -30,7 +30,8 @@ static const char *source =
 
 World world = {.seed = 1};
 
-#define OPERATION(function, weight, needs_images) {#function, function, weight, needs_images}
+#define OPERATION(function, weight, needs_images) \
+  { #function, function, weight, needs_images }
 static struct {
   const char *name;
   void (*run)(void);
@@ -170,12 +171,10 @@ static void leave_out(const char *name) {
 }
 
 int main(int argc, char **argv) {
-  static const struct option options[] = {{"seed", required_argument, NULL, 's'},
-                                          {"operations", required_argument, NULL, 'o'},
-                                          {"seconds", required_argument, NULL, 'd'},
-                                          {"without", required_argument, NULL, 'w'},
-                                          {"trace", no_argument, NULL, 't'},
-                                          {0}};
+  static const struct option options[] = {
+      {"seed", required_argument, NULL, 's'},    {"operations", required_argument, NULL, 'o'},
+      {"seconds", required_argument, NULL, 'd'}, {"without", required_argument, NULL, 'w'},
+      {"trace", no_argument, NULL, 't'},         {0}};
   uint64_t limit = 0;
   uint64_t seconds = 0;
   for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {

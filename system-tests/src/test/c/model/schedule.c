@@ -57,7 +57,8 @@ void step_begin(Step *step, const View *source, const View *target, bool blockin
 }
 
 static void record(const Step *step, const View *view, bool writes) {
-  if (view) accesses[access_count++] = (Access){*view, writes, step->gated, step->queue, step->event};
+  if (view)
+    accesses[access_count++] = (Access){*view, writes, step->gated, step->queue, step->event};
 }
 
 void step_end(Step *step) {
