@@ -12,13 +12,18 @@ PREPROCESS := $(LANGUAGE) -I$(SOURCE) -isystem $(JDK)/include -isystem $(JDK)/in
 BUILD := $(CC) $(PREPROCESS) $(WARNINGS) $(HARDEN) $(CFLAGS) $(HARDEN_LINK) $(LDFLAGS)
 
 .PHONY: all flags
-all: $(if $(LAUNCHER),$(NATIVE)/clpool-launch) $(if $(JNI),$(NATIVE)/libclpool_jni.so) target/unpacked
+all: $(if $(LAUNCHER),$(NATIVE)/clpool-launch) $(if $(JNI),$(NATIVE)/libclpool_jni.so) \
+  $(NATIVE)/libclpool_link.so target/unpacked
 flags:
 	@echo $(PREPROCESS)
 
 $(NATIVE)/clpool-launch: $(LAUNCHER) $(HEADERS) ../config/c.mk
 	@mkdir -p $(@D)
-	$(BUILD) -fPIE -pie -o $@ $(LAUNCHER)
+	$(BUILD) -fPIE -pie -o $@ $(LAUNCHER) -lseccomp
+
+$(NATIVE)/libclpool_link.so: $(SOURCE)/link/link.c $(HEADERS) ../config/c.mk
+	@mkdir -p $(@D)
+	$(BUILD) -fPIC -fvisibility=hidden -shared -Wl,-z,defs -o $@ $<
 
 $(NATIVE)/libclpool_jni.so: $(JNI) $(HEADERS) ../config/c.mk
 	@mkdir -p $(@D)

@@ -1,0 +1,16 @@
+// Confines a worker's files, and on newer kernels also its ports and signals.
+#ifndef CLPOOL_LAUNCHER_LANDLOCK_H_
+#define CLPOOL_LAUNCHER_LANDLOCK_H_
+
+#include "launcher/plan.h"
+
+// The kernel's version of Landlock, or 0 if it has none.
+int landlock_version(void);
+
+// Opens the plan's paths, so call it while they are still in reach. Returns -1 without Landlock.
+int landlock_prepare(const struct plan *plan);
+
+// Binds this process and all that it starts to what landlock_prepare returned.
+void landlock_enforce(int ruleset);
+
+#endif  // CLPOOL_LAUNCHER_LANDLOCK_H_

@@ -1,0 +1,64 @@
+// clpool-launch: the process handling that Java lacks.
+//
+//   worker OPTION... -- COMMAND...  runs a command in a sandbox; see plan.h and keeper.h
+//   check OPTION...                 prints what such a sandbox has on this host, as NAME=NUMBER
+//   sweep DIRECTORY                 removes the directory when standard input ends
+//   tie PARENT_PID COMMAND...       becomes a command that is killed when its parent ends
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "launcher/fail.h"
+#include "launcher/filter.h"
+#include "launcher/identity.h"
+#include "launcher/keeper.h"
+#include "launcher/landlock.h"
+#include "launcher/plan.h"
+#include "launcher/priority.h"
+#include "launcher/tree.h"
+
+static int check(const struct plan *plan) {
+  filter_check(plan);
+  struct identity identity = identity_choose(plan);
+  printf("landlock=%d\nseccomp=%d\nuid=%u\nchanges_user=%d\nrestores_priority=%d\n",
+         landlock_version(), filter_is_available(), identity.uid, identity.changes,
+         priority_can_restore());
+  return 0;
+}
+
+// Standard input is a pipe from the directory's owner, so it ends however the owner does.
+static int sweep(const char *directory) {
+  (void)setsid();
+  (void)signal(SIGTERM, SIG_IGN);
+  (void)signal(SIGINT, SIG_IGN);
+  (void)signal(SIGHUP, SIG_IGN);
+  char byte = 0;
+  while (read(STDIN_FILENO, &byte, 1) > 0) continue;
+  tree_remove(directory);
+  return 0;
+}
+
+static int tie(const char *parent, char **command) {
+  if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != strtol(parent, NULL, 10)) {
+    FAIL("process %s is gone", parent);
+  }
+  execvp(command[0], command);
+  int cause = errno;
+  (void)fprintf(stderr, "clpool: cannot run %s: %s\n", command[0], strerror(cause));
+  return cause == ENOENT ? 127 : 126;
+}
+
+int main(int count, char **arguments) {
+  const char *mode = count > 1 ? arguments[1] : "";
+  if (strcmp(mode, "sweep") == 0 && count == 3) return sweep(arguments[2]);
+  if (strcmp(mode, "tie") == 0 && count > 3) return tie(arguments[2], arguments + 3);
+  bool checks = strcmp(mode, "check") == 0;
+  if (!checks && strcmp(mode, "worker") != 0) FAIL("this is a part of clpool; see `clpool --help`");
+  static struct plan plan;
+  plan_read(&plan, count - 2, arguments + 2);
+  return checks ? check(&plan) : keeper_run(&plan);
+}

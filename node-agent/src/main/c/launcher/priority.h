@@ -1,0 +1,17 @@
+// Lets a spare worker start on CPU time that nobody else wants.
+#ifndef CLPOOL_LAUNCHER_PRIORITY_H_
+#define CLPOOL_LAUNCHER_PRIORITY_H_
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+// Whether priority_restore would work: it takes CAP_SYS_NICE or a high enough RLIMIT_NICE. It
+// leaves the caller's own priority changed.
+bool priority_can_restore(void);
+
+void priority_lower(pid_t process);
+
+// Gives the caller's scheduling policy to every thread of the process and of its descendants.
+void priority_restore(pid_t process);
+
+#endif  // CLPOOL_LAUNCHER_PRIORITY_H_

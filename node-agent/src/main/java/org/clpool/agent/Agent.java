@@ -1,0 +1,131 @@
+package org.clpool.agent;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.regex.Pattern;
+import org.clpool.agent.sandbox.Sandbox;
+import org.clpool.agent.spawn.Exit;
+import org.clpool.agent.spawn.NodeDirectories;
+import org.clpool.agent.spawn.WorkerFactory;
+import org.clpool.agent.spawn.WorkerProcess;
+import org.clpool.proto.Address;
+import org.clpool.proto.ProbedDevice;
+import org.clpool.proto.Text;
+import org.clpool.proto.Token;
+import org.clpool.proto.UserException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A node's supervisor, which loads no driver. It starts in two steps, so that a caller can start a
+ * broker or other agents while a worker looks for the devices. Failures are {@link UserException}s.
+ */
+public final class Agent implements AutoCloseable {
+  private static final Pattern NAME = Pattern.compile("[A-Za-z0-9_.-]{1,64}");
+  private static final Duration PROBE_TIMEOUT = Duration.ofMinutes(2);
+
+  private final AgentConfig config;
+  private final Sandbox sandbox;
+  private final NodeDirectories directories;
+  private final WorkerFactory workers;
+  private final WorkerProcess probe;
+  private volatile @Nullable Supervisor supervisor;
+
+  private Agent(AgentConfig config, Sandbox sandbox, NodeDirectories directories)
+      throws IOException {
+    this.config = config;
+    this.sandbox = sandbox;
+    this.directories = directories;
+    this.workers = new WorkerFactory(sandbox, directories, config.environment);
+    this.probe = workers.probe(config.isPrivate ? AgentConfig.FIRST_TENANT : null);
+  }
+
+  /** Checks the host and starts looking for its devices. */
+  public static Agent start(AgentConfig config) {
+    if (!NAME.matcher(config.name).matches()) {
+      throw new UserException(
+          "'"
+              + Text.harmless(config.name, 100)
+              + "' cannot name a node; give --name 1 to 64 letters, digits, dots, dashes and"
+              + " underscores");
+    }
+    Path state = NodeDirectories.prepare(config.stateDir, "--state-dir");
+    Path cache = NodeDirectories.prepare(config.cacheDir, "--cache-dir");
+    List<Path> secrets = new ArrayList<>(config.secrets);
+    secrets.addAll(List.of(state, cache));
+    Sandbox sandbox = new Sandbox(config.sandbox, config.environment, secrets);
+    NodeDirectories directories = NodeDirectories.open(state, cache, sandbox.support().uid());
+    try {
+      return new Agent(config, sandbox, directories);
+    } catch (IOException e) {
+      directories.close();
+      throw UserException.of("cannot start a worker", e);
+    }
+  }
+
+  /** What an operator should know about this node, such as gaps in its sandbox. */
+  public List<String> warnings() {
+    return sandbox.warnings();
+  }
+
+  /**
+   * Waits for the devices, starts to listen, and registers in the background, for as long as it
+   * takes a broker to appear. Call it once.
+   *
+   * @return completes when the devices are in the catalogue, or fails if the broker refuses them
+   */
+  public CompletableFuture<Void> join(List<Address> brokers, Token token) {
+    Supervisor serving = new Supervisor(config, sandbox, workers, new BrokerLink(brokers, token));
+    supervisor = serving;
+    List<ProbedDevice> devices = Exports.choose(awaitDevices(), config.export);
+    if (!config.isPrivate) {
+      probe.kill();
+    }
+    CompletableFuture<Void> joined = serving.serve(devices, config.isPrivate ? probe : null);
+    workers.prepareArchive();
+    return joined;
+  }
+
+  /** Where it listens for TCP, once {@link #join} has returned. */
+  public Address address() {
+    Supervisor serving = supervisor;
+    return serving == null ? config.listen : serving.address();
+  }
+
+  /** Takes no new job. The result completes when the last session has ended. */
+  public CompletableFuture<Void> drain() {
+    Supervisor serving = supervisor;
+    return serving == null ? CompletableFuture.completedFuture(null) : serving.drain();
+  }
+
+  /** Ends the sessions, telling their programs why, and waits for the workers to be gone. */
+  @Override
+  public void close() {
+    Supervisor serving = supervisor;
+    if (serving != null) {
+      serving.close();
+    }
+    workers.close();
+    directories.close();
+  }
+
+  private List<ProbedDevice> awaitDevices() {
+    CompletableFuture.anyOf(probe.devices(), probe.exit())
+        .completeOnTimeout(null, PROBE_TIMEOUT.toSeconds(), TimeUnit.SECONDS)
+        .join();
+    if (probe.devices().isDone()) {
+      return probe.devices().join();
+    }
+    Exit exit = probe.exit().getNow(null);
+    throw new UserException(
+        "cannot list this host's OpenCL devices: the worker "
+            + (exit == null ? "did not answer in time" : exit.details())
+            + ". Check that `clinfo -l` works, and that user "
+            + sandbox.support().uid()
+            + " may read the files of clpool, Java and the driver");
+  }
+}

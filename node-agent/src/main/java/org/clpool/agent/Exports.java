@@ -1,0 +1,76 @@
+package org.clpool.agent;
+
+import com.google.protobuf.ByteString;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.clpool.proto.ProbedDevice;
+import org.clpool.proto.Property;
+import org.clpool.proto.Text;
+import org.clpool.proto.UserException;
+
+/** Picks the devices that a node offers to the pool. */
+final class Exports {
+  private static final int CL_DEVICE_TYPE = 0x1000;
+  private static final int CL_DEVICE_NAME = 0x102B;
+  private static final int CL_DEVICE_VENDOR = 0x102C;
+  private static final Map<String, Integer> TYPE_BITS = Map.of("cpu", 2, "gpu", 4, "accelerator", 8);
+
+  private Exports() {}
+
+  /** The devices that match any choice, or all for no choice. Each choice must match one. */
+  static List<ProbedDevice> choose(List<ProbedDevice> devices, List<String> choices) {
+    if (devices.isEmpty()) {
+      throw new UserException(
+          "this host has no OpenCL device. Install a driver: your GPU's (on Debian"
+              + " nvidia-opencl-icd, mesa-opencl-icd or intel-opencl-icd), or pocl-opencl-icd for"
+              + " the CPU, with the loader ocl-icd-libopencl1. If `clinfo -l` does list a device,"
+              + " its driver needs more than the sandbox allows: see `clpool agent --help`"
+              + " (--sandbox-profile)");
+    }
+    for (String choice : choices) {
+      if (devices.stream().noneMatch(device -> matches(device, choice))) {
+        throw new UserException(
+            "--export '" + choice + "' matches no device. This host has " + describe(devices));
+      }
+    }
+    return devices.stream()
+        .filter(device -> choices.isEmpty() || choices.stream().anyMatch(c -> matches(device, c)))
+        .toList();
+  }
+
+  static String describe(List<ProbedDevice> devices) {
+    return devices.stream()
+        .map(d -> d.getIndex() + ": " + text(d, CL_DEVICE_NAME) + " (" + d.getPlatform() + ")")
+        .map(Text::harmless)
+        .collect(Collectors.joining(", "));
+  }
+
+  private static boolean matches(ProbedDevice device, String written) {
+    String choice = written.strip().toLowerCase(Locale.ROOT);
+    if (choice.matches("[0-9]*")) {
+      return choice.equals(Integer.toString(device.getIndex()));
+    }
+    Integer bit = TYPE_BITS.get(choice);
+    if (bit != null) {
+      ByteString type = property(device, CL_DEVICE_TYPE);
+      return !type.isEmpty() && (type.byteAt(0) & bit) != 0;
+    }
+    return List.of(text(device, CL_DEVICE_NAME), text(device, CL_DEVICE_VENDOR), device.getPlatform())
+        .stream()
+        .anyMatch(name -> name.toLowerCase(Locale.ROOT).contains(choice));
+  }
+
+  private static String text(ProbedDevice device, int name) {
+    return property(device, name).toStringUtf8().replace("\0", "");
+  }
+
+  private static ByteString property(ProbedDevice device, int name) {
+    return device.getDescription().getPropertiesList().stream()
+        .filter(property -> property.getName() == name)
+        .map(Property::getValue)
+        .findFirst()
+        .orElse(ByteString.EMPTY);
+  }
+}

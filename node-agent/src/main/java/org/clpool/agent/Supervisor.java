@@ -1,0 +1,185 @@
+package org.clpool.agent;
+
+import com.google.protobuf.ByteString;
+import io.netty.channel.EventLoop;
+import io.netty.channel.EventLoopGroup;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import org.clpool.agent.sandbox.Sandbox;
+import org.clpool.agent.session.Entrance;
+import org.clpool.agent.session.PeerDialer;
+import org.clpool.agent.session.Sessions;
+import org.clpool.agent.spawn.Spares;
+import org.clpool.agent.spawn.WorkerFactory;
+import org.clpool.agent.spawn.WorkerProcess;
+import org.clpool.proto.Address;
+import org.clpool.proto.Heartbeat;
+import org.clpool.proto.Host;
+import org.clpool.proto.Listener;
+import org.clpool.proto.Macs;
+import org.clpool.proto.ProbedDevice;
+import org.clpool.proto.Register;
+import org.clpool.proto.Roll;
+import org.clpool.proto.TicketGate;
+import org.clpool.proto.ToAgent;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The serving part of an agent. Its one event loop, "the agent's thread", owns the sessions, the
+ * spares and every connection that no worker has yet. Other threads call this class.
+ */
+final class Supervisor implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Supervisor.class);
+  private static final int INSTANCE_BYTES = 16;
+  private static final Duration FAREWELL = Duration.ofSeconds(2);
+
+  private final AgentConfig config;
+  private final List<String> warnings;
+  private final BrokerLink broker;
+  private final EventLoopGroup group = Listener.eventLoops("agent", 1);
+  private final EventLoop loop = group.next();
+  private final TicketGate gate = new TicketGate();
+  private final PeerDialer peers;
+  private final Spares spares;
+  private final List<Listener> listeners = new ArrayList<>();
+  private @Nullable Sessions sessions;
+
+  Supervisor(AgentConfig config, Sandbox sandbox, WorkerFactory workers, BrokerLink broker) {
+    this.config = config;
+    this.warnings = sandbox.warnings();
+    this.broker = broker;
+    this.peers = new PeerDialer(loop, broker::hurry);
+    this.spares =
+        new Spares(workers::spare, loop, config.spares, sandbox.support().restoresPriority());
+  }
+
+  /** See {@link Agent#join}. */
+  synchronized CompletableFuture<Void> serve(
+      List<ProbedDevice> devices, @Nullable WorkerProcess firstSpare) {
+    Set<Integer> indices = devices.stream().map(ProbedDevice::getIndex).collect(Collectors.toSet());
+    Sessions.Rules rules = new Sessions.Rules(indices, config.grace, config.maxSessions);
+    Sessions table = new Sessions(rules, gate, spares, peers, loop, broker::hurry);
+    sessions = table;
+    loop.execute(() -> spares.expect(AgentConfig.FIRST_TENANT, firstSpare));
+
+    Entrance entrance = new Entrance(config.name, gate, table);
+    listeners.add(Listener.bind(group, config.listen, entrance));
+    Register.Builder register = register().addAllDevices(devices);
+    if (config.socketDir != null) {
+      Address socket =
+          Address.unix(config.socketDir.toAbsolutePath().resolve("node-" + config.name + ".sock"));
+      listeners.add(Listener.bind(group, socket, entrance));
+      register.setSocketPath(socket.path());
+    }
+    LOG.info(
+        "node {} listens on {} and exports {}",
+        config.name,
+        listeners.stream().map(l -> l.address().toString()).collect(Collectors.joining(" and ")),
+        Exports.describe(devices));
+    return broker.start(register.build(), new Orders(table));
+  }
+
+  synchronized Address address() {
+    return listeners.isEmpty() ? config.listen : listeners.get(0).address();
+  }
+
+  synchronized CompletableFuture<Void> drain() {
+    Sessions table = sessions;
+    return table == null ? CompletableFuture.completedFuture(null) : onLoop(table::drain).copy();
+  }
+
+  @Override
+  public synchronized void close() {
+    Sessions table = sessions;
+    if (table != null) {
+      CompletableFuture<Void> drained = drain();
+      loop.execute(() -> table.endAll("node " + config.name + " was shut down"));
+      drained.completeOnTimeout(null, FAREWELL.toMillis(), TimeUnit.MILLISECONDS).join();
+      sessions = null;
+    }
+    broker.close();
+    listeners.forEach(Listener::close);
+    listeners.clear();
+    peers.close();
+    group.shutdownGracefully(0, 0, TimeUnit.SECONDS).awaitUninterruptibly();
+  }
+
+  private Register.Builder register() {
+    return Register.newBuilder()
+        .setName(config.name)
+        .setInstance(ByteString.copyFrom(Macs.random(INSTANCE_BYTES)))
+        .setAddress(withPort(config.advertise == null ? address() : config.advertise))
+        .setPeerAddress(config.peerAdvertise == null ? "" : withPort(config.peerAdvertise))
+        .setHost(Host.name())
+        .setBootId(Host.bootId())
+        .putAllLabels(config.labels)
+        .addAllWarnings(warnings);
+  }
+
+  private String withPort(Address given) {
+    return (given.port() == 0 ? Address.tcp(given.host(), address().port()) : given).toString();
+  }
+
+  private <T> T onLoop(Supplier<T> task) {
+    return CompletableFuture.supplyAsync(task, loop).join();
+  }
+
+  /** Carries the broker's words to the agent's thread, one at a time. */
+  private final class Orders implements BrokerLink.Node {
+    private final Sessions table;
+
+    Orders(Sessions table) {
+      this.table = table;
+    }
+
+    @Override
+    public Heartbeat heartbeat() {
+      return onLoop(table::heartbeat);
+    }
+
+    @Override
+    public void received(ToAgent message) {
+      CompletableFuture.runAsync(() -> obey(message), loop).join();
+    }
+
+    private void obey(ToAgent message) {
+      switch (message.getKindCase()) {
+        case REGISTERED -> {
+          gate.registered(message.getRegistered());
+          learnPeers(message.getRegistered().getRoll());
+          if (message.getRegistered().getDrained()) {
+            logDrained(true);
+          }
+        }
+        case ROLL -> {
+          gate.roll(message.getRoll());
+          learnPeers(message.getRoll());
+        }
+        case END_SESSIONS -> {
+          gate.end(message.getEndSessions());
+          table.end(message.getEndSessions());
+        }
+        case DRAIN -> logDrained(message.getDrain().getDrained());
+        default -> LOG.debug("ignored an order of a newer broker");
+      }
+    }
+
+    private void learnPeers(Roll roll) {
+      if (roll.hasPeers()) {
+        peers.allow(roll.getPeers().getAddressesList());
+      }
+    }
+
+    private void logDrained(boolean drained) {
+      LOG.info("node {} {}", config.name, drained ? "is drained: no new jobs" : "takes jobs again");
+    }
+  }
+}

@@ -1,0 +1,114 @@
+package org.clpool.agent.child;
+
+import com.google.protobuf.InvalidProtocolBufferException;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import org.clpool.agent.link.Link;
+import org.clpool.agent.link.Posix;
+import org.clpool.proto.Assignment;
+import org.clpool.proto.Attachment;
+import org.clpool.proto.DeviceMemory;
+import org.clpool.proto.DeviceRight;
+import org.clpool.proto.FromSupervisor;
+import org.clpool.proto.HostAnswer;
+import org.clpool.proto.HostRequest;
+import org.clpool.proto.ToSupervisor;
+import org.clpool.proto.Usage;
+import org.clpool.worker.Worker;
+
+/** The supervisor as a worker sees it. Any thread may call. */
+final class LinkedHost implements Worker.Host {
+  private static final int MAX_TEXT_CHARS = 1024;
+
+  private record Answer(boolean granted, int socket) {}
+
+  private final Link link;
+  private final Worker worker;
+  private final AtomicLong lastRequest = new AtomicLong();
+
+  /** One entry for each thread that waits. */
+  private final Map<Long, CompletableFuture<Answer>> waiting = new ConcurrentHashMap<>();
+
+  private volatile Usage reported = Usage.getDefaultInstance();
+
+  LinkedHost(Link link, Worker worker) {
+    this.link = link;
+    this.worker = worker;
+  }
+
+  /** Loads the classes of a session's first orders, which would else delay its program. */
+  static void loadMessages() {
+    Assignment.Builder assignment = Assignment.newBuilder().addDevices(DeviceRight.newBuilder());
+    try {
+      FromSupervisor.parseFrom(
+          FromSupervisor.newBuilder().setAssignment(assignment).build().toByteArray());
+      FromSupervisor.parseFrom(
+          FromSupervisor.newBuilder().setAttachment(Attachment.newBuilder()).build().toByteArray());
+    } catch (InvalidProtocolBufferException e) {
+      throw new IllegalStateException("a message does not parse as itself", e);
+    }
+  }
+
+  @Override
+  public boolean reserveMemory(int device, long bytes) {
+    return ask(HostRequest.newBuilder().setReserveMemory(memory(device, bytes))).granted();
+  }
+
+  @Override
+  public void returnMemory(int device, long bytes) {
+    link.send(ToSupervisor.newBuilder().setReturnMemory(memory(device, bytes)).build());
+  }
+
+  @Override
+  public int connectToPeer(String address) {
+    return ask(HostRequest.newBuilder().setConnectToPeer(shorten(address))).socket();
+  }
+
+  @Override
+  public void hungUp(boolean hungUp) {
+    link.send(ToSupervisor.newBuilder().setHungUp(hungUp).build());
+  }
+
+  @Override
+  public void ended(String reason) {
+    reportUsage();
+    link.send(ToSupervisor.newBuilder().setEnded(shorten(reason)).build());
+    Posix.exit(0);
+  }
+
+  void reportUsage() {
+    Usage usage = worker.usage();
+    if (!usage.equals(reported)) {
+      reported = usage;
+      link.send(ToSupervisor.newBuilder().setUsage(usage).build());
+    }
+  }
+
+  void answered(HostAnswer answer, int socket) {
+    CompletableFuture<Answer> waiter = waiting.remove(answer.getId());
+    if (waiter != null) {
+      waiter.complete(new Answer(answer.getGranted(), socket));
+    }
+  }
+
+  /** Needs no timeout: the supervisor answers every request, or this process is killed. */
+  private Answer ask(HostRequest.Builder request) {
+    CompletableFuture<Answer> answer = new CompletableFuture<>();
+    request.setId(lastRequest.incrementAndGet());
+    waiting.put(request.getId(), answer);
+    if (!link.send(ToSupervisor.newBuilder().setRequest(request).build())) {
+      answered(HostAnswer.newBuilder().setId(request.getId()).build(), Link.NONE);
+    }
+    return answer.join();
+  }
+
+  private static DeviceMemory memory(int device, long bytes) {
+    return DeviceMemory.newBuilder().setDevice(device).setBytes(bytes).build();
+  }
+
+  private static String shorten(String text) {
+    return text.substring(0, Math.min(text.length(), MAX_TEXT_CHARS));
+  }
+}

@@ -1,0 +1,131 @@
+package org.clpool.agent.child;
+
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import org.clpool.agent.link.Link;
+import org.clpool.agent.link.Posix;
+import org.clpool.proto.FromSupervisor;
+import org.clpool.proto.ProbedDevice;
+import org.clpool.proto.ToSupervisor;
+import org.clpool.worker.Worker;
+
+/**
+ * A worker process. The main thread reads the link and never waits for anything else, a second
+ * makes and warms the worker, and a third carries out the supervisor's orders.
+ */
+public final class WorkerMain {
+  /** The argument that makes it report the node's devices first. */
+  public static final String PROBE = "probe";
+
+  /** The argument that makes it warm up and wait for a session. */
+  public static final String SERVE = "serve";
+
+  /** The argument that makes it warm up and exit, so that the JVM archives its classes. */
+  public static final String REHEARSE = "rehearse";
+
+  /** The exit status after an exception that nothing caught. */
+  public static final int INTERNAL_ERROR = 70;
+
+  private static final int MAX_ORDERS = 256;
+  private static final long USAGE_PERIOD_MILLIS = 1000;
+
+  private record Order(FromSupervisor message, int socket) {}
+
+  private final Link link = Link.toSupervisor();
+  private final CompletableFuture<Worker> made = new CompletableFuture<>();
+  private final CompletableFuture<LinkedHost> host = new CompletableFuture<>();
+  private final BlockingQueue<Order> orders = new ArrayBlockingQueue<>(MAX_ORDERS);
+  private volatile boolean assigned;
+
+  private WorkerMain() {}
+
+  public static void main(String[] arguments) throws IOException {
+    // A worker that has lost a thread would hang its program.
+    Thread.setDefaultUncaughtExceptionHandler(WorkerMain::die);
+    WorkerMain process = new WorkerMain();
+    new Thread(() -> process.prepare(List.of(arguments)), "prepare").start();
+    new Thread(process::obey, "orders").start();
+    process.listen();
+    Posix.exit(0);
+  }
+
+  @SuppressWarnings("CatchAndPrintStackTrace") // The supervisor logs standard error.
+  private static void die(Thread thread, Throwable cause) {
+    try {
+      cause.printStackTrace();
+      System.err.println("thread " + thread.getName() + " failed: " + cause);
+    } finally {
+      Runtime.getRuntime().halt(INTERNAL_ERROR);
+    }
+  }
+
+  private static Worker create() {
+    try {
+      return (Worker) Class.forName("org.clpool.worker.Workers").getMethod("create").invoke(null);
+    } catch (ReflectiveOperationException e) {
+      throw new IllegalStateException(e);
+    }
+  }
+
+  private void prepare(List<String> tasks) {
+    Worker worker = create();
+    if (tasks.contains(PROBE)) {
+      for (ProbedDevice device : worker.probe()) {
+        if (!link.send(ToSupervisor.newBuilder().setDevice(device).build())) {
+          throw new IllegalStateException("cannot report device " + device.getIndex());
+        }
+      }
+      link.send(ToSupervisor.newBuilder().setProbed(true).build());
+    }
+    made.complete(worker);
+    if (!assigned && (tasks.contains(SERVE) || tasks.contains(REHEARSE))) {
+      LinkedHost.loadMessages();
+      worker.warmUp();
+      link.send(ToSupervisor.newBuilder().setWarm(true).build());
+    }
+    if (tasks.contains(REHEARSE)) {
+      System.exit(0);
+    }
+  }
+
+  private void listen() throws IOException {
+    for (ByteBuffer bytes = link.receive(); bytes != null; bytes = link.receive()) {
+      FromSupervisor message = FromSupervisor.parseFrom(bytes);
+      int socket = link.passedDescriptor();
+      if (message.hasAssignment()) {
+        assigned = true;
+      }
+      if (message.hasAnswer()) {
+        host.join().answered(message.getAnswer(), socket);
+      } else if (!orders.offer(new Order(message, socket)) && socket != Link.NONE) {
+        Posix.close(socket);
+      }
+    }
+  }
+
+  private void obey() {
+    Worker worker = made.join();
+    LinkedHost linked = new LinkedHost(link, worker);
+    host.complete(linked);
+    try {
+      worker.assign(orders.take().message().getAssignment(), linked);
+      while (true) {
+        Order order = orders.poll(USAGE_PERIOD_MILLIS, TimeUnit.MILLISECONDS);
+        if (order == null) {
+          linked.reportUsage();
+        } else if (order.message().hasEnd()) {
+          worker.end(order.message().getEnd());
+        } else if (order.socket() != Link.NONE) {
+          worker.attach(order.socket(), order.message().getAttachment());
+        }
+      }
+    } catch (InterruptedException e) {
+      throw new IllegalStateException("nothing interrupts this thread", e);
+    }
+  }
+}

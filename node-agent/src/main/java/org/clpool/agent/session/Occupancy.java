@@ -1,0 +1,53 @@
+package org.clpool.agent.session;
+
+import java.util.Collection;
+import java.util.Optional;
+import org.clpool.proto.DeviceRight;
+import org.clpool.proto.Text;
+import org.clpool.proto.Ticket;
+
+/** Decides whether one more session fits beside those that a node has. */
+final class Occupancy {
+  private Occupancy() {}
+
+  /**
+   * Why it does not, for the ticket's holder, who learns nothing of other tenants.
+   *
+   * @param running the tickets of the node's sessions
+   * @param tenantAllowance how many the ticket's tenant may have here
+   */
+  static Optional<String> obstacle(
+      Ticket ticket, Collection<Ticket> running, int tenantAllowance, int nodeLimit) {
+    int ofTenant = 0;
+    for (Ticket other : running) {
+      ofTenant += other.getTenant().equals(ticket.getTenant()) ? 1 : 0;
+      if ((ticket.getExclusive() || other.getExclusive())
+          && !other.getJob().equals(ticket.getJob())) {
+        for (DeviceRight right : ticket.getDevicesList()) {
+          if (other.getDevicesList().stream().anyMatch(r -> r.getIndex() == right.getIndex())) {
+            return Optional.of(
+                "device "
+                    + right.getIndex()
+                    + (other.getExclusive() ? " is held exclusively by" : " is still used by")
+                    + " another job; try again when that has ended");
+          }
+        }
+      }
+    }
+    if (ofTenant >= tenantAllowance) {
+      return Optional.of(
+          "tenant "
+              + ticket.getTenant()
+              + " has reached its limit of "
+              + Text.count(ticket.getSessionLimit(), "session")
+              + "; end another program, or ask an administrator for more");
+    }
+    if (running.size() >= nodeLimit) {
+      return Optional.of(
+          "the node has reached its limit of "
+              + Text.count(nodeLimit, "session")
+              + "; try again later, or raise the agent's --max-sessions");
+    }
+    return Optional.empty();
+  }
+}

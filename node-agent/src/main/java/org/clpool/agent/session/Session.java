@@ -1,0 +1,201 @@
+package org.clpool.agent.session;
+
+import com.google.protobuf.ByteString;
+import io.netty.channel.EventLoop;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.TimeUnit;
+import org.clpool.agent.link.Link;
+import org.clpool.agent.spawn.Exit;
+import org.clpool.agent.spawn.WorkerProcess;
+import org.clpool.proto.Assignment;
+import org.clpool.proto.Attachment;
+import org.clpool.proto.DeviceMemory;
+import org.clpool.proto.FromSupervisor;
+import org.clpool.proto.HostAnswer;
+import org.clpool.proto.HostRequest;
+import org.clpool.proto.SessionReport;
+import org.clpool.proto.Text;
+import org.clpool.proto.ToSupervisor;
+import org.clpool.proto.Usage;
+import org.jspecify.annotations.Nullable;
+
+/** One session and its worker, which may say anything. Lives on the agent's thread. */
+final class Session {
+  /** What a session needs from its node. */
+  record Context(EventLoop loop, PeerDialer peers, Runnable changed) {}
+
+  /** How long a worker has to tell its shim why the session ends. */
+  private static final long FAREWELL_MILLIS = 1000;
+
+  private static final int MAX_REASON_CHARS = 500;
+  private static final int MAX_DIALS = 64;
+
+  private final ByteString id;
+  private final Credential credential;
+  private final ByteString fingerprint;
+  private final WorkerProcess worker;
+  private final MemoryLedger.Account memory;
+  private final SessionReport.Builder report;
+  private final Context context;
+  private final CompletableFuture<String> epitaph = new CompletableFuture<>();
+  private @Nullable String reason;
+  private int dials;
+
+  Session(
+      ByteString id,
+      Credential credential,
+      ByteString fingerprint,
+      WorkerProcess worker,
+      MemoryLedger.Account memory,
+      SessionReport.Builder report,
+      Context context) {
+    this.id = id;
+    this.credential = credential;
+    this.fingerprint = fingerprint;
+    this.worker = worker;
+    this.memory = memory;
+    this.report = report;
+    this.context = context;
+  }
+
+  ByteString id() {
+    return id;
+  }
+
+  Credential credential() {
+    return credential;
+  }
+
+  ByteString fingerprint() {
+    return fingerprint;
+  }
+
+  SessionReport report() {
+    return report.build();
+  }
+
+  /** Whether it can no longer be resumed. Its worker may still hold the devices. */
+  boolean isEnding() {
+    return reason != null || worker.isEnding();
+  }
+
+  /** Why it ended. Completes on the agent's thread, as soon as that is known. */
+  CompletableFuture<String> epitaph() {
+    return epitaph;
+  }
+
+  void start(Assignment assignment) {
+    worker.reportTo(this::deliver);
+    order(FromSupervisor.newBuilder().setAssignment(assignment), Link.NONE);
+  }
+
+  /** Gives the worker a copy of the socket. If it takes none now, the caller tries again. */
+  void attach(int socket, Attachment attachment) {
+    worker.send(FromSupervisor.newBuilder().setAttachment(attachment).build(), socket);
+  }
+
+  void end(String why) {
+    if (!isEnding()) {
+      settle(why);
+      order(FromSupervisor.newBuilder().setEnd(why), Link.NONE);
+      var unused = context.loop().schedule(worker::kill, FAREWELL_MILLIS, TimeUnit.MILLISECONDS);
+    }
+  }
+
+  /** The worker is gone. Returns why the session ended. */
+  String exited(Exit exit) {
+    memory.close();
+    return settle("its worker " + exit.cause());
+  }
+
+  /** The first reason stands. */
+  private String settle(String why) {
+    if (reason == null) {
+      reason = why;
+      epitaph.complete(why);
+    }
+    return reason;
+  }
+
+  /** Runs on the worker's own thread, and waits, so that one worker queues one message at most. */
+  private void deliver(ToSupervisor message) {
+    try {
+      context.loop().submit(() -> take(message)).awaitUninterruptibly();
+    } catch (RejectedExecutionException agentHasStopped) {
+      worker.kill();
+    }
+  }
+
+  private void take(ToSupervisor message) {
+    switch (message.getKindCase()) {
+      case REQUEST -> serve(message.getRequest());
+      case RETURN_MEMORY ->
+          memory.release(message.getReturnMemory().getDevice(), message.getReturnMemory().getBytes());
+      case HUNG_UP -> {
+        if (report.getHungUp() != message.getHungUp()) {
+          report.setHungUp(message.getHungUp());
+          context.changed().run();
+        }
+      }
+      case USAGE -> report.setUsage(bounded(message.getUsage()));
+      case ENDED -> {
+        settle(Text.harmless(message.getEnded(), MAX_REASON_CHARS));
+        worker.kill();
+        // The tenant's next program may ask before the process is reaped.
+        memory.close();
+      }
+      default -> {
+        // A spare that was still warming says when it has stopped.
+      }
+    }
+  }
+
+  private void serve(HostRequest request) {
+    if (request.hasReserveMemory()) {
+      DeviceMemory wanted = request.getReserveMemory();
+      answer(request, memory.reserve(wanted.getDevice(), wanted.getBytes()), Link.NONE);
+    } else if (dials == MAX_DIALS || isEnding()) {
+      answer(request, false, Link.NONE);
+    } else {
+      dials++;
+      context
+          .peers()
+          .dial(
+              request.getConnectToPeer(),
+              socket -> {
+                dials--;
+                answer(request, socket != Link.NONE, socket);
+              });
+    }
+  }
+
+  private void answer(HostRequest request, boolean granted, int socket) {
+    HostAnswer.Builder answer = HostAnswer.newBuilder().setId(request.getId()).setGranted(granted);
+    order(FromSupervisor.newBuilder().setAnswer(answer), socket);
+  }
+
+  /** A worker that misses an order would hang, so one that takes none is killed. */
+  private void order(FromSupervisor.Builder order, int socket) {
+    if (!worker.send(order.build(), socket)) {
+      worker.kill();
+    }
+  }
+
+  /** Only known fields and the session's own devices, so that a heartbeat stays small. */
+  private Usage bounded(Usage told) {
+    Usage.Builder usage =
+        Usage.newBuilder()
+            .setReceivedBytes(told.getReceivedBytes())
+            .setSentBytes(told.getSentBytes())
+            .setPeerReceivedBytes(told.getPeerReceivedBytes())
+            .setPeerSentBytes(told.getPeerSentBytes())
+            .setLaunches(told.getLaunches());
+    for (var right : credential.ticket().getDevicesList()) {
+      if (told.containsMemoryBytes(right.getIndex())) {
+        usage.putMemoryBytes(right.getIndex(), told.getMemoryBytesOrThrow(right.getIndex()));
+      }
+    }
+    return usage.build();
+  }
+}

@@ -1,0 +1,266 @@
+package org.clpool.agent.session;
+
+import static org.clpool.proto.Refusal.Reason.REASON_BUSY;
+import static org.clpool.proto.Refusal.Reason.REASON_NOT_FOUND;
+import static org.clpool.proto.Refusal.Reason.REASON_UNAVAILABLE;
+
+import com.google.protobuf.ByteString;
+import io.netty.channel.EventLoop;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HexFormat;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import org.clpool.agent.spawn.Exit;
+import org.clpool.agent.spawn.Spares;
+import org.clpool.agent.spawn.WorkerProcess;
+import org.clpool.proto.Assignment;
+import org.clpool.proto.DeviceRight;
+import org.clpool.proto.EndSessions;
+import org.clpool.proto.Heartbeat;
+import org.clpool.proto.Identity;
+import org.clpool.proto.Macs;
+import org.clpool.proto.RefusedException;
+import org.clpool.proto.SessionReport;
+import org.clpool.proto.Text;
+import org.clpool.proto.Ticket;
+import org.clpool.proto.TicketGate;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A node's sessions, and the last word on who gets one. All calls come on the agent's thread. */
+public final class Sessions {
+  /**
+   * What the node's operator chose.
+   *
+   * @param devices the indices of the exported devices
+   */
+  public record Rules(Set<Integer> devices, Duration grace, int maxSessions) {}
+
+  private record Applicant(
+      Credential credential, String program, CompletableFuture<Session> admitted) {}
+
+  private static final Logger LOG = LoggerFactory.getLogger(Sessions.class);
+  private static final int SESSION_ID_BYTES = 16;
+  private static final int MAX_PROGRAM_CHARS = 100;
+  private static final int MAX_REMEMBERED = 1024;
+  private static final int MAX_APPLICANTS = 256;
+
+  /** The broker gives a device away before its last session here has ended. */
+  private static final Duration PATIENCE = Duration.ofSeconds(3);
+
+  private final Rules rules;
+  private final TicketGate gate;
+  private final Spares spares;
+  private final Session.Context context;
+  private final MemoryLedger memory = new MemoryLedger();
+  private final Map<ByteString, Session> running = new LinkedHashMap<>();
+  private final Map<ByteString, String> epitaphs = new LinkedHashMap<>();
+  private final Deque<SessionReport> unreported = new ArrayDeque<>();
+  private final List<Applicant> applicants = new ArrayList<>();
+  private final CompletableFuture<Void> drained = new CompletableFuture<>();
+  private boolean leaving;
+
+  /**
+   * @param changed is told when the broker should have a heartbeat at once
+   */
+  public Sessions(
+      Rules rules,
+      TicketGate gate,
+      Spares spares,
+      PeerDialer peers,
+      EventLoop loop,
+      Runnable changed) {
+    this.rules = rules;
+    this.gate = gate;
+    this.spares = spares;
+    this.context = new Session.Context(loop, peers, changed);
+  }
+
+  /** The node's state. Each ended session is in one heartbeat. */
+  public Heartbeat heartbeat() {
+    Heartbeat.Builder heartbeat = Heartbeat.newBuilder().setLeaving(leaving).addAllEnded(unreported);
+    unreported.clear();
+    running.values().forEach(session -> heartbeat.addSessions(session.report()));
+    return heartbeat.build();
+  }
+
+  public void end(EndSessions order) {
+    for (Session session : running.values()) {
+      Ticket ticket = session.credential().ticket();
+      if (ticket.getJob().equals(order.getJob())
+          && (order.getTokenId().isEmpty() || order.getTokenId().equals(ticket.getTokenId()))) {
+        session.end(order.getReason());
+      }
+    }
+  }
+
+  public void endAll(String reason) {
+    running.values().forEach(session -> session.end(reason));
+  }
+
+  /** Takes no new job from now on. The result completes when no session is left. */
+  public CompletableFuture<Void> drain() {
+    leaving = true;
+    spares.close();
+    afterChange();
+    return drained;
+  }
+
+  /** Starts a session, or fails with a RefusedException. Cancel it if the caller goes away. */
+  CompletableFuture<Session> admit(Credential credential, String program) {
+    Applicant applicant =
+        new Applicant(
+            credential, Text.harmless(program, MAX_PROGRAM_CHARS), new CompletableFuture<>());
+    if (!decide(applicant, applicants.size() < MAX_APPLICANTS)) {
+      applicants.add(applicant);
+      Runnable lastTry =
+          () -> {
+            if (applicants.remove(applicant)) {
+              decide(applicant, false);
+            }
+          };
+      var unused = context.loop().schedule(lastTry, PATIENCE.toMillis(), TimeUnit.MILLISECONDS);
+    }
+    return applicant.admitted();
+  }
+
+  @Nullable Session find(ByteString id) {
+    return running.get(id);
+  }
+
+  /** Why a session that is not running cannot be resumed. */
+  String epitaph(ByteString id) {
+    return epitaphs.getOrDefault(id, "its worker is gone; the node's agent may have been restarted");
+  }
+
+  /** Returns false if the applicant is to wait. */
+  private boolean decide(Applicant applicant, boolean mayWait) {
+    if (applicant.admitted().isDone()) {
+      return true;
+    }
+    try {
+      // Asked each time, as the job may have ended during the wait.
+      Ticket ticket = gate.admit(applicant.credential().serialized().toByteArray());
+      List<Ticket> others = running.values().stream().map(s -> s.credential().ticket()).toList();
+      requireOffer(ticket, others);
+      Optional<String> obstacle =
+          Occupancy.obstacle(ticket, others, gate.sessionsAllowed(ticket), rules.maxSessions());
+      if (obstacle.isEmpty()) {
+        applicant.admitted().complete(start(applicant));
+      } else if (mayWait) {
+        return false;
+      } else {
+        throw new RefusedException(REASON_BUSY, obstacle.get());
+      }
+    } catch (RefusedException e) {
+      applicant.admitted().completeExceptionally(e);
+    }
+    return true;
+  }
+
+  private void requireOffer(Ticket ticket, List<Ticket> others) {
+    if (leaving && others.stream().noneMatch(other -> other.getJob().equals(ticket.getJob()))) {
+      throw new RefusedException(REASON_BUSY, "the node is shutting down; start the job again");
+    }
+    for (DeviceRight right : ticket.getDevicesList()) {
+      if (!rules.devices().contains(right.getIndex())) {
+        throw new RefusedException(
+            REASON_NOT_FOUND,
+            "the node no longer exports device " + right.getIndex() + "; start the job again");
+      }
+    }
+  }
+
+  private Session start(Applicant applicant) {
+    Credential credential = applicant.credential();
+    Ticket ticket = credential.ticket();
+    Spares.Spare spare;
+    try {
+      spare = spares.take(ticket.getTenant());
+    } catch (IOException e) {
+      throw new RefusedException(REASON_UNAVAILABLE, "cannot start a worker: " + e.getMessage());
+    }
+    WorkerProcess worker = spare.process();
+    boolean wasWarm = worker.isWarm();
+    Identity identity = spare.identity().join();
+    ByteString id = ByteString.copyFrom(Macs.random(SESSION_ID_BYTES));
+    Session session =
+        new Session(
+            id,
+            credential,
+            ByteString.copyFrom(identity.fingerprint()),
+            worker,
+            memory.open(ticket.getTenant(), ticket.getDevicesList()),
+            SessionReport.newBuilder()
+                .setId(ByteString.copyFrom(Macs.sha256(id.toByteArray()), 0, Long.BYTES))
+                .setJob(ticket.getJob())
+                .setTokenId(ticket.getTokenId())
+                .setProgram(applicant.program()),
+            context);
+    running.put(id, session);
+    session.start(assignment(id, credential, identity));
+    var unused = worker.exit().thenAcceptAsync(e -> remove(session, worker, e), context.loop());
+    LOG.info(
+        "session {} started: job {}, tenant {}, program {}, {} worker",
+        name(session),
+        Text.harmless(ticket.getJob()),
+        Text.harmless(ticket.getTenant()),
+        applicant.program(),
+        wasWarm ? "warm" : "cold");
+    context.changed().run();
+    return session;
+  }
+
+  private Assignment assignment(ByteString id, Credential credential, Identity identity) {
+    Ticket ticket = credential.ticket();
+    byte[] secret = Macs.sessionSecret(credential.key().toByteArray(), id.toByteArray());
+    return Assignment.newBuilder()
+        .setSessionId(id)
+        .setSecret(ByteString.copyFrom(secret))
+        .setPrivateKey(ByteString.copyFrom(identity.privateKeyDer()))
+        .setCertificate(ByteString.copyFrom(identity.certificateDer()))
+        .addAllDevices(ticket.getDevicesList())
+        .setGraceMs(rules.grace().toMillis())
+        .setKernelTimeLimitMs(ticket.getKernelTimeLimitMs())
+        .setEncryptPeers(!ticket.getPlainDataLinks())
+        .build();
+  }
+
+  private void remove(Session session, WorkerProcess worker, Exit exit) {
+    String reason = session.exited(exit);
+    running.remove(session.id());
+    epitaphs.put(session.id(), reason);
+    if (epitaphs.size() > MAX_REMEMBERED) {
+      epitaphs.remove(epitaphs.keySet().iterator().next());
+    }
+    if (unreported.size() == MAX_REMEMBERED) {
+      unreported.removeFirst();
+    }
+    unreported.add(session.report());
+    LOG.info("session {} (worker {}) ended: {}", name(session), worker.pid(), Text.harmless(reason));
+    spares.ended(session.credential().ticket().getTenant());
+    afterChange();
+  }
+
+  private void afterChange() {
+    applicants.removeIf(applicant -> decide(applicant, true));
+    context.changed().run();
+    if (leaving && running.isEmpty()) {
+      drained.complete(null);
+    }
+  }
+
+  private static String name(Session session) {
+    return HexFormat.of().formatHex(session.report().getId().toByteArray());
+  }
+}

@@ -1,0 +1,77 @@
+package org.clpool.agent.spawn;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.BufferedInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.concurrent.TimeUnit;
+import org.clpool.proto.Text;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Copies a worker's standard error into the log, made harmless and at a bounded rate. */
+final class ErrorLog {
+  private static final Logger LOG = LoggerFactory.getLogger(ErrorLog.class);
+  private static final int MAX_LINE_BYTES = 1000;
+  private static final int LINES_PER_MINUTE = 1000;
+  private static final int KEPT_LINES = 5;
+
+  private final long pid;
+  private final Deque<String> last = new ArrayDeque<>();
+  private long minuteStartNanos = System.nanoTime();
+  private int linesThisMinute;
+
+  ErrorLog(long pid) {
+    this.pid = pid;
+  }
+
+  /** Reads to the end, and closes the stream. */
+  void copy(InputStream errors) {
+    ByteArrayOutputStream line = new ByteArrayOutputStream();
+    try (InputStream in = new BufferedInputStream(errors)) {
+      for (int b = in.read(); b >= 0; b = in.read()) {
+        if (b == '\n') {
+          log(line);
+        } else if (line.size() < MAX_LINE_BYTES) {
+          line.write(b);
+        }
+      }
+    } catch (IOException e) {
+      LOG.debug("cannot read the output of worker {}", pid, e);
+    }
+    log(line);
+  }
+
+  /** The last few lines. Any thread may call. */
+  synchronized String tail() {
+    return String.join("; ", last);
+  }
+
+  private void log(ByteArrayOutputStream bytes) {
+    String line = Text.harmless(bytes.toString(UTF_8).strip());
+    bytes.reset();
+    if (line.isEmpty()) {
+      return;
+    }
+    remember(line);
+    if (System.nanoTime() - minuteStartNanos > TimeUnit.MINUTES.toNanos(1)) {
+      minuteStartNanos = System.nanoTime();
+      linesThisMinute = 0;
+    }
+    if (linesThisMinute <= LINES_PER_MINUTE) {
+      boolean isOver = ++linesThisMinute > LINES_PER_MINUTE;
+      LOG.info("worker {}: {}", pid, isOver ? "(says too much; skipping up to a minute)" : line);
+    }
+  }
+
+  private synchronized void remember(String line) {
+    if (last.size() == KEPT_LINES) {
+      last.removeFirst();
+    }
+    last.addLast(line);
+  }
+}

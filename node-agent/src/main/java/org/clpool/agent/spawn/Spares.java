@@ -1,0 +1,178 @@
+package org.clpool.agent.spawn;
+
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import org.clpool.proto.Identity;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Keeps warmed workers for the tenants that were here last. All calls come on the agent's thread.
+ *
+ * <p>A worker's start costs about a second of CPU time, which must not come out of the program that
+ * took the last spare. So the next one starts when that program ends, or after a delay, and at idle
+ * priority while sessions run, if the host lets that be undone. Only when programs come faster than
+ * spares get warm does it start at once, and then one more is kept.
+ */
+public final class Spares {
+  /** Starts a worker; see {@link WorkerFactory#spare}. */
+  public interface Starter {
+    WorkerProcess start(String tenant, boolean idle) throws IOException;
+  }
+
+  /** A worker, and the key that is being made for its session. */
+  public record Spare(WorkerProcess process, CompletableFuture<Identity> identity) {
+    Spare(WorkerProcess process) {
+      this(process, CompletableFuture.supplyAsync(Identity::selfSigned));
+    }
+  }
+
+  private static final Logger LOG = LoggerFactory.getLogger(Spares.class);
+  private static final int MAX_TENANTS = 8;
+  private static final Duration DELAY_AT_IDLE_PRIORITY = Duration.ofSeconds(1);
+  private static final Duration DELAY_AT_NORMAL_PRIORITY = Duration.ofSeconds(10);
+  private static final Duration RUSH_INTERVAL = Duration.ofSeconds(3);
+
+  private static final class Shelf {
+    final Deque<Spare> spares = new ArrayDeque<>();
+    long lastTakenNanos = System.nanoTime() - RUSH_INTERVAL.toNanos();
+    boolean rushed;
+    @Nullable Future<?> refill;
+  }
+
+  private final Starter starter;
+  private final ScheduledExecutorService thread;
+  private final int wanted;
+  private final boolean mayIdle;
+
+  /** The tenant that was here longest ago comes first. */
+  private final Map<String, Shelf> shelves = new LinkedHashMap<>();
+
+  private int running;
+  private boolean closed;
+
+  /**
+   * @param wanted how many to keep for each tenant
+   * @param mayIdle whether a worker can come back from idle priority
+   */
+  public Spares(Starter starter, ScheduledExecutorService thread, int wanted, boolean mayIdle) {
+    this.starter = starter;
+    this.thread = thread;
+    this.wanted = wanted;
+    this.mayIdle = mayIdle;
+  }
+
+  /** Gets ready for a tenant that has not been here yet. */
+  public void expect(String tenant, @Nullable WorkerProcess started) {
+    Shelf shelf = visit(tenant);
+    if (started != null) {
+      shelve(tenant, shelf, started);
+    }
+    refill(tenant);
+  }
+
+  /** The tenant's oldest spare, warm or not, or else a new worker. {@link #ended} must follow. */
+  public Spare take(String tenant) throws IOException {
+    Shelf shelf = visit(tenant);
+    shelf.spares.removeIf(dead -> dead.process().isEnding());
+    Spare spare = shelf.spares.poll();
+    if (spare == null) {
+      spare = new Spare(starter.start(tenant, false));
+    }
+    spare.process().promote();
+    running++;
+
+    long now = System.nanoTime();
+    boolean isSoon = now - shelf.lastTakenNanos < RUSH_INTERVAL.toNanos();
+    shelf.rushed = isSoon && (shelf.rushed || !spare.process().isWarm());
+    shelf.lastTakenNanos = now;
+    Duration delay = mayIdle ? DELAY_AT_IDLE_PRIORITY : DELAY_AT_NORMAL_PRIORITY;
+    refillLater(tenant, shelf, shelf.rushed ? Duration.ZERO : delay);
+    return spare;
+  }
+
+  /** A worker that {@link #take} gave is gone. */
+  public void ended(String tenant) {
+    running--;
+    refill(tenant);
+    if (running == 0) {
+      // The next program's worker must not wait for a busy host to fall idle.
+      for (Shelf shelf : shelves.values()) {
+        shelf.spares.stream().limit(1).forEach(next -> next.process().promote());
+      }
+    }
+  }
+
+  /** Kills the spares and starts no more. Taking still works. */
+  public void close() {
+    closed = true;
+    List.copyOf(shelves.keySet()).forEach(this::forget);
+  }
+
+  private Shelf visit(String tenant) {
+    Shelf known = shelves.remove(tenant);
+    Shelf shelf = known == null ? new Shelf() : known;
+    shelves.put(tenant, shelf);
+    if (shelves.size() > MAX_TENANTS) {
+      forget(shelves.keySet().iterator().next());
+    }
+    return shelf;
+  }
+
+  private void forget(String tenant) {
+    Shelf shelf = shelves.remove(tenant);
+    if (shelf != null) {
+      shelf.spares.forEach(spare -> spare.process().kill());
+      shelf.spares.clear();
+    }
+  }
+
+  private void refillLater(String tenant, Shelf shelf, Duration delay) {
+    if (shelf.refill != null) {
+      shelf.refill.cancel(false);
+    }
+    shelf.refill = thread.schedule(() -> refill(tenant), delay.toMillis(), TimeUnit.MILLISECONDS);
+  }
+
+  private void refill(String tenant) {
+    Shelf shelf = shelves.get(tenant);
+    if (shelf == null || closed || wanted == 0) {
+      return;
+    }
+    try {
+      while (shelf.spares.size() < wanted + (shelf.rushed ? 1 : 0)) {
+        boolean idle = mayIdle && (running > 0 || !shelf.spares.isEmpty());
+        shelve(tenant, shelf, starter.start(tenant, idle));
+      }
+    } catch (IOException e) {
+      LOG.warn("cannot start a spare worker: {}", e.getMessage());
+    }
+  }
+
+  private void shelve(String tenant, Shelf shelf, WorkerProcess process) {
+    Spare spare = new Spare(process);
+    shelf.spares.add(spare);
+    var unused = process.exit().thenAcceptAsync(exit -> lost(tenant, shelf, spare, exit), thread);
+  }
+
+  private void lost(String tenant, Shelf shelf, Spare spare, Exit exit) {
+    if (!shelf.spares.remove(spare) || closed) {
+      return;
+    }
+    LOG.warn("spare worker {} {}", spare.process().pid(), exit.details());
+    // One that never got warm would fail again and again; the next session tries anew.
+    if (spare.process().isWarm()) {
+      refillLater(tenant, shelf, DELAY_AT_IDLE_PRIORITY);
+    }
+  }
+}

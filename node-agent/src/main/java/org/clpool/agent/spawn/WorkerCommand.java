@@ -1,0 +1,125 @@
+package org.clpool.agent.spawn;
+
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.clpool.agent.child.WorkerMain;
+import org.clpool.agent.sandbox.Grant;
+import org.clpool.agent.sandbox.Installation;
+import org.clpool.proto.UserException;
+
+/** How a worker's JVM is started. */
+final class WorkerCommand {
+  private static final List<String> FLAGS =
+      List.of(
+          // Small: buffers live outside the heap, which grows only for large programs.
+          "-XX:+UseSerialGC",
+          "-Xms16m",
+          "-Xmn8m",
+          "-Xmx1g",
+          // Hot paths are compiled early, as a worker serves one program.
+          "-XX:CompileThresholdScaling=0.2",
+          // No files in /tmp, no tool attaching, and no periodic wake-up while idle.
+          "-XX:-UsePerfData",
+          "-XX:+DisableAttachMechanism",
+          "-XX:+UnlockDiagnosticVMOptions",
+          "-XX:GuaranteedSafepointInterval=0",
+          // Standard output carries what kernels print.
+          "-Xlog:disable",
+          "-XX:+DisplayVMOutputToStderr",
+          // A crashing kernel ends the worker at once, with no report of the tenant's memory.
+          "-XX:+SuppressFatalErrorMessage",
+          "-XX:+ExitOnOutOfMemoryError",
+          // JOCL turns source into bytes with the default charset; this one keeps every byte.
+          "-Dfile.encoding=ISO-8859-1",
+          "-Dorg.slf4j.simpleLogger.showThreadName=false",
+          "-Dorg.slf4j.simpleLogger.showDateTime=false",
+          "-Dorg.slf4j.simpleLogger.showShortLogName=true",
+          "-Dorg.slf4j.simpleLogger.log.io.netty=error",
+          "--enable-native-access=ALL-UNNAMED");
+
+  private static final String LEAK_DETECTION = "io.netty.leakDetection.level";
+  private static final int FIRST_JDK_THAT_WARNS_OF_UNSAFE = 23;
+
+  private final Installation installation = Installation.current();
+  private final List<String> flags = new ArrayList<>(FLAGS);
+  private final List<Grant> files = new ArrayList<>();
+
+  WorkerCommand(Map<String, String> environment) {
+    if (Runtime.version().feature() >= FIRST_JDK_THAT_WARNS_OF_UNSAFE) {
+      flags.add("--sun-misc-unsafe-memory-access=allow");
+    }
+    flags.add("-Djava.library.path=" + installation.natives());
+    flags.add("-Dorg.slf4j.simpleLogger.defaultLogLevel=" + logLevel(environment));
+    flags.add("-D" + LEAK_DETECTION + "=" + System.getProperty(LEAK_DETECTION, "disabled"));
+    String extra = environment.getOrDefault("CLPOOL_WORKER_JAVA_OPTS", "").strip();
+    if (!extra.isEmpty()) {
+      flags.addAll(List.of(extra.split("\\s+", -1)));
+    }
+    files.add(Grant.read(installation.natives()));
+    installation.classPath().forEach(entry -> files.add(Grant.read(entry)));
+    javaFiles().forEach(path -> files.add(Grant.read(path)));
+  }
+
+  Installation installation() {
+    return installation;
+  }
+
+  /** What the JVM reads. */
+  List<Grant> files() {
+    return files;
+  }
+
+  /** Chains signal handlers: PoCL and LLVM would replace those that the JVM depends on. */
+  String preload() {
+    return installation.javaHome().resolve("lib/libjsig.so").toString();
+  }
+
+  List<String> line(Path scratch, List<String> moreFlags, List<String> tasks) {
+    List<String> line = new ArrayList<>();
+    line.add(installation.javaHome().resolve("bin/java").toString());
+    line.addAll(flags);
+    line.addAll(moreFlags);
+    line.add("-Djava.io.tmpdir=" + scratch);
+    line.add("-cp");
+    line.add(
+        installation.classPath().stream()
+            .map(Path::toString)
+            .collect(Collectors.joining(File.pathSeparator)));
+    line.add(WorkerMain.class.getName());
+    line.addAll(tasks);
+    return line;
+  }
+
+  /** The JDK, and the files under /etc that distributions link into it. */
+  private List<Path> javaFiles() {
+    Path home = installation.javaHome();
+    List<Path> paths = new ArrayList<>(List.of(home));
+    try {
+      for (String part : List.of("conf", "lib")) {
+        try (Stream<Path> entries = Files.walk(home.resolve(part).toRealPath())) {
+          for (Path entry : entries.toList()) {
+            if (Files.isRegularFile(entry) && !entry.toRealPath().startsWith(home)) {
+              paths.add(entry.toRealPath());
+            }
+          }
+        }
+      }
+    } catch (IOException e) {
+      throw UserException.of("cannot read the Java runtime in " + home, e);
+    }
+    return paths;
+  }
+
+  private static String logLevel(Map<String, String> environment) {
+    String level = environment.getOrDefault("CLPOOL_LOG", "").strip().toLowerCase(Locale.ROOT);
+    return List.of("info", "debug", "trace").contains(level) ? level : "warn";
+  }
+}

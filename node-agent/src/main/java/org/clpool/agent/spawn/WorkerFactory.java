@@ -1,0 +1,109 @@
+package org.clpool.agent.spawn;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import org.clpool.agent.child.WorkerMain;
+import org.clpool.agent.sandbox.Grant;
+import org.clpool.agent.sandbox.Sandbox;
+import org.jspecify.annotations.Nullable;
+
+/** Starts a node's workers in their sandboxes, and ends all that are left. Any thread may call. */
+public final class WorkerFactory implements AutoCloseable {
+  private static final Duration EXIT_TIMEOUT = Duration.ofSeconds(5);
+
+  private final Sandbox sandbox;
+  private final NodeDirectories directories;
+  private final WorkerCommand command;
+  private final ClassArchive archive;
+  private final Set<WorkerProcess> alive = ConcurrentHashMap.newKeySet();
+  private boolean closed;
+
+  public WorkerFactory(
+      Sandbox sandbox, NodeDirectories directories, Map<String, String> environment) {
+    this.sandbox = sandbox;
+    this.directories = directories;
+    this.command = new WorkerCommand(environment);
+    this.archive = new ClassArchive(directories.classArchives(), command.installation());
+  }
+
+  /** Starts a worker that warms up and waits for a session of the tenant. */
+  public WorkerProcess spare(String tenant, boolean idle) throws IOException {
+    return start(directories.tenantCache(tenant), List.of(WorkerMain.SERVE), idle);
+  }
+
+  /** Starts a worker that reports the devices, and then is a spare if it has a tenant. */
+  public WorkerProcess probe(@Nullable String tenant) throws IOException {
+    return tenant == null
+        ? start(null, List.of(WorkerMain.PROBE), false)
+        : start(directories.tenantCache(tenant), List.of(WorkerMain.PROBE, WorkerMain.SERVE), false);
+  }
+
+  /** Makes the class archive in the background, on idle CPU time, if it is missing. */
+  public void prepareArchive() {
+    Thread thread = new Thread(() -> archive.makeIfMissing(this::rehearse), "class-archive");
+    thread.setDaemon(true);
+    thread.start();
+  }
+
+  /** Kills every worker, and waits a few seconds for them to be gone. */
+  @Override
+  public void close() {
+    synchronized (this) {
+      closed = true;
+    }
+    alive.forEach(WorkerProcess::kill);
+    CompletableFuture.allOf(alive.stream().map(WorkerProcess::exit).toArray(CompletableFuture[]::new))
+        .completeOnTimeout(null, EXIT_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS)
+        .join();
+  }
+
+  private Exit rehearse(Path directory, Path file) throws IOException {
+    List<String> flags = List.of("-XX:ArchiveClassesAtExit=" + file);
+    List<String> tasks = List.of(WorkerMain.PROBE, WorkerMain.REHEARSE);
+    return launch(null, List.of(Grant.own(directory)), flags, tasks, true).exit().join();
+  }
+
+  private WorkerProcess start(@Nullable Path cache, List<String> tasks, boolean idle)
+      throws IOException {
+    Path classes = archive.find().orElse(null);
+    return classes == null
+        ? launch(cache, List.of(), List.of(), tasks, idle)
+        : launch(
+            cache,
+            List.of(Grant.read(classes)),
+            List.of("-XX:SharedArchiveFile=" + classes),
+            tasks,
+            idle);
+  }
+
+  /** A worker with no tenant's cache has an empty one, so nothing that a tenant wrote runs in it. */
+  private synchronized WorkerProcess launch(
+      @Nullable Path cache, List<Grant> files, List<String> flags, List<String> tasks, boolean idle)
+      throws IOException {
+    if (closed) {
+      throw new IOException("the agent is stopping");
+    }
+    Path scratch = directories.newScratch();
+    List<Grant> grants = new ArrayList<>(command.files());
+    grants.addAll(files);
+    if (cache != null) {
+      grants.add(Grant.own(cache));
+    }
+    Map<String, String> environment = sandbox.environment(scratch, cache == null ? scratch : cache);
+    environment.merge("LD_PRELOAD", command.preload(), (others, ours) -> ours + ":" + others);
+    WorkerProcess worker =
+        WorkerProcess.start(
+            sandbox.wrap(command.line(scratch, flags, tasks), scratch, grants, idle), environment);
+    alive.add(worker);
+    var unused = worker.exit().thenRun(() -> alive.remove(worker));
+    return worker;
+  }
+}

@@ -1,0 +1,154 @@
+package org.clpool.agent.spawn;
+
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import org.clpool.agent.link.Link;
+import org.clpool.agent.link.Posix;
+import org.clpool.proto.FromSupervisor;
+import org.clpool.proto.ProbedDevice;
+import org.clpool.proto.ToSupervisor;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * A worker as its supervisor holds it: the link, and the launcher that is the worker's parent. One
+ * thread of its own reads the link and completes the futures. Any thread may call.
+ */
+public final class WorkerProcess {
+  private static final Logger LOG = LoggerFactory.getLogger(WorkerProcess.class);
+  private static final int MAX_DEVICES = 1024;
+  private static final long LAST_WORDS_MILLIS = 1000;
+
+  private final Posix.Child launcher;
+  private final Link link;
+  private final List<ProbedDevice> found = new ArrayList<>();
+  private final CompletableFuture<List<ProbedDevice>> devices = new CompletableFuture<>();
+  private final CompletableFuture<Exit> exit = new CompletableFuture<>();
+  private volatile @Nullable Consumer<ToSupervisor> session;
+  private volatile long pid;
+  private volatile boolean warm;
+  private volatile boolean ending;
+
+  private WorkerProcess(Posix.Child launcher) {
+    this.launcher = launcher;
+    this.link = Link.toWorker(launcher.link());
+  }
+
+  /** Starts a launcher's command line. */
+  public static WorkerProcess start(List<String> command, Map<String, String> environment)
+      throws IOException {
+    WorkerProcess process = new WorkerProcess(Posix.spawn(command, environment));
+    daemon(process::attend, "worker-link");
+    return process;
+  }
+
+  /** The worker's process id, or 0 in its first moments. */
+  public long pid() {
+    return pid;
+  }
+
+  public boolean isWarm() {
+    return warm;
+  }
+
+  /** Whether the worker is dead or being killed. */
+  public boolean isEnding() {
+    return ending;
+  }
+
+  /** Completes only for a worker that was asked to probe, and did. */
+  public CompletableFuture<List<ProbedDevice>> devices() {
+    return devices;
+  }
+
+  /** Completes when the worker, all that it started and its scratch directory are gone. */
+  public CompletableFuture<Exit> exit() {
+    return exit;
+  }
+
+  /** Hands every later message to a session, on this worker's thread. Blocking slows the worker. */
+  public void reportTo(Consumer<ToSupervisor> session) {
+    this.session = session;
+  }
+
+  /** Sends without waiting, with a socket or {@link Link#NONE}. False if it is not taken. */
+  public boolean send(FromSupervisor message, int socket) {
+    return link.send(message, socket);
+  }
+
+  /** Gives a worker that started at idle priority the normal one. */
+  public synchronized void promote() {
+    // Until it is ending, the launcher is not reaped, so its id cannot be another process's.
+    if (!ending) {
+      Posix.promote(launcher.pid());
+    }
+  }
+
+  public synchronized void kill() {
+    ending = true;
+    link.hangUp();
+  }
+
+  private void attend() {
+    ErrorLog errors = new ErrorLog(readPid());
+    Thread copier = daemon(() -> errors.copy(Posix.stream(launcher.errors())), "worker-errors");
+    try {
+      for (ByteBuffer bytes = link.receive(); bytes != null; bytes = link.receive()) {
+        take(ToSupervisor.parseFrom(bytes));
+      }
+    } catch (IOException e) {
+      LOG.warn("ending worker {}, whose message cannot be read: {}", pid, e.getMessage());
+    } finally {
+      kill();
+      link.close();
+      int status = Posix.waitFor(launcher.pid());
+      try {
+        copier.join(LAST_WORDS_MILLIS);
+      } catch (InterruptedException e) {
+        Thread.currentThread().interrupt();
+      }
+      exit.complete(new Exit(status, errors.tail()));
+    }
+  }
+
+  /** The launcher sends it before the worker runs. */
+  private long readPid() {
+    try {
+      ByteBuffer first = link.receive();
+      if (first != null && first.remaining() == Integer.BYTES) {
+        pid = first.order(ByteOrder.nativeOrder()).getInt();
+      }
+    } catch (IOException e) {
+      kill();
+    }
+    return pid;
+  }
+
+  private void take(ToSupervisor message) {
+    Consumer<ToSupervisor> listener = session;
+    if (listener != null) {
+      listener.accept(message);
+    } else if (message.hasDevice() && found.size() < MAX_DEVICES && !devices.isDone()) {
+      found.add(message.getDevice());
+    } else if (message.hasProbed()) {
+      devices.complete(List.copyOf(found));
+    } else if (message.hasWarm() && !warm) {
+      warm = true;
+      LOG.debug("worker {} is warm", pid);
+    }
+  }
+
+  private static Thread daemon(Runnable task, String name) {
+    Thread thread = new Thread(task, name);
+    thread.setDaemon(true);
+    thread.start();
+    return thread;
+  }
+}
