@@ -1,6 +1,7 @@
 /* Any source and options give a bundle that names no file, or a clean refusal.
  * The input is "options \1 source \1 a.h \1 d/b.h", where the last two are embedded headers. */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -9,10 +10,11 @@
 
 enum { PART_COUNT = 4 };
 
+static _Thread_local bool bundling;
+
 /* Takes the place of the one in libc, so that no input reaches the machine's files. */
 int stat(const char *restrict path, struct stat *restrict status) {
-  (void)path;
-  (void)status;
+  if (!bundling) return fstatat(AT_FDCWD, path, status, 0);
   errno = ENOENT;
   return -1;
 }
@@ -30,7 +32,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   const embedded_header headers[] = {{"a.h", parts[2].at, parts[2].size},
                                      {"d/b.h", parts[3].at, parts[3].size}};
   bundle made;
-  if (bundle_source(parts[1].at, parts[1].size, options, headers, 2, &made) == BUNDLE_OK) {
+  bundling = true;
+  bundle_status status = bundle_source(parts[1].at, parts[1].size, options, headers, 2, &made);
+  bundling = false;
+  if (status == BUNDLE_OK) {
     if (made.source[made.source_size] != '\0') abort();
     if (pp_names_files((pp_span){made.source, made.source_size})) abort();
   }
