@@ -17,9 +17,9 @@ $(OUT)/objects/%.o: %.c
 	clang $(LANGUAGE) $(SANITIZE) -fsanitize=fuzzer-no-link -Isrc/main/c -Itarget/generated \
 		-MMD -MP -c $< -o $@
 
-$(OUT)/shim.a: $(OBJECTS)
+$(OUT)/shim.a: $(OBJECTS) $(HERE)/Makefile
 	rm -f $@
-	$(AR) qcs $@ $^
+	$(AR) qcs $@ $(OBJECTS)
 
 $(OUT)/%_fuzz: $(OUT)/objects/$(HERE)/%_fuzz.o $(OUT)/shim.a
 	clang $(SANITIZE) -fsanitize=fuzzer -o $@ $^ -l:libprotobuf-c.a -ldl
