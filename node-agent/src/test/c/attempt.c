@@ -1,0 +1,70 @@
+// Tries one thing, and exits with its errno, or 0 if it worked. SandboxTest aims it at files,
+// sockets and processes that the test has made.
+#include <arpa/inet.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+static int connect_to(const void *address, socklen_t size, int family) {
+  int fd = socket(family, SOCK_STREAM, 0);
+  return fd < 0 ? -1 : connect(fd, address, size);
+}
+
+static int use_own_means(void) {
+  int pair[2];
+  char path[64];
+  (void)snprintf(path, sizeof path, "/proc/self/fd/%d", memfd_create("test", 0));
+  if (open(path, O_RDWR) < 0 || socketpair(AF_UNIX, SOCK_STREAM, 0, pair) != 0) return -1;
+  if (mkdir("a", 0700) != 0 || creat("a/b", 0600) < 0 || rename("a/b", "c") != 0) return -1;
+  return open("/proc/self/maps", O_RDONLY) < 0 ? -1 : kill(getpid(), 0);
+}
+
+// Leaves a child behind that tries to leave the process group, and says when it has tried.
+static int linger(void) {
+  if (fork() == 0) {
+    (void)setsid();
+    (void)setpgid(0, 0);
+    (void)creat("lingering", 0600);
+  }
+  alarm(120);
+  return pause();
+}
+
+static int attempt(const char *what, const char *target) {
+  int number = (int)strtol(target, NULL, 10);
+  struct sockaddr_in tcp = {AF_INET, htons((uint16_t)number), {htonl(INADDR_LOOPBACK)}, {0}};
+  struct sockaddr_un local = {.sun_family = AF_UNIX};
+  (void)snprintf(local.sun_path, sizeof local.sun_path, "%s", target);
+  if (strcmp(what, "read") == 0) return open(target, O_RDONLY);
+  if (strcmp(what, "write") == 0) return open(target, O_WRONLY | O_CREAT, 0600);
+  if (strcmp(what, "truncate") == 0) return truncate(target, 0);
+  if (strcmp(what, "chmod") == 0) return chmod(target, 0777);
+  if (strcmp(what, "tcp") == 0) return connect_to(&tcp, sizeof tcp, AF_INET);
+  if (strcmp(what, "unix") == 0) return connect_to(&local, sizeof local, AF_UNIX);
+  if (strcmp(what, "socket") == 0) return socket(number, SOCK_STREAM, 0);
+  if (strcmp(what, "signal") == 0) return kill(number, 0);
+  if (strcmp(what, "trace") == 0) return (int)ptrace(PTRACE_SEIZE, number, NULL, NULL);
+  if (strcmp(what, "unshare") == 0) return unshare(CLONE_NEWUSER);
+  if (strcmp(what, "outlive") == 0) return prctl(PR_SET_PDEATHSIG, 0);
+  if (strcmp(what, "own") == 0) return use_own_means();
+  if (strcmp(what, "linger") == 0) return linger();
+  if (strcmp(what, "crash") == 0) return raise(SIGSEGV);
+  errno = EINVAL;
+  return -1;
+}
+
+int main(int count, char **arguments) {
+  return count == 3 && attempt(arguments[1], arguments[2]) >= 0 ? 0 : errno;
+}
