@@ -152,8 +152,10 @@ static void test_branch(pp_visit *visit, const pp_directive *directive) {
   } else {
     pp_keep(visit, directive);
   }
-  visit->place.where = result.taken;
-  open->remaining = pp_and_not(&walk->macros.logic, open->remaining, result.taken);
+  pp_logic *logic = &walk->macros.logic;
+  visit->place.where = pp_simplify(logic, result.taken, open->remaining);
+  open->remaining =
+      pp_simplify(logic, pp_and_not(logic, open->remaining, visit->place.where), open->reached);
   if (is_answered) pp_resume_at(visit, directive->next_line);
 }
 

@@ -5,7 +5,7 @@
 
 #include "source/walk.h"
 
-#define MAX_MEMORY_BYTES ((size_t)512 << 20)
+#define MAX_MEMORY_BYTES ((size_t)384 << 20)
 #define MAX_STEPS ((size_t)100 * 1000 * 1000)
 
 /* All that must be freed after a longjmp. */

@@ -85,6 +85,7 @@ static pp_truth truth_of(parser *p, value v) {
 static value from_truth(parser *p, pp_truth truth) {
   pp_truth here = pp_and(p->logic, p->where, truth);
   if (here == PP_NEVER || here == p->where) return known(here != PP_NEVER);
+  truth = pp_simplify(p->logic, truth, PP_ALWAYS);
   return (value){.key = mix(OP_TRUTH, truth, 0), .truth = truth};
 }
 

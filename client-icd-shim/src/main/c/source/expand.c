@@ -4,6 +4,9 @@
 
 enum { MAX_READINGS = 256, MAX_NESTING = 128 };
 
+static const char TOO_MANY_DEFINITIONS[] =
+    "its macros have too many definitions that depend on the device";
+
 /* A macro that had several definitions, and which of them this reading follows. */
 typedef struct {
   size_t taken;
@@ -273,6 +276,9 @@ static bool enter_macro(expander *ex, input **in, pp_token *name, int nesting) {
     case PP_MALFORMED:
       fail(ex, "a macro has a malformed list of parameters");
       return false;
+    case PP_FORGOTTEN:
+      fail(ex, TOO_MANY_DEFINITIONS);
+      return false;
     case PP_FUNCTION:
       if (!next_is(in, "(")) return false;
       arguments = take_arguments(ex, in, definition);
@@ -333,7 +339,7 @@ pp_readings pp_expand(pp_macros *macros, pp_arena *scratch, pp_tokens operands,
   do {
     ex.reading = (pp_reading){.where = place->where};
     if (readings.count == MAX_READINGS) {
-      ex.reading.failure = "its macros have too many definitions that depend on the device";
+      ex.reading.failure = TOO_MANY_DEFINITIONS;
       readings.items[0] = ex.reading;
       return (pp_readings){readings.items, 1};
     }

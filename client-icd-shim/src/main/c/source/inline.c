@@ -116,6 +116,10 @@ static void renumber(pp_visit *visit, const pp_directive *directive) {
       pp_write_error(walk->writer, pp_span_of("this #line cannot be followed without the device"));
       continue;
     }
+    if (macro->bindings.count >= PP_MAX_BINDINGS) {
+      pp_give_up(walk->arena->budget, BUNDLE_TOO_LARGE,
+                 "too many #line directives depend on the device's macros");
+    }
     pp_bind(&walk->macros, macro, numbering, reading->where);
     if (marked) pp_write_mark(walk->writer, macro, numbering);
   }

@@ -3,11 +3,15 @@
 /* Bounds the stack, which belongs to a thread of the program's. */
 enum { MAX_DEPTH = 1000 };
 
+enum { MAX_WEIGHT = 256 };
+
 /* Later questions have higher numbers and lie nearer the root, so adding one is cheap. */
 typedef struct pp_decision {
   uint32_t question;
   pp_truth yes;
   pp_truth no;
+  /* The decisions at and below it, counted as in a tree, up to just over MAX_WEIGHT. */
+  uint32_t weight;
 } decision;
 
 pp_logic pp_logic_of(pp_arena *arena) {
@@ -15,7 +19,7 @@ pp_logic pp_logic_of(pp_arena *arena) {
   pp_logic logic = {
       .arena = arena, .nodes_by_content = empty, .results = empty, .questions = empty};
   for (pp_truth constant = PP_NEVER; constant <= PP_ALWAYS; constant++) {
-    PP_APPEND(arena, logic.nodes, logic.node_count, ((decision){0, constant, constant}));
+    PP_APPEND(arena, logic.nodes, logic.node_count, ((decision){0, constant, constant, 0}));
   }
   return logic;
 }
@@ -26,13 +30,15 @@ static pp_truth node_for(pp_logic *logic, decision content) {
   pp_truth *node = pp_intern(&logic->nodes_by_content, key, sizeof(*node));
   if (*node == PP_NEVER) {
     *node = (pp_truth)logic->node_count;
+    content.weight = 1 + logic->nodes[content.yes].weight + logic->nodes[content.no].weight;
+    if (content.weight > MAX_WEIGHT) content.weight = MAX_WEIGHT + 1;
     PP_APPEND(logic->arena, logic->nodes, logic->node_count, content);
   }
   return *node;
 }
 
 pp_truth pp_new_question(pp_logic *logic) {
-  return node_for(logic, (decision){++logic->question_count, PP_ALWAYS, PP_NEVER});
+  return node_for(logic, (decision){++logic->question_count, PP_ALWAYS, PP_NEVER, 0});
 }
 
 pp_truth pp_question(pp_logic *logic, uint64_t key) {
@@ -44,7 +50,7 @@ pp_truth pp_question(pp_logic *logic, uint64_t key) {
 
 static decision split(const pp_logic *logic, pp_truth truth, uint32_t question) {
   decision node = logic->nodes[truth];
-  return node.question == question ? node : (decision){question, truth, truth};
+  return node.question == question ? node : (decision){question, truth, truth, 0};
 }
 
 /* test ? yes : no */
@@ -88,4 +94,13 @@ pp_truth pp_or(pp_logic *logic, pp_truth a, pp_truth b) {
 
 pp_truth pp_and_not(pp_logic *logic, pp_truth a, pp_truth b) {
   return choose(logic, b, PP_NEVER, a, 0);
+}
+
+bool pp_is_unwieldy(const pp_logic *logic, pp_truth truth) {
+  return logic->nodes[truth].weight > MAX_WEIGHT;
+}
+
+pp_truth pp_simplify(pp_logic *logic, pp_truth truth, pp_truth bound) {
+  if (truth == bound || !pp_is_unwieldy(logic, truth)) return truth;
+  return pp_and(logic, bound, pp_new_question(logic));
 }

@@ -32,4 +32,11 @@ pp_truth pp_and(pp_logic *logic, pp_truth a, pp_truth b);
 pp_truth pp_or(pp_logic *logic, pp_truth a, pp_truth b);
 pp_truth pp_and_not(pp_logic *logic, pp_truth a, pp_truth b);
 
+/* Whether the function is too large to carry on with. Putting a new question in its place forgets
+ * how it relates to others, which can add candidates to a bundle but never takes one away. */
+bool pp_is_unwieldy(const pp_logic *logic, pp_truth truth);
+
+/* The truth, which implies the bound, or if it is unwieldy some unknown part of the bound. */
+pp_truth pp_simplify(pp_logic *logic, pp_truth truth, pp_truth bound);
+
 #endif

@@ -5,6 +5,8 @@
 static const pp_definition UNBOUND = {.kind = PP_UNBOUND, .id = 0};
 static const pp_definition UNDEFINED = {.kind = PP_UNDEFINED, .id = 1};
 
+static const pp_definition FORGOTTEN = {.kind = PP_FORGOTTEN, .id = UINT32_MAX};
+
 struct pp_saved_macro {
   struct pp_saved_macro *older;
   pp_bindings bindings;
@@ -73,11 +75,30 @@ const pp_definition *pp_parse_definition(pp_macros *macros, pp_tokens operands) 
   return definition;
 }
 
+/* Keeps the work for each directive bounded, by forgetting which devices have which definition. */
+static void simplify(pp_logic *logic, pp_bindings *bindings) {
+  if (bindings->count > PP_MAX_BINDINGS) {
+    bindings->items[0] = (pp_binding){&FORGOTTEN, PP_ALWAYS};
+    bindings->count = 1;
+  }
+  bool unwieldy = false;
+  for (size_t i = 0; i < bindings->count; i++) {
+    unwieldy |= pp_is_unwieldy(logic, bindings->items[i].where);
+  }
+  pp_truth rest = PP_ALWAYS;
+  for (size_t i = 0; unwieldy && i < bindings->count; i++) {
+    bool is_last = i + 1 == bindings->count;
+    bindings->items[i].where = is_last ? rest : pp_and(logic, rest, pp_new_question(logic));
+    rest = pp_and_not(logic, rest, bindings->items[i].where);
+  }
+}
+
 void pp_bind(pp_macros *macros, pp_macro *macro, const pp_definition *definition, pp_truth where) {
   macro->touched = true;
   if (where == PP_NEVER) return;
   pp_bindings *bindings = &macro->bindings;
   pp_spend(macros->arena->budget, bindings->count);
+  simplify(&macros->logic, bindings);
   pp_binding bound = {definition, where};
   size_t kept = 0;
   for (size_t i = 0; i < bindings->count; i++) {
@@ -128,6 +149,9 @@ pp_truth pp_where_defined(pp_macros *macros, const pp_macro *macro) {
     if (binding.definition->kind == PP_UNBOUND) {
       if (!macro->may_be_predefined) continue;
       binding.where = pp_and(logic, binding.where, pp_question(logic, ~pp_hash(macro->name)));
+    }
+    if (binding.definition->kind == PP_FORGOTTEN) {
+      binding.where = pp_and(logic, binding.where, pp_new_question(logic));
     }
     defined = pp_or(logic, defined, binding.where);
   }

@@ -15,6 +15,8 @@ typedef enum {
   PP_FUNCTION,
   /* A #define that the compiler will refuse. */
   PP_MALFORMED,
+  /* One of more definitions than are worth following, or none. */
+  PP_FORGOTTEN,
 } pp_definition_kind;
 
 typedef struct {
@@ -32,6 +34,9 @@ typedef struct {
   const pp_definition *definition;
   pp_truth where;
 } pp_binding;
+
+/* A macro with more is PP_FORGOTTEN. */
+enum { PP_MAX_BINDINGS = 64 };
 
 typedef struct {
   pp_binding *items;

@@ -122,12 +122,37 @@ static void sizes_are_bounded(void) {
                 BUNDLE_TOO_LARGE);
 }
 
+static void tangled_conditions_are_no_obstacle(void) {
+  oracle_begin("tangled conditions");
+  oracle_write("a.h", "#pragma once\na __LINE__\n");
+  oracle_write("b.h", "b __LINE__\n");
+  char *source;
+  size_t size;
+  FILE *out = open_memstream(&source, &size);
+  (void)fputs("#define H \"a.h\"\n", out);
+  for (int i = 0; i < 60; i++) (void)fprintf(out, "#ifdef __A%d\n#define A%d\n#endif\n", i, i);
+  for (int i = 0; i < 60; i++) {
+    (void)fprintf(out,
+                  "#if defined A%d == defined __B%d && __OPENCL_VERSION__ == %d\n#undef H\n"
+                  "#define H \"b.h\"\n#include \"a.h\"\n#endif\n",
+                  i, i, 10 * i + 120);
+  }
+  for (int i = 0; i < 1000; i++) {
+    (void)fprintf(out, "#if __OPENCL_VERSION__ == %d\n#define V %d\n#endif\n", i, i);
+  }
+  (void)fputs("#include H\n#if V > 150\n#include \"b.h\"\n#endif\n#include \"a.h\"\n", out);
+  EXPECT(fclose(out) == 0);
+  oracle_agree(source, "");
+  free(source);
+}
+
 int main(void) {
   options();
   plain_source_is_unchanged();
   errors_name_the_place_and_the_cause();
   wrong_assumptions_are_seen();
   sizes_are_bounded();
+  tangled_conditions_are_no_obstacle();
   oracle_end();
   return 0;
 }
