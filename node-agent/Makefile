@@ -13,13 +13,17 @@ BUILD := $(CC) $(PREPROCESS) $(WARNINGS) $(HARDEN) $(CFLAGS) $(HARDEN_LINK) $(LD
 
 .PHONY: all flags
 all: $(if $(LAUNCHER),$(NATIVE)/clpool-launch) $(if $(JNI),$(NATIVE)/libclpool_jni.so) \
-  $(NATIVE)/libclpool_link.so target/unpacked
+  $(NATIVE)/libclpool_link.so $(NATIVE)/clpool-probe target/unpacked
 flags:
 	@echo $(PREPROCESS)
 
 $(NATIVE)/clpool-launch: $(LAUNCHER) $(HEADERS) ../config/c.mk
 	@mkdir -p $(@D)
 	$(BUILD) -fPIE -pie -o $@ $(LAUNCHER) -lseccomp
+
+$(NATIVE)/clpool-probe: $(SOURCE)/probe/probe.c ../config/c.mk
+	@mkdir -p $(@D)
+	$(BUILD) -fPIE -pie -o $@ $< -lOpenCL
 
 $(NATIVE)/libclpool_link.so: $(SOURCE)/link/link.c $(HEADERS) ../config/c.mk
 	@mkdir -p $(@D)

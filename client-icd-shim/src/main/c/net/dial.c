@@ -102,11 +102,19 @@ static bool attempt_sockets(dialer *self) {
 }
 
 static void attempt_tcp(dialer *self) {
+  const address_list *brokers = &self->settings->brokers;
   address target;
-  if (address_parse(self->request.node->address, AGENT_PORT, &target, &self->why)) {
-    attempt(self, &target, !target.is_unix && brokers_are_local(&self->settings->brokers));
-  } else {
+  if (!address_parse(self->request.node->address, AGENT_PORT, &target, &self->why)) {
     self->outcome = DIAL_REFUSED;
+    return;
+  }
+  bool settled = attempt(self, &target, !target.is_unix && brokers_are_local(brokers));
+  if (target.is_unix || !address_is_local(&target)) return;
+  /* An agent that the broker knows by loopback is on the broker's host, which may not be ours. */
+  for (size_t i = 0; !settled && i < brokers->count; i++) {
+    if (address_is_local(&brokers->items[i])) continue;
+    address beside = address_with_port(&brokers->items[i], target.port);
+    settled = attempt(self, &beside, false);
   }
 }
 

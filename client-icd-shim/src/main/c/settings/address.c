@@ -81,18 +81,24 @@ bool address_parse(const char *text, uint16_t default_port, address *result, pro
   if (!*after) port = default_port;
   if (port < 1 || port > UINT16_MAX || host_size > MAX_HOST) return malformed(text, why);
 
-  char name[MAX_HOST + 1] = "";
-  memcpy(name, host, host_size);
-  if (!(ipv6 ? is_ipv6(name) : is_host(name))) return malformed(text, why);
-  if (ipv6 && !bracketed && ends_like_port(name)) {
+  address parsed = {0};
+  memcpy(parsed.name, host, host_size);
+  if (!(ipv6 ? is_ipv6(parsed.name) : is_host(parsed.name))) return malformed(text, why);
+  if (ipv6 && !bracketed && ends_like_port(parsed.name)) {
     return text_reject(text, "is ambiguous; write an IPv6 address as [ADDRESS] or [ADDRESS]:PORT",
                        why);
   }
-  if (!ipv6) text_lower(name);
-  *result = (address){.port = (uint16_t)port};
-  memcpy(result->name, name, sizeof name);
-  (void)snprintf(result->text, sizeof result->text, ipv6 ? "[%s]:%u" : "%s:%u", name, result->port);
+  if (!ipv6) text_lower(parsed.name);
+  *result = address_with_port(&parsed, (uint16_t)port);
   return true;
+}
+
+address address_with_port(const address *host, uint16_t port) {
+  address result = *host;
+  result.port = port;
+  (void)snprintf(result.text, sizeof result.text, strchr(host->name, ':') ? "[%s]:%u" : "%s:%u",
+                 host->name, port);
+  return result;
 }
 
 /* Appends the addresses that stand between two commas. */

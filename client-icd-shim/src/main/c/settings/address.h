@@ -26,6 +26,7 @@ typedef struct {
 
 bool address_parse(const char *text, uint16_t default_port, address *result, problem *why);
 bool address_of_socket(const char *path, address *result, problem *why);
+address address_with_port(const address *host, uint16_t port);
 
 /* Commas or blanks divide the list, which is not empty. */
 bool address_parse_list(const char *text, uint16_t default_port, address_list *result,

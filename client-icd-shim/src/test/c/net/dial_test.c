@@ -13,6 +13,8 @@
 #define KEY "the key of this ticket"
 #define CHALLENGE "a challenge of16"
 #define SESSION "a session id, 16"
+/* Reads like another host's name, and is 127.0.0.1 to the resolver. */
+#define ELSEWHERE "0x7f000001"
 
 typedef struct {
   mock_server server;
@@ -39,7 +41,7 @@ static void sign(const char *role, const Clpool__Greeting *greeting, byte_span t
 static void admit(mock_agent *self, stream *link, const Clpool__Greeting *greeting,
                   const Clpool__Proof *proof) {
   uint8_t packed[64];
-  uint8_t mac[DIGEST_SIZE];
+  uint8_t mac[DIGEST_SIZE] = {0};
   Clpool__Admission admission = CLPOOL__ADMISSION__INIT;
   admission.session_id = BYTES(SESSION);
   Clpool__AdmissionReply answer = CLPOOL__ADMISSION_REPLY__INIT;
@@ -137,8 +139,19 @@ static void passes_over_a_socket_that_cannot_prove_itself(void) {
 }
 
 static void keeps_the_key_from_loopback_if_the_broker_is_elsewhere(void) {
-  setenv("CLPOOL_BROKER", "broker.invalid", 1);
+  setenv("CLPOOL_BROKER", ELSEWHERE, 1);
   EXPECT(dial(&by_tcp, NULL) == DIAL_CONNECTED && by_tcp.got_mac && !by_tcp.got_key);
+}
+
+static void looks_for_a_loopback_agent_on_the_brokers_host(void) {
+  setenv("CLPOOL_BROKER", ELSEWHERE, 1);
+  mock_listen(&by_tcp.server, NULL);
+  by_tcp.server.address[strlen("127.0.0.")] = '2';
+  EXPECT(dial(&by_tcp, NULL) == DIAL_CONNECTED && !by_tcp.got_key);
+}
+
+static void refuses_an_agent_that_cannot_prove_itself(void) {
+  by_tcp.name = "";
   by_tcp.lacks_key = true;
   EXPECT(dial(&by_tcp, NULL) == DIAL_REFUSED);
   EXPECT_CONTAINS(result.problem, "cannot prove");
@@ -188,6 +201,8 @@ int main(void) {
   RUN_ISOLATED(gives_another_nodes_socket_nothing);
   RUN_ISOLATED(passes_over_a_socket_that_cannot_prove_itself);
   RUN_ISOLATED(keeps_the_key_from_loopback_if_the_broker_is_elsewhere);
+  RUN_ISOLATED(looks_for_a_loopback_agent_on_the_brokers_host);
+  RUN_ISOLATED(refuses_an_agent_that_cannot_prove_itself);
   RUN_ISOLATED(takes_tcp_when_told);
   RUN_ISOLATED(says_why_shm_is_impossible);
   RUN_ISOLATED(insists_on_tls_when_told);

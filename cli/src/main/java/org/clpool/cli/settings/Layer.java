@@ -10,7 +10,7 @@ import java.util.Optional;
 /** The settings of one source: the flags, the environment or a file. Immutable once filled. */
 final class Layer {
   /** A checked value. Sizes are in bytes, durations in nanoseconds, and switches 0 or 1. */
-  record Entry(String canonical, String origin) {}
+  record Entry(String canonical, String written, String origin) {}
 
   /** What decoding leaves of a byte that is not UTF-8. */
   private static final int REPLACEMENT_CHARACTER = 0xfffd;
@@ -65,7 +65,7 @@ final class Layer {
       return;
     }
     try {
-      Entry entry = new Entry(canonical(setting, value), origin);
+      Entry entry = new Entry(canonical(setting, value), value, origin);
       Entry earlier = entries.putIfAbsent(setting, entry);
       if (earlier != null && !earlier.canonical().equals(entry.canonical())) {
         throw new SettingsException("has another value at " + earlier.origin() + "; keep one");

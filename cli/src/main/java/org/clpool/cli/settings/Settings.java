@@ -87,6 +87,11 @@ public final class Settings {
     return find(setting).map(Layer.Entry::canonical);
   }
 
+  /** The value for people to read. A token is hidden. */
+  public Optional<String> shown(Setting setting) {
+    return find(setting).map(entry -> setting == Setting.TOKEN ? "..." : entry.written());
+  }
+
   /** Where the value came from: the flag, "environment" or "FILE:LINE". */
   public Optional<String> origin(Setting setting) {
     return find(setting).map(Layer.Entry::origin);

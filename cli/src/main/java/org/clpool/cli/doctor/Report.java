@@ -1,0 +1,45 @@
+package org.clpool.cli.doctor;
+
+import java.io.PrintStream;
+import org.clpool.proto.Text;
+
+/** Prints findings as they are made, one a line, and counts the failures. */
+final class Report {
+  private final PrintStream out;
+  private int failures;
+
+  Report(PrintStream out) {
+    this.out = out;
+  }
+
+  void ok(String topic, String finding) {
+    print("ok", topic, finding);
+  }
+
+  /** Something that matters only to some uses of this machine. The finding names its mend. */
+  void warn(String topic, String finding) {
+    print("warn", topic, finding);
+  }
+
+  /** The finding names its mend. */
+  void fail(String topic, String finding) {
+    failures++;
+    print("FAIL", topic, finding);
+  }
+
+  void skip(String topic, String reason) {
+    print("skip", topic, reason);
+  }
+
+  /** Prints the last line, and gives the exit status. */
+  int conclude() {
+    out.println(failures == 0 ? "No check failed." : Text.count(failures, "check") + " failed.");
+    out.flush();
+    return failures == 0 ? 0 : 1;
+  }
+
+  private void print(String verdict, String topic, String text) {
+    out.printf("%-4s  %-9s  %s%n", verdict, topic, Text.harmless(text, 1000));
+    out.flush();
+  }
+}
