@@ -1,0 +1,22 @@
+/* The connection under a session: opening it, moving its bytes, and replacing it when it breaks. */
+#ifndef CLPOOL_SESSION_CONNECTION_H
+#define CLPOOL_SESSION_CONNECTION_H
+
+#include "session/session.h"
+
+/* Starts a session on a node, without the lock. NULL after a logged error. */
+session *connection_open(const Clpool__LeasedNode *node, const session_listener *listener);
+
+/* Receives if asked to, and sends, as far as that goes without blocking and at times without the
+ * lock. False if another thread is at it; that one sends all that was posted meanwhile. */
+bool connection_serve(session *self, bool receives);
+
+/* About once a second: pings a worker that owes an answer and is quiet, or reconnects. */
+void connection_check_health(session *self, int64_t now_ns);
+
+/* For the busy thread: starts a thread that resumes the session, or loses it. */
+void connection_replace(session *self, int64_t broken_since_ns);
+
+void connection_close(session *self);
+
+#endif

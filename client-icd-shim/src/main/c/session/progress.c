@@ -1,0 +1,303 @@
+#include "session/progress.h"
+
+#include <sched.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "session/connection.h"
+#include "session/lock.h"
+#include "settings/settings.h"
+#include "util/os.h"
+
+#define FLUSH_DELAY_NS (1 * NS_PER_MS)
+#define DEFAULT_SPIN_NS (200 * NS_PER_US)
+
+enum {
+  MOST_EVENTS = 32,
+  BATCH_FRAMES = 128,
+  BATCH_BYTES = 64 << 10,
+  HEALTH_PERIOD_MS = 500,
+};
+
+static struct {
+  bool started;
+  /* An epoll set of every connection and `wake_fd`. The leader waits on it. */
+  int sockets_fd;
+  int wake_fd;
+  /* An epoll set of `timer_fd` and, while no thread leads, `sockets_fd`. */
+  int background_fd;
+  int timer_fd;
+  bool background_reads;
+  bool timer_is_set;
+
+  /* Of the threads that wait, one leads and the others follow on `changed`. */
+  bool has_leader;
+  bool leader_is_polling;
+  size_t followers;
+  pthread_cond_t changed;
+  int64_t spin_ns;
+
+  list sessions;
+  list unflushed;
+  long awaited;
+} state = {.sockets_fd = -1,
+           .wake_fd = -1,
+           .background_fd = -1,
+           .timer_fd = -1,
+           .changed = PTHREAD_COND_INITIALIZER,
+           .sessions = LIST_OF(state.sessions),
+           .unflushed = LIST_OF(state.unflushed)};
+
+static bool watch(int set, int operation, int fd, uint32_t events, void *tag) {
+  return epoll_ctl(set, operation, fd, &(struct epoll_event){events, {.ptr = tag}}) == 0;
+}
+
+static void clear_counter(int fd) {
+  uint64_t count = 0;
+  (void)!read(fd, &count, sizeof count);
+}
+
+static void let_background_read(bool reads) {
+  if (!state.started || state.background_reads == reads) return;
+  state.background_reads = reads;
+  watch(state.background_fd, EPOLL_CTL_MOD, state.sockets_fd, reads ? EPOLLIN : 0, NULL);
+}
+
+/* Never cancelled: a loop of blocking calls then pays for one timer a millisecond, not one each. */
+static void set_timer(void) {
+  if (!state.started || state.timer_is_set) return;
+  state.timer_is_set = true;
+  timerfd_settime(state.timer_fd, 0, &(struct itimerspec){.it_value.tv_nsec = FLUSH_DELAY_NS},
+                  NULL);
+}
+
+static void follow(void) {
+  state.followers++;
+  lock_wait(&state.changed);
+  state.followers--;
+}
+
+static void send_posted(void) {
+  for (list *node; (node = list_pop(&state.unflushed));) {
+    connection_serve(LIST_ITEM(node, session, in_unflushed), false);
+  }
+}
+
+/* Returns a session that is ready but that another thread is busy with, or NULL. */
+static session *serve(const struct epoll_event *events, int count) {
+  /* Before the lock is let go: a later wake-up may be meant for a new leader. */
+  for (int i = 0; i < count; i++) {
+    if (!events[i].data.ptr) clear_counter(state.wake_fd);
+  }
+  session *contended = NULL;
+  for (int i = 0; i < count; i++) {
+    session *ready = events[i].data.ptr;
+    if (!ready) continue;
+    if (!connection_serve(ready, (events[i].events & ~(uint32_t)EPOLLOUT) != 0)) {
+      contended = ready;
+    }
+  }
+  send_posted();
+  return contended;
+}
+
+/* Without the lock. Waking a sleeping thread costs as much as a short command, so first poll; but
+ * yield between polls, because the worker may want this very core. */
+static int await_events(struct epoll_event *events, int64_t spin_until_ns) {
+  while (os_now_ns() < spin_until_ns) {
+    int count = epoll_wait(state.sockets_fd, events, MOST_EVENTS, 0);
+    if (count > 0) return count;
+    sched_yield();
+  }
+  return epoll_wait(state.sockets_fd, events, MOST_EVENTS, -1);
+}
+
+static void lead(bool (*is_done)(void *), void *argument) {
+  state.has_leader = true;
+  let_background_read(false);
+  int64_t spin_until_ns = os_now_ns() + state.spin_ns;
+  while (!is_done(argument)) {
+    struct epoll_event events[MOST_EVENTS];
+    state.leader_is_polling = true;
+    call *current = lock_release();
+    int count = await_events(events, spin_until_ns);
+    lock_acquire(current);
+    state.leader_is_polling = false;
+    const session *contended = serve(events, count);
+    if (contended && contended->busy && !is_done(argument)) follow();
+  }
+  state.has_leader = false;
+}
+
+/* Sees to it that someone reads the sockets, at once if an answer is due. */
+static void hand_over(void) {
+  if (state.has_leader) return;
+  if (state.followers > 0) pthread_cond_broadcast(&state.changed);
+  if (state.awaited > 0) let_background_read(true);
+  if (!state.background_reads) set_timer();
+}
+
+void progress_wait(bool (*is_done)(void *), void *argument) {
+  if (is_done(argument)) return;
+  if (state.awaited > 0) lock_call()->round_trips++;
+  /* Before sending, or a quick answer would wake the background thread. */
+  let_background_read(false);
+  for (send_posted(); !is_done(argument); send_posted()) {
+    if (state.has_leader || !state.started) {
+      follow();
+    } else {
+      lead(is_done, argument);
+    }
+  }
+  hand_over();
+}
+
+void progress_flush(void) {
+  send_posted();
+  hand_over();
+}
+
+void progress_flush_if_full(const session *to) {
+  if (to->unflushed_frames >= BATCH_FRAMES ||
+      (to->outbox.unsent_bytes >= BATCH_BYTES && !to->watched_for_room)) {
+    send_posted();
+  }
+}
+
+/* Returns what `serve` does. */
+static session *serve_ready(void) {
+  struct epoll_event events[MOST_EVENTS];
+  int count = epoll_wait(state.sockets_fd, events, MOST_EVENTS, 0);
+  return serve(events, count);
+}
+
+void progress_poll(void) {
+  send_posted();
+  if (state.started && !state.has_leader) serve_ready();
+  hand_over();
+}
+
+void progress_notify(void) {
+  if (state.followers > 0) pthread_cond_broadcast(&state.changed);
+  if (state.leader_is_polling) {
+    state.leader_is_polling = false;
+    eventfd_write(state.wake_fd, 1);
+  }
+}
+
+static void check_health(void) {
+  static int64_t next_ns;
+  int64_t now_ns = os_now_ns();
+  if (now_ns < next_ns) return;
+  next_ns = now_ns + HEALTH_PERIOD_MS * NS_PER_MS / 2;
+  LIST_EACH(node, &state.sessions) {
+    connection_check_health(LIST_ITEM(node, session, in_all), now_ns);
+  }
+}
+
+static void *run_background(void *unused) {
+  (void)unused;
+  lock_acquire(NULL);
+  while (state.started) {
+    int timeout_ms = state.awaited > 0 ? HEALTH_PERIOD_MS : -1;
+    lock_release();
+    struct epoll_event events[2];
+    int count = epoll_wait(state.background_fd, events, 2, timeout_ms);
+    lock_acquire(NULL);
+    for (int i = 0; i < count; i++) {
+      if (events[i].data.ptr != &state.timer_fd) continue;
+      clear_counter(state.timer_fd);
+      state.timer_is_set = false;
+    }
+    const session *contended = state.has_leader ? NULL : serve_ready();
+    if (contended && contended->busy) follow();
+    check_health();
+    send_posted();
+    if (!state.has_leader) let_background_read(true);
+  }
+  lock_release();
+  return NULL;
+}
+
+static void close_descriptors(void) {
+  int *all[] = {&state.sockets_fd, &state.wake_fd, &state.background_fd, &state.timer_fd};
+  for (size_t i = 0; i < sizeof all / sizeof *all; i++) {
+    if (*all[i] >= 0) close(*all[i]);
+    *all[i] = -1;
+  }
+}
+
+bool progress_start(void) {
+  if (state.started) return true;
+  state.sockets_fd = os_lift_descriptor(epoll_create1(EPOLL_CLOEXEC));
+  state.background_fd = os_lift_descriptor(epoll_create1(EPOLL_CLOEXEC));
+  state.wake_fd = os_lift_descriptor(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+  state.timer_fd = os_lift_descriptor(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
+  int64_t spin_ns = settings_get()->spin_ns;
+  state.spin_ns = spin_ns >= 0 ? spin_ns : DEFAULT_SPIN_NS;
+  state.background_reads = true;
+  state.started =
+      watch(state.sockets_fd, EPOLL_CTL_ADD, state.wake_fd, EPOLLIN, NULL) &&
+      watch(state.background_fd, EPOLL_CTL_ADD, state.sockets_fd, EPOLLIN, NULL) &&
+      watch(state.background_fd, EPOLL_CTL_ADD, state.timer_fd, EPOLLIN, &state.timer_fd) &&
+      os_start_thread("clpool-progress", run_background, NULL);
+  if (!state.started) close_descriptors();
+  return state.started;
+}
+
+bool progress_has_started(void) { return state.started; }
+
+void progress_announce_exit(void) {
+  Clpool__Leaving leaving = CLPOOL__LEAVING__INIT;
+  Clpool__ToWorker message = CLPOOL__TO_WORKER__INIT;
+  message.kind_case = CLPOOL__TO_WORKER__KIND_LEAVING;
+  message.leaving = &leaving;
+  LIST_EACH(node, &state.sessions) {
+    session_post_unsequenced(LIST_ITEM(node, session, in_all), &message);
+  }
+  send_posted();
+}
+
+void progress_forget_after_fork(void) {
+  /* The epoll sets are shared with the parent, so they are closed and never changed. */
+  close_descriptors();
+  state.started = state.leader_is_polling = false;
+  state.followers = 0;
+  LIST_EACH(node, &state.sessions) {
+    session *inherited = LIST_ITEM(node, session, in_all);
+    if (inherited->stream) close(stream_fd(inherited->stream));
+    inherited->state = SESSION_LOST;
+  }
+}
+
+void progress_add(session *added) { list_append(&state.sessions, &added->in_all); }
+
+bool progress_watch(session *connected) {
+  connected->watched_for_room = false;
+  return watch(state.sockets_fd, EPOLL_CTL_ADD, stream_fd(connected->stream), EPOLLIN, connected);
+}
+
+void progress_unwatch(session *closing) {
+  watch(state.sockets_fd, EPOLL_CTL_DEL, stream_fd(closing->stream), 0, NULL);
+}
+
+void progress_note_unflushed(session *posted_to) {
+  if (list_is_empty(&posted_to->in_unflushed)) {
+    list_append(&state.unflushed, &posted_to->in_unflushed);
+  }
+  set_timer();
+}
+
+void progress_count_awaited(int change) { state.awaited += change; }
+
+void progress_served(session *served, bool needs_room) {
+  list_remove(&served->in_unflushed);
+  if (served->stream && needs_room != served->watched_for_room) {
+    served->watched_for_room = needs_room;
+    watch(state.sockets_fd, EPOLL_CTL_MOD, stream_fd(served->stream),
+          EPOLLIN | (needs_room ? EPOLLOUT : 0), served);
+  }
+  if (state.followers > 0) pthread_cond_broadcast(&state.changed);
+}
