@@ -1,0 +1,275 @@
+#include "core/coherence.h"
+
+#include <stdlib.h>
+
+#include "core/scheduler.h"
+#include "core/trace.h"
+#include "util/sizes.h"
+
+/* Up to here the host's copy travels inside the command, which beats any other source. */
+#define SMALL_UPLOAD (64 * KIB)
+
+static void add(cl_mem root, range_set *set, range bytes) {
+  if (!range_set_add(set, bytes)) root->is_untracked = true;
+}
+
+static void take_out(cl_mem root, range_set *set, range bytes) {
+  if (!range_set_remove(set, bytes)) root->is_untracked = true;
+}
+
+static void fail_for_memory(command *failed) {
+  scheduler_fail(failed, CL_OUT_OF_HOST_MEMORY, "this process is out of memory");
+}
+
+static replica *find_replica(cl_mem root, const seat *where) {
+  replica *found = root->replicas;
+  while (found && found->seat != where) found = found->next;
+  return found;
+}
+
+/* New ones go last, so that the first holder is the first to be asked for its bytes. */
+static replica *replica_on(cl_mem root, seat *where) {
+  replica **place = &root->replicas;
+  while (*place && (*place)->seat != where) place = &(*place)->next;
+  if (!*place && (*place = calloc(1, sizeof **place))) {
+    (*place)->seat = where;
+    list_init(&(*place)->arrivals);
+    list_init(&(*place)->writers);
+  }
+  return *place;
+}
+
+static void follow_accesses(command *follower, list *accesses, range bytes, edge_kind kind) {
+  LIST_EACH(node, accesses) {
+    const memory_access *earlier = LIST_ITEM(node, memory_access, in_replica);
+    if (earlier->owner != follower && ranges_overlap(earlier->bytes, bytes)) {
+      scheduler_add_edge(earlier->owner, follower, kind);
+    }
+  }
+}
+
+/* A failed writer shows in the root's `lost`; a failed arrival leaves just this replica wrong. */
+static void follow_contents(command *reader, replica *source, range bytes) {
+  follow_accesses(reader, &source->arrivals, bytes, EDGE_NEEDS);
+  follow_accesses(reader, &source->writers, bytes, EDGE_ORDERS);
+}
+
+/* Starts a transfer of one box on the consumer's lane. A NULL source is the host. */
+static bool start_arrival(command *consumer, replica *source, replica *target, region part) {
+  cl_mem root = part.memory;
+  work_kind work = WORK_WRITE;
+  if (source) work = source->seat->session == target->seat->session ? WORK_COPY : WORK_PULL;
+  command *arrival = command_new(consumer->context, consumer->lane, work, 1, 0);
+  if (!arrival) return false;
+  range bytes = region_bounds(&part);
+  arrival->stage = STAGE_PLANNED;
+  arrival->is_profiled = trace_is_on();
+  arrival->source = arrival->target = part;
+  command_add_access(arrival, root, bytes, ACCESS_ARRIVE);
+  follow_accesses(arrival, &target->arrivals, bytes, EDGE_ORDERS);
+  follow_accesses(arrival, &target->writers, bytes, EDGE_ORDERS);
+  if (source) {
+    arrival->source_seat = source->seat;
+    follow_contents(arrival, source, bytes);
+    if (work == WORK_PULL) scheduler_await_all(arrival);
+  } else {
+    arrival->transfer.host = region_in_host(&part, root->host);
+    root->uploads++;
+  }
+  list_append(&target->arrivals, &arrival->accesses[0].in_replica);
+  add(root, &target->valid, bytes);
+  scheduler_start(arrival);
+  object_release(arrival);
+  return true;
+}
+
+/* The first part of `within` that a holder has and the target lacks. */
+static bool first_offer(const range_set *held, const replica *target, range within, range *offer) {
+  range gap;
+  for (; range_set_first_gap(&target->valid, within, &gap); within.begin = gap.end) {
+    if (range_set_first_in(held, gap, offer)) return true;
+  }
+  return false;
+}
+
+static void fetch_from(command *consumer, cl_mem root, replica *source, replica *target,
+                       range wanted) {
+  const range_set *held = source ? &source->valid : &root->host_valid;
+  range offer;
+  for (; first_offer(held, target, wanted, &offer); wanted.begin = offer.end) {
+    while (offer.begin < offer.end) {
+      if (!start_arrival(consumer, source, target, region_take(root, &offer, SIZE_MAX))) {
+        fail_for_memory(consumer);
+        return;
+      }
+    }
+  }
+}
+
+/* What is still stale now was held only by devices whose sessions are lost. */
+static void give_up_stale(const memory_access *access, replica *target) {
+  cl_mem root = access->memory->root;
+  for (replica *source = root->replicas; source; source = source->next) {
+    range offer;
+    for (range rest = access->bytes; first_offer(&source->valid, target, rest, &offer);
+         rest.begin = offer.end) {
+      add(root, &root->lost, offer);
+      if (access->kind != ACCESS_PATCH) {
+        scheduler_fail(access->owner, CL_OUT_OF_RESOURCES, "its bytes were on a node that is lost");
+      }
+    }
+  }
+}
+
+static void fetch_stale(const memory_access *access, replica *target) {
+  cl_mem root = access->memory->root;
+  range wanted = access->bytes;
+  if (range_set_covers(&target->valid, wanted)) return;
+  if (wanted.end - wanted.begin <= SMALL_UPLOAD) {
+    fetch_from(access->owner, root, NULL, target, wanted);
+  }
+  for (int same_worker = 1; same_worker >= 0; same_worker--) {
+    for (replica *source = root->replicas; source; source = source->next) {
+      if (source != target && seat_is_alive(source->seat) &&
+          (source->seat->session == target->seat->session) == same_worker) {
+        fetch_from(access->owner, root, source, target, wanted);
+      }
+    }
+  }
+  fetch_from(access->owner, root, NULL, target, wanted);
+  if (access->owner->failure == CL_SUCCESS) give_up_stale(access, target);
+}
+
+static void record_write(memory_access *access, replica *target) {
+  cl_mem root = access->memory->root;
+  for (replica *other = root->replicas; other; other = other->next) {
+    if (other != target) take_out(root, &other->valid, access->bytes);
+  }
+  if (root->host_valid.count > 0) {
+    take_out(root, &root->host_valid, access->bytes);
+    memory_trim_host(root);
+  }
+  add(root, &target->valid, access->bytes);
+  list_append(&target->writers, &access->in_replica);
+}
+
+/* Whether the host has all of these bytes that were ever written. */
+static bool host_is_current(cl_mem root, range bytes) {
+  if (root->shared_host) return false;
+  range gap;
+  for (; range_set_first_gap(&root->host_valid, bytes, &gap); bytes.begin = gap.end) {
+    for (const replica *holder = root->replicas; holder; holder = holder->next) {
+      if (range_set_touches(&holder->valid, gap)) return false;
+    }
+  }
+  return true;
+}
+
+/* A read goes to another device if all its bytes are there and not on its own. */
+static bool redirect_read(command *read) {
+  const memory_access *access = &read->accesses[0];
+  cl_mem root = access->memory->root;
+  const replica *own = find_replica(root, read->lane->seat);
+  if (own && range_set_covers(&own->valid, access->bytes)) return false;
+  for (replica *holder = root->replicas; holder; holder = holder->next) {
+    if (!seat_is_alive(holder->seat) || !range_set_covers(&holder->valid, access->bytes)) continue;
+    lane *there = lane_for_service(holder->seat);
+    if (!there) return false;
+    object_release(read->lane);
+    read->lane = object_retain(there);
+    read->is_reported = true;
+    follow_contents(read, holder, access->bytes);
+    /* That lane serves other queues too, so nothing may wait in it. */
+    scheduler_await_all(read);
+    return true;
+  }
+  return false;
+}
+
+void coherence_plan(command *planned) {
+  if (planned->fills_map &&
+      host_is_current(planned->accesses[0].memory->root, planned->accesses[0].bytes)) {
+    planned->work = WORK_MARKER;
+    return;
+  }
+  if (planned->work == WORK_READ && redirect_read(planned)) return;
+  seat *where = planned->lane->seat;
+  if (!seat_is_alive(where)) return;
+  for (size_t i = 0; i < planned->access_count && planned->failure == CL_SUCCESS; i++) {
+    const memory_access *access = &planned->accesses[i];
+    replica *target = replica_on(access->memory->root, where);
+    if (!target) {
+      fail_for_memory(planned);
+      return;
+    }
+    bool overwrites = access->kind == ACCESS_OVERWRITE;
+    if (!overwrites) fetch_stale(access, target);
+    follow_accesses(planned, &target->arrivals, access->bytes,
+                    overwrites ? EDGE_ORDERS : EDGE_NEEDS);
+  }
+  for (size_t i = 0; i < planned->access_count && planned->failure == CL_SUCCESS; i++) {
+    memory_access *access = &planned->accesses[i];
+    if (access->kind != ACCESS_READ)
+      record_write(access, find_replica(access->memory->root, where));
+  }
+}
+
+bool coherence_reads_lost(const command *self) {
+  for (size_t i = 0; i < self->access_count; i++) {
+    const memory_access *access = &self->accesses[i];
+    cl_mem root = access->memory->root;
+    if ((access->kind == ACCESS_READ || access->kind == ACCESS_UPDATE) &&
+        (root->is_untracked || range_set_touches(&root->lost, access->bytes))) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/* The bytes never came. Where another holder still has them they are merely stale here. Elsewhere
+ * they are lost, until an overwrite that was planned behind this arrival completes. */
+static void withdraw_arrival(cl_mem root, replica *target, range bytes) {
+  range_set orphaned = {0};
+  add(root, &orphaned, bytes);
+  for (const replica *other = root->replicas;; other = other->next) {
+    const range_set *held = other ? &other->valid : &root->host_valid;
+    range part;
+    for (range rest = bytes; other != target && range_set_first_in(held, rest, &part);
+         rest.begin = part.end) {
+      take_out(root, &target->valid, part);
+      take_out(root, &orphaned, part);
+    }
+    if (!other) break;
+  }
+  for (size_t i = 0; i < orphaned.count; i++) add(root, &root->lost, orphaned.ranges[i]);
+  range_set_clear(&orphaned);
+}
+
+static void complete_arrival(const command *arrival, const memory_access *access) {
+  cl_mem root = access->memory;
+  if (arrival->failure != CL_SUCCESS) {
+    withdraw_arrival(root, find_replica(root, arrival->lane->seat), access->bytes);
+  }
+  if (arrival->source_seat) return;
+  root->uploads--;
+  /* Our own copy is not kept beside a device's. The program's memory costs nothing. */
+  if (arrival->failure == CL_SUCCESS && !(root->flags & CL_MEM_USE_HOST_PTR)) {
+    take_out(root, &root->host_valid, access->bytes);
+  }
+  memory_trim_host(root);
+}
+
+void coherence_complete(command *completed) {
+  for (size_t i = 0; i < completed->access_count; i++) {
+    memory_access *access = &completed->accesses[i];
+    cl_mem root = access->memory->root;
+    list_remove(&access->in_replica);
+    if (access->kind == ACCESS_ARRIVE) {
+      complete_arrival(completed, access);
+    } else if (access->kind != ACCESS_READ && completed->is_damaged) {
+      add(root, &root->lost, access->bytes);
+    } else if (access->kind == ACCESS_OVERWRITE && completed->failure == CL_SUCCESS) {
+      take_out(root, &root->lost, access->bytes);
+    }
+  }
+}

@@ -1,0 +1,193 @@
+#include "core/trace.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "core/executable.h"
+#include "settings/settings.h"
+#include "util/log.h"
+#include "util/os.h"
+
+enum { LONGEST_NAME = 96, LONGEST_EVENT = 1024, MOST_TOTALS = 192, PROGRAM_TRACK = 0 };
+
+/* A line of the summary. */
+typedef struct {
+  const char *name;
+  uint64_t count;
+  uint64_t round_trips;
+  uint64_t bytes;
+  int64_t duration_ns;
+} total;
+
+/* Not stdio, whose buffer a forked child would write out a second time. */
+static struct {
+  int fd;
+  char path[4096];
+  char text[64 << 10];
+  size_t used;
+  total totals[MOST_TOTALS];
+  size_t total_count;
+} trace = {.fd = -1};
+
+static void write_out(void) {
+  os_write_quietly(trace.fd, trace.text, trace.used);
+  trace.used = 0;
+}
+
+__attribute__((format(printf, 1, 2))) static void emit(const char *format, ...) {
+  if (sizeof trace.text - trace.used < LONGEST_EVENT) write_out();
+  va_list arguments;
+  va_start(arguments, format);
+  int length = vsnprintf(trace.text + trace.used, LONGEST_EVENT, format, arguments);
+  va_end(arguments);
+  if (length > 0 && length < LONGEST_EVENT) trace.used += (size_t)length;
+}
+
+/* Names come from programs and nodes. What JSON would have to escape becomes a question mark. */
+static const char *plain(const void *name, size_t length, char room[LONGEST_NAME]) {
+  size_t at = 0;
+  for (; at < length && at < LONGEST_NAME - 1 && ((const char *)name)[at] != '\0'; at++) {
+    char letter = ((const char *)name)[at];
+    room[at] =
+        (char)(letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\' ? letter : '?');
+  }
+  room[at] = '\0';
+  return room;
+}
+
+/* Opens the file unless another live process of the job is writing it. */
+static bool open_alone(void) {
+  trace.fd = os_lift_descriptor(open(trace.path, O_WRONLY | O_CREAT | O_CLOEXEC, 0644));
+  if (trace.fd < 0) return false;
+  if (flock(trace.fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) {
+    (void)!ftruncate(trace.fd, 0);
+    return true;
+  }
+  close(trace.fd);
+  trace.fd = -1;
+  errno = EWOULDBLOCK;
+  return false;
+}
+
+void trace_start(void) {
+  const char *file = settings_get()->trace_file;
+  if (!file) return;
+  (void)snprintf(trace.path, sizeof trace.path, "%s", file);
+  if (!open_alone() && errno == EWOULDBLOCK) {
+    (void)snprintf(trace.path, sizeof trace.path, "%s.%d", file, getpid());
+    open_alone();
+  }
+  if (!trace_is_on()) {
+    log_line(LOG_ERROR, "cannot write the trace %s (CLPOOL_TRACE): %s", trace.path,
+             strerror(errno));
+    return;
+  }
+  emit("[{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":%d,\"args\":{\"name\":\"program\"}}",
+       PROGRAM_TRACK);
+}
+
+bool trace_is_on(void) { return trace.fd >= 0; }
+
+static void add_to_total(total added) {
+  size_t at = 0;
+  while (at < trace.total_count && trace.totals[at].name != added.name) at++;
+  if (at == MOST_TOTALS) return;
+  if (at == trace.total_count) trace.totals[trace.total_count++].name = added.name;
+  trace.totals[at].count++;
+  trace.totals[at].round_trips += added.round_trips;
+  trace.totals[at].bytes += added.bytes;
+  trace.totals[at].duration_ns += added.duration_ns;
+}
+
+/* Whole numbers only, because %f follows the program's locale. */
+static void emit_span(const total *span, uint64_t track, uint64_t row, int64_t start_ns) {
+  emit(",\n{\"ph\":\"X\",\"name\":\"%s\",\"pid\":%" PRIu64 ",\"tid\":%" PRIu64 ",\"ts\":%" PRId64
+       ".%03" PRId64 ",\"dur\":%" PRId64 ".%03" PRId64 ",\"args\":{\"round_trips\":%" PRIu64
+       ",\"bytes\":%" PRIu64 "}}",
+       span->name, track, row, start_ns / NS_PER_US, start_ns % NS_PER_US,
+       span->duration_ns / NS_PER_US, span->duration_ns % NS_PER_US, span->round_trips,
+       span->bytes);
+}
+
+void trace_call(const call *ended) {
+  total span = {ended->name, 1, ended->round_trips, ended->bytes, os_now_ns() - ended->start_ns};
+  add_to_total(span);
+  emit_span(&span, PROGRAM_TRACK, (uint64_t)gettid(), ended->start_ns);
+}
+
+/* Each device is a track, named when it first appears, and each of its queues a row. */
+static uint64_t track_of(cl_device_id device) {
+  if (!device->is_in_trace) {
+    device->is_in_trace = true;
+    char node[LONGEST_NAME];
+    char name[LONGEST_NAME];
+    const ProtobufCBinaryData *model = device_property(device, CL_DEVICE_NAME);
+    emit(",\n{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":%" PRIu64
+         ",\"args\":{\"name\":\"%s: %s\"}}",
+         device->base.serial, plain(device->node->leased->name, LONGEST_NAME, node),
+         model ? plain(model->data, model->len, name) : "device");
+  }
+  return device->base.serial;
+}
+
+static const char *name_of_arrival(work_kind work) {
+  if (work == WORK_WRITE) return "(host to device)";
+  if (work == WORK_COPY) return "(device to device)";
+  return work == WORK_PULL ? "(node to node)" : "(node to node, relayed)";
+}
+
+void trace_command(const command *completed) {
+  static const char *const names[] = {
+      [WORK_MARKER] = "marker", [WORK_WRITE] = "write", [WORK_READ] = "read",
+      [WORK_COPY] = "copy",     [WORK_FILL] = "fill",   [WORK_JOIN] = "join"};
+  if (!completed->is_profiled) return;
+  total span = {.name = names[completed->work],
+                .duration_ns = completed->end_ns - completed->start_ns};
+  const region *moved = completed->target.memory ? &completed->target : &completed->source;
+  if (moved->memory) span.bytes = region_packed_size(moved);
+  char room[LONGEST_NAME];
+  if (completed->work == WORK_LAUNCH) {
+    const launch *call = completed->extra;
+    ProtobufCBinaryData name = call->executable->kernels[call->kernel].info->name;
+    span.name = plain(name.data, name.len, room);
+  } else if (!completed->queue) {
+    span.name = name_of_arrival(completed->work);
+    add_to_total(span);
+  }
+  emit_span(&span, track_of(completed->lane->seat->device), completed->lane->id,
+            completed->start_ns);
+}
+
+static int longest_first(const void *a, const void *b) {
+  int64_t difference = ((const total *)b)->duration_ns - ((const total *)a)->duration_ns;
+  return (difference > 0) - (difference < 0);
+}
+
+void trace_finish(void) {
+  if (!trace_is_on()) return;
+  emit("]\n");
+  write_out();
+  close(trace.fd);
+  trace.fd = -1;
+  qsort(trace.totals, trace.total_count, sizeof(total), longest_first);
+  log_line(LOG_ERROR, "the timeline is in %s", trace.path);
+  log_line(LOG_ERROR, "%-36s %10s %12s %14s %12s", "call", "count", "round trips", "bytes",
+           "time/us");
+  for (size_t i = 0; i < trace.total_count; i++) {
+    const total *line = &trace.totals[i];
+    log_line(LOG_ERROR, "%-36s %10" PRIu64 " %12" PRIu64 " %14" PRIu64 " %12" PRId64, line->name,
+             line->count, line->round_trips, line->bytes, line->duration_ns / NS_PER_US);
+  }
+}
+
+void trace_forget_after_fork(void) {
+  if (trace_is_on()) close(trace.fd);
+  trace.fd = -1;
+}
