@@ -1,0 +1,290 @@
+/* The optional features that the pool does not carry. Queries report each as absent, and each call
+ * gives the code that the specification names for a device without it. */
+#include "api/call.h"
+#include "core/kernel.h"
+
+/* The parameters are the specification's. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters,readability-non-const-parameter) */
+
+static cl_int absent(const void *handle, const object_kind *kind, cl_int code,
+                     const char *feature) {
+  if (kind) TRY(object_check(handle, kind));
+  return REFUSE(code, "the pool does not carry %s", feature);
+}
+
+cl_int clCreateSubDevices(cl_device_id in_device, const cl_device_partition_property *properties,
+                          cl_uint num_devices, cl_device_id *out_devices,
+                          cl_uint *num_devices_ret) {
+  API_CALL();
+  return absent(in_device, &device_kind, CL_INVALID_VALUE, "sub-devices");
+}
+
+cl_int clCreateSubDevicesEXT(cl_device_id in_device,
+                             const cl_device_partition_property_ext *properties,
+                             cl_uint num_entries, cl_device_id *out_devices, cl_uint *num_devices) {
+  API_CALL();
+  return absent(in_device, &device_kind, CL_INVALID_VALUE, "sub-devices");
+}
+
+cl_int clGetDeviceAndHostTimer(cl_device_id device, cl_ulong *device_timestamp,
+                               cl_ulong *host_timestamp) {
+  API_CALL();
+  return absent(device, &device_kind, CL_INVALID_OPERATION, "timers shared with the host");
+}
+
+cl_int clGetHostTimer(cl_device_id device, cl_ulong *host_timestamp) {
+  API_CALL();
+  return absent(device, &device_kind, CL_INVALID_OPERATION, "timers shared with the host");
+}
+
+cl_int clSetDefaultDeviceCommandQueue(cl_context context, cl_device_id device,
+                                      cl_command_queue command_queue) {
+  API_CALL();
+  return absent(context, &context_kind, CL_INVALID_OPERATION, "queues on the device");
+}
+
+cl_mem clCreatePipe(cl_context context, cl_mem_flags flags, cl_uint pipe_packet_size,
+                    cl_uint pipe_max_packets, const cl_pipe_properties *properties,
+                    cl_int *errcode_ret) {
+  API_CALL();
+  api_set_error(errcode_ret, absent(context, &context_kind, CL_INVALID_OPERATION, "pipes"));
+  return NULL;
+}
+
+cl_int clGetPipeInfo(cl_mem pipe, cl_pipe_info param_name, size_t param_value_size,
+                     void *param_value, size_t *param_value_size_ret) {
+  API_CALL();
+  return absent(pipe, &memory_kind, CL_INVALID_MEM_OBJECT, "pipes");
+}
+
+void *clSVMAlloc(cl_context context, cl_svm_mem_flags flags, size_t size, cl_uint alignment) {
+  API_CALL();
+  absent(context, &context_kind, CL_INVALID_OPERATION, "shared virtual memory");
+  return NULL;
+}
+
+void clSVMFree(cl_context context, void *svm_pointer) {
+  API_CALL();
+  absent(context, &context_kind, CL_INVALID_OPERATION, "shared virtual memory");
+}
+
+cl_int clEnqueueSVMFree(cl_command_queue command_queue, cl_uint num_svm_pointers,
+                        void *svm_pointers[],
+                        void(CL_CALLBACK *pfn_free_func)(cl_command_queue queue,
+                                                         cl_uint num_svm_pointers,
+                                                         void *svm_pointers[], void *user_data),
+                        void *user_data, cl_uint num_events_in_wait_list,
+                        const cl_event *event_wait_list, cl_event *event) {
+  API_CALL();
+  return absent(command_queue, &queue_kind, CL_INVALID_OPERATION, "shared virtual memory");
+}
+
+cl_int clEnqueueSVMMemcpy(cl_command_queue command_queue, cl_bool blocking_copy, void *dst_ptr,
+                          const void *src_ptr, size_t size, cl_uint num_events_in_wait_list,
+                          const cl_event *event_wait_list, cl_event *event) {
+  API_CALL();
+  return absent(command_queue, &queue_kind, CL_INVALID_OPERATION, "shared virtual memory");
+}
+
+cl_int clEnqueueSVMMemFill(cl_command_queue command_queue, void *svm_ptr, const void *pattern,
+                           size_t pattern_size, size_t size, cl_uint num_events_in_wait_list,
+                           const cl_event *event_wait_list, cl_event *event) {
+  API_CALL();
+  return absent(command_queue, &queue_kind, CL_INVALID_OPERATION, "shared virtual memory");
+}
+
+cl_int clEnqueueSVMMap(cl_command_queue command_queue, cl_bool blocking_map, cl_map_flags flags,
+                       void *svm_ptr, size_t size, cl_uint num_events_in_wait_list,
+                       const cl_event *event_wait_list, cl_event *event) {
+  API_CALL();
+  return absent(command_queue, &queue_kind, CL_INVALID_OPERATION, "shared virtual memory");
+}
+
+cl_int clEnqueueSVMUnmap(cl_command_queue command_queue, void *svm_ptr,
+                         cl_uint num_events_in_wait_list, const cl_event *event_wait_list,
+                         cl_event *event) {
+  API_CALL();
+  return absent(command_queue, &queue_kind, CL_INVALID_OPERATION, "shared virtual memory");
+}
+
+cl_int clEnqueueSVMMigrateMem(cl_command_queue command_queue, cl_uint num_svm_pointers,
+                              const void **svm_pointers, const size_t *sizes,
+                              cl_mem_migration_flags flags, cl_uint num_events_in_wait_list,
+                              const cl_event *event_wait_list, cl_event *event) {
+  API_CALL();
+  return absent(command_queue, &queue_kind, CL_INVALID_OPERATION, "shared virtual memory");
+}
+
+cl_int clSetKernelArgSVMPointer(cl_kernel kernel, cl_uint arg_index, const void *arg_value) {
+  API_CALL();
+  return absent(kernel, &kernel_kind, CL_INVALID_OPERATION, "shared virtual memory");
+}
+
+cl_int clSetKernelExecInfo(cl_kernel kernel, cl_kernel_exec_info param_name,
+                           size_t param_value_size, const void *param_value) {
+  API_CALL();
+  return absent(kernel, &kernel_kind, CL_INVALID_OPERATION, "shared virtual memory");
+}
+
+cl_program clCreateProgramWithIL(cl_context context, const void *il, size_t length,
+                                 cl_int *errcode_ret) {
+  API_CALL();
+  api_set_error(errcode_ret, absent(context, &context_kind, CL_INVALID_OPERATION,
+                                    "programs in an intermediate language"));
+  return NULL;
+}
+
+cl_int clSetProgramSpecializationConstant(cl_program program, cl_uint spec_id, size_t spec_size,
+                                          const void *spec_value) {
+  API_CALL();
+  return absent(program, &program_kind, CL_INVALID_OPERATION,
+                "programs in an intermediate language");
+}
+
+cl_int clSetProgramReleaseCallback(cl_program program,
+                                   void(CL_CALLBACK *pfn_notify)(cl_program program,
+                                                                 void *user_data),
+                                   void *user_data) {
+  API_CALL();
+  return absent(program, &program_kind, CL_INVALID_OPERATION,
+                "destructors of program-scope variables");
+}
+
+cl_program clCreateProgramWithBuiltInKernels(cl_context context, cl_uint num_devices,
+                                             const cl_device_id *device_list,
+                                             const char *kernel_names, cl_int *errcode_ret) {
+  API_CALL();
+  api_set_error(errcode_ret, absent(context, &context_kind, CL_INVALID_VALUE, "built-in kernels"));
+  return NULL;
+}
+
+cl_int clEnqueueNativeKernel(cl_command_queue command_queue, void(CL_CALLBACK *user_func)(void *),
+                             void *args, size_t cb_args, cl_uint num_mem_objects,
+                             const cl_mem *mem_list, const void **args_mem_loc,
+                             cl_uint num_events_in_wait_list, const cl_event *event_wait_list,
+                             cl_event *event) {
+  API_CALL();
+  return absent(command_queue, &queue_kind, CL_INVALID_OPERATION, "native kernels");
+}
+
+cl_int clGetKernelSubGroupInfo(cl_kernel kernel, cl_device_id device,
+                               cl_kernel_sub_group_info param_name, size_t input_value_size,
+                               const void *input_value, size_t param_value_size, void *param_value,
+                               size_t *param_value_size_ret) {
+  API_CALL();
+  return absent(kernel, &kernel_kind, CL_INVALID_OPERATION, "sub-groups");
+}
+
+cl_mem clCreateFromGLBuffer(cl_context context, cl_mem_flags flags, cl_GLuint bufobj,
+                            cl_int *errcode_ret) {
+  API_CALL();
+  api_set_error(errcode_ret,
+                absent(context, &context_kind, CL_INVALID_CONTEXT, "sharing with OpenGL"));
+  return NULL;
+}
+
+cl_mem clCreateFromGLTexture(cl_context context, cl_mem_flags flags, cl_GLenum target,
+                             cl_GLint miplevel, cl_GLuint texture, cl_int *errcode_ret) {
+  API_CALL();
+  api_set_error(errcode_ret,
+                absent(context, &context_kind, CL_INVALID_CONTEXT, "sharing with OpenGL"));
+  return NULL;
+}
+
+cl_mem clCreateFromGLTexture2D(cl_context context, cl_mem_flags flags, cl_GLenum target,
+                               cl_GLint miplevel, cl_GLuint texture, cl_int *errcode_ret) {
+  API_CALL();
+  api_set_error(errcode_ret,
+                absent(context, &context_kind, CL_INVALID_CONTEXT, "sharing with OpenGL"));
+  return NULL;
+}
+
+cl_mem clCreateFromGLTexture3D(cl_context context, cl_mem_flags flags, cl_GLenum target,
+                               cl_GLint miplevel, cl_GLuint texture, cl_int *errcode_ret) {
+  API_CALL();
+  api_set_error(errcode_ret,
+                absent(context, &context_kind, CL_INVALID_CONTEXT, "sharing with OpenGL"));
+  return NULL;
+}
+
+cl_mem clCreateFromGLRenderbuffer(cl_context context, cl_mem_flags flags, cl_GLuint renderbuffer,
+                                  cl_int *errcode_ret) {
+  API_CALL();
+  api_set_error(errcode_ret,
+                absent(context, &context_kind, CL_INVALID_CONTEXT, "sharing with OpenGL"));
+  return NULL;
+}
+
+cl_event clCreateEventFromGLsyncKHR(cl_context context, cl_GLsync sync, cl_int *errcode_ret) {
+  API_CALL();
+  api_set_error(errcode_ret,
+                absent(context, &context_kind, CL_INVALID_CONTEXT, "sharing with OpenGL"));
+  return NULL;
+}
+
+cl_int clEnqueueAcquireGLObjects(cl_command_queue command_queue, cl_uint num_objects,
+                                 const cl_mem *mem_objects, cl_uint num_events_in_wait_list,
+                                 const cl_event *event_wait_list, cl_event *event) {
+  API_CALL();
+  return absent(command_queue, &queue_kind, CL_INVALID_CONTEXT, "sharing with OpenGL");
+}
+
+cl_int clEnqueueReleaseGLObjects(cl_command_queue command_queue, cl_uint num_objects,
+                                 const cl_mem *mem_objects, cl_uint num_events_in_wait_list,
+                                 const cl_event *event_wait_list, cl_event *event) {
+  API_CALL();
+  return absent(command_queue, &queue_kind, CL_INVALID_CONTEXT, "sharing with OpenGL");
+}
+
+cl_int clGetGLObjectInfo(cl_mem memobj, cl_gl_object_type *gl_object_type,
+                         cl_GLuint *gl_object_name) {
+  API_CALL();
+  return absent(memobj, &memory_kind, CL_INVALID_GL_OBJECT, "sharing with OpenGL");
+}
+
+cl_int clGetGLTextureInfo(cl_mem memobj, cl_gl_texture_info param_name, size_t param_value_size,
+                          void *param_value, size_t *param_value_size_ret) {
+  API_CALL();
+  return absent(memobj, &memory_kind, CL_INVALID_GL_OBJECT, "sharing with OpenGL");
+}
+
+cl_int clGetGLContextInfoKHR(const cl_context_properties *properties, cl_gl_context_info param_name,
+                             size_t param_value_size, void *param_value,
+                             size_t *param_value_size_ret) {
+  API_CALL();
+  return absent(NULL, NULL, CL_INVALID_OPERATION, "sharing with OpenGL");
+}
+
+cl_mem clCreateFromEGLImageKHR(cl_context context, CLeglDisplayKHR egldisplay,
+                               CLeglImageKHR eglimage, cl_mem_flags flags,
+                               const cl_egl_image_properties_khr *properties, cl_int *errcode_ret) {
+  API_CALL();
+  api_set_error(errcode_ret,
+                absent(context, &context_kind, CL_INVALID_OPERATION, "sharing with EGL"));
+  return NULL;
+}
+
+cl_event clCreateEventFromEGLSyncKHR(cl_context context, CLeglSyncKHR sync, CLeglDisplayKHR display,
+                                     cl_int *errcode_ret) {
+  API_CALL();
+  api_set_error(errcode_ret,
+                absent(context, &context_kind, CL_INVALID_OPERATION, "sharing with EGL"));
+  return NULL;
+}
+
+cl_int clEnqueueAcquireEGLObjectsKHR(cl_command_queue command_queue, cl_uint num_objects,
+                                     const cl_mem *mem_objects, cl_uint num_events_in_wait_list,
+                                     const cl_event *event_wait_list, cl_event *event) {
+  API_CALL();
+  return absent(command_queue, &queue_kind, CL_INVALID_OPERATION, "sharing with EGL");
+}
+
+cl_int clEnqueueReleaseEGLObjectsKHR(cl_command_queue command_queue, cl_uint num_objects,
+                                     const cl_mem *mem_objects, cl_uint num_events_in_wait_list,
+                                     const cl_event *event_wait_list, cl_event *event) {
+  API_CALL();
+  return absent(command_queue, &queue_kind, CL_INVALID_OPERATION, "sharing with EGL");
+}
+
+/* NOLINTEND(misc-unused-parameters,readability-non-const-parameter) */

@@ -1,0 +1,168 @@
+/* Building, compiling and linking. Each returns when it is done, after calling its callback. */
+#include <stdlib.h>
+
+#include "api/call.h"
+#include "core/program.h"
+
+typedef void(CL_CALLBACK *build_notify)(cl_program, void *);
+
+static cl_int check_notify(build_notify notify, const void *user_data) {
+  return !notify && user_data ? REFUSE(CL_INVALID_VALUE, "user data without a callback")
+                              : CL_SUCCESS;
+}
+
+static cl_int check_step(cl_program program, const build_order *order) {
+  TRY(check_device_list(program->context, order->devices, order->device_count));
+  for (cl_uint i = 0; i < order->device_count; i++) {
+    if (!program_build_for(program, order->devices[i])) {
+      return REFUSE(CL_INVALID_DEVICE, "entry %u of the list is not a device of the program", i);
+    }
+  }
+  if (program->is_building) return REFUSE(CL_INVALID_OPERATION, "a build is under way");
+  if (program->kernel_count > 0) return REFUSE(CL_INVALID_OPERATION, "the program has kernels");
+  return CL_SUCCESS;
+}
+
+static void tell(build_notify notify, cl_program program, void *user_data) {
+  if (!notify) return;
+  call *current = lock_release();
+  notify(program, user_data);
+  lock_acquire(current);
+}
+
+static cl_int run_and_tell(cl_program program, const build_order *order, build_notify notify,
+                           void *user_data) {
+  object_retain(program);
+  cl_int status = program_run_step(program, order);
+  tell(notify, program, user_data);
+  object_release(program);
+  return status;
+}
+
+cl_int clBuildProgram(cl_program program, cl_uint num_devices, const cl_device_id *device_list,
+                      const char *options, build_notify pfn_notify, void *user_data) {
+  API_CALL();
+  const build_order order = {.step = CLPOOL__BUILD__STEP__STEP_BUILD,
+                             .devices = device_list,
+                             .device_count = num_devices,
+                             .options = options};
+  TRY(object_check(program, &program_kind));
+  TRY(check_notify(pfn_notify, user_data));
+  TRY(check_step(program, &order));
+  if (!program->source && !program->builds[0].binary.data) {
+    return REFUSE(CL_INVALID_OPERATION, "a linked program cannot be built");
+  }
+  return run_and_tell(program, &order, pfn_notify, user_data);
+}
+
+static cl_int check_headers(cl_uint count, const cl_program *programs, const char **names) {
+  if (!programs != (count == 0) || !names != (count == 0)) {
+    return REFUSE(CL_INVALID_VALUE, "the lists of headers and their length disagree");
+  }
+  for (cl_uint i = 0; i < count; i++) {
+    TRY(object_check(programs[i], &program_kind));
+    if (!names[i]) return REFUSE(CL_INVALID_VALUE, "header %u has no name", i);
+    if (!programs[i]->source) return REFUSE(CL_INVALID_OPERATION, "header %u has no source", i);
+  }
+  return CL_SUCCESS;
+}
+
+cl_int clCompileProgram(cl_program program, cl_uint num_devices, const cl_device_id *device_list,
+                        const char *options, cl_uint num_input_headers,
+                        const cl_program *input_headers, const char **header_include_names,
+                        build_notify pfn_notify, void *user_data) {
+  API_CALL();
+  build_order order = {.step = CLPOOL__BUILD__STEP__STEP_COMPILE,
+                       .devices = device_list,
+                       .device_count = num_devices,
+                       .options = options,
+                       .header_count = num_input_headers};
+  TRY(object_check(program, &program_kind));
+  TRY(check_notify(pfn_notify, user_data));
+  TRY(check_headers(num_input_headers, input_headers, header_include_names));
+  TRY(check_step(program, &order));
+  if (!program->source) return REFUSE(CL_INVALID_OPERATION, "the program has no source");
+  embedded_header *headers = calloc(num_input_headers + 1, sizeof *headers);
+  if (!headers) return OUT_OF_MEMORY();
+  for (cl_uint i = 0; i < num_input_headers; i++) {
+    headers[i] = (embedded_header){header_include_names[i], input_headers[i]->source,
+                                   input_headers[i]->source_size};
+  }
+  order.headers = headers;
+  cl_int status = run_and_tell(program, &order, pfn_notify, user_data);
+  free(headers);
+  return status;
+}
+
+/* For each device, either all inputs hold an object or a library, or none does. */
+static cl_int check_inputs(cl_program linked, const build_order *order) {
+  bool links_any = false;
+  for (cl_uint i = 0; i < linked->build_count; i++) {
+    cl_uint usable = 0;
+    for (cl_uint j = 0; j < order->input_count; j++) {
+      const program_build *input =
+          program_build_for(order->inputs[j], linked->builds[i].seat->device);
+      if (!input || !input->made) continue;
+      if (program_build_binary_type(input) == CL_PROGRAM_BINARY_TYPE_EXECUTABLE) {
+        return REFUSE(CL_INVALID_OPERATION, "input %u is an executable", j);
+      }
+      usable++;
+    }
+    if (usable != 0 && usable != order->input_count && seat_is_alive(linked->builds[i].seat)) {
+      return REFUSE(CL_INVALID_OPERATION, "only some of the inputs are compiled for a device");
+    }
+    links_any |= usable != 0;
+  }
+  return links_any ? CL_SUCCESS : REFUSE(CL_INVALID_OPERATION, "the inputs are not compiled");
+}
+
+static cl_int check_link(cl_context context, const build_order *order) {
+  TRY(check_device_list(context, order->devices, order->device_count));
+  if (!order->inputs || order->input_count == 0)
+    return REFUSE(CL_INVALID_VALUE, "there is no input");
+  for (cl_uint i = 0; i < order->input_count; i++) {
+    TRY(object_check(order->inputs[i], &program_kind));
+    if (order->inputs[i]->context != context) {
+      return REFUSE(CL_INVALID_PROGRAM, "input %u is of another context", i);
+    }
+    if (order->inputs[i]->is_building)
+      return REFUSE(CL_INVALID_OPERATION, "input %u is being built", i);
+  }
+  return CL_SUCCESS;
+}
+
+static cl_int link_programs(cl_context context, const build_order *order, build_notify notify,
+                            void *user_data, cl_program *created) {
+  TRY(object_check(context, &context_kind));
+  TRY(check_notify(notify, user_data));
+  TRY(check_link(context, order));
+  cl_program linked = program_new(context, order->devices, order->device_count);
+  if (!linked) return OUT_OF_MEMORY();
+  cl_int status = check_inputs(linked, order);
+  if (status == CL_SUCCESS) status = program_run_step(linked, order);
+  /* A link that could begin gives a program even if it failed, for its log. */
+  if (status != CL_SUCCESS && status != CL_LINK_PROGRAM_FAILURE) {
+    object_release(linked);
+    return status;
+  }
+  TRY(object_publish(linked));
+  *created = linked;
+  tell(notify, linked, user_data);
+  return status;
+}
+
+cl_program clLinkProgram(cl_context context, cl_uint num_devices, const cl_device_id *device_list,
+                         const char *options, cl_uint num_input_programs,
+                         const cl_program *input_programs, build_notify pfn_notify, void *user_data,
+                         cl_int *errcode_ret) {
+  API_CALL();
+  const build_order order = {.step = CLPOOL__BUILD__STEP__STEP_LINK,
+                             .devices = device_list,
+                             .device_count = num_devices,
+                             .options = options,
+                             .inputs = input_programs,
+                             .input_count = num_input_programs};
+  cl_program created = NULL;
+  api_set_error(errcode_ret, link_programs(context, &order, pfn_notify, user_data, &created));
+  return created;
+}

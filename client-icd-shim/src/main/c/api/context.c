@@ -1,0 +1,127 @@
+#include <stdlib.h>
+
+#include "api/call.h"
+#include "api/platform.h"
+#include "core/callback.h"
+
+typedef void(CL_CALLBACK *context_notify)(const char *, const void *, size_t, void *);
+
+static cl_int check_properties(const cl_context_properties *properties, size_t *size) {
+  *size = 0;
+  if (!properties) return CL_SUCCESS;
+  const cl_context_properties *at = properties;
+  for (; at[0] != 0; at += 2) {
+    for (const cl_context_properties *earlier = properties; earlier < at; earlier += 2) {
+      if (earlier[0] == at[0]) return REFUSE(CL_INVALID_PROPERTY, "a property is given twice");
+    }
+    if (at[0] == CL_CONTEXT_PLATFORM) {
+      if (at[1] == (cl_context_properties)&the_platform) continue;
+      return REFUSE(CL_INVALID_PLATFORM, "CL_CONTEXT_PLATFORM is not the devices' platform");
+    }
+    if (at[0] != CL_CONTEXT_INTEROP_USER_SYNC || (at[1] != CL_TRUE && at[1] != CL_FALSE)) {
+      return REFUSE(CL_INVALID_PROPERTY, "property 0x%lX, or its value, is not supported",
+                    (unsigned long)at[0]);
+    }
+  }
+  *size = (size_t)(at + 1 - properties) * sizeof *at;
+  return CL_SUCCESS;
+}
+
+/* The notification is optional for drivers, and is never called: failures show in events. */
+static cl_int check_common(const cl_context_properties *properties, size_t *properties_size,
+                           context_notify notify, const void *user_data) {
+  TRY(check_properties(properties, properties_size));
+  if (!notify && user_data) return REFUSE(CL_INVALID_VALUE, "user data without a callback");
+  return CL_SUCCESS;
+}
+
+static cl_int check_devices(const cl_device_id *devices, cl_uint count) {
+  if (!devices || count == 0) return REFUSE(CL_INVALID_VALUE, "the device list is empty");
+  for (cl_uint i = 0; i < count; i++) TRY(object_check(devices[i], &device_kind));
+  return CL_SUCCESS;
+}
+
+cl_context clCreateContext(const cl_context_properties *properties, cl_uint num_devices,
+                           const cl_device_id *devices, context_notify pfn_notify, void *user_data,
+                           cl_int *errcode_ret) {
+  API_CALL();
+  cl_context created = NULL;
+  size_t size = 0;
+  cl_int status = check_common(properties, &size, pfn_notify, user_data);
+  if (status == CL_SUCCESS) status = check_devices(devices, num_devices);
+  if (status == CL_SUCCESS)
+    status = context_create(devices, num_devices, properties, size, &created);
+  api_set_error(errcode_ret, status);
+  return created;
+}
+
+static cl_int create_from_type(const cl_context_properties *properties, size_t properties_size,
+                               cl_device_type type, cl_context *created) {
+  TRY(check_device_type(type));
+  cl_device_id *devices = calloc(the_platform.device_count + 1, sizeof(cl_device_id));
+  if (!devices) return OUT_OF_MEMORY();
+  cl_uint count = 0;
+  for (cl_uint i = 0; i < the_platform.device_count; i++) {
+    if (device_has_type(the_platform.devices[i], type)) devices[count++] = the_platform.devices[i];
+  }
+  cl_int status = count > 0 ? context_create(devices, count, properties, properties_size, created)
+                            : REFUSE(CL_DEVICE_NOT_FOUND, "the job has no device of this type");
+  free(devices);
+  return status;
+}
+
+cl_context clCreateContextFromType(const cl_context_properties *properties,
+                                   cl_device_type device_type, context_notify pfn_notify,
+                                   void *user_data, cl_int *errcode_ret) {
+  platform_load_devices();
+  API_CALL();
+  cl_context created = NULL;
+  size_t size = 0;
+  cl_int status = check_common(properties, &size, pfn_notify, user_data);
+  if (status == CL_SUCCESS) status = create_from_type(properties, size, device_type, &created);
+  api_set_error(errcode_ret, status);
+  return created;
+}
+
+cl_int clRetainContext(cl_context context) {
+  API_CALL();
+  return object_retain_for_program(context, &context_kind);
+}
+
+cl_int clReleaseContext(cl_context context) {
+  API_CALL();
+  return callback_release_for_program(context, &context_kind);
+}
+
+cl_int clSetContextDestructorCallback(cl_context context,
+                                      void(CL_CALLBACK *pfn_notify)(cl_context, void *),
+                                      void *user_data) {
+  API_CALL();
+  TRY(object_check(context, &context_kind));
+  if (!pfn_notify) return REFUSE(CL_INVALID_VALUE, "the callback is NULL");
+  return callback_register(&context->end_callbacks,
+                           (callback){.on_context_end = pfn_notify, .user_data = user_data});
+}
+
+cl_int clGetContextInfo(cl_context context, cl_context_info param_name, size_t param_value_size,
+                        void *param_value, size_t *param_value_size_ret) {
+  API_CALL();
+  const info_query query = {param_value_size, param_value, param_value_size_ret};
+  TRY(object_check(context, &context_kind));
+  switch (param_name) {
+    case CL_CONTEXT_REFERENCE_COUNT:
+      return INFO_VALUE(&query, cl_uint, context->base.program_references);
+    case CL_CONTEXT_NUM_DEVICES:
+      return INFO_VALUE(&query, cl_uint, context->seat_count);
+    case CL_CONTEXT_DEVICES:
+      TRY(info_reserve(&query, context->seat_count * sizeof(cl_device_id)));
+      for (cl_uint i = 0; param_value && i < context->seat_count; i++) {
+        ((cl_device_id *)param_value)[i] = context->seats[i].device;
+      }
+      return CL_SUCCESS;
+    case CL_CONTEXT_PROPERTIES:
+      return info_bytes(&query, context->properties, context->properties_size);
+    default:
+      return info_unknown(param_name);
+  }
+}

@@ -1,0 +1,145 @@
+/* Creating and describing kernels. */
+#include "core/kernel.h"
+
+#include <string.h>
+
+#include "api/call.h"
+
+static cl_int check_built(cl_program program) {
+  TRY(object_check(program, &program_kind));
+  if (program_first_runnable(program)) return CL_SUCCESS;
+  return REFUSE(CL_INVALID_PROGRAM_EXECUTABLE, "the program is not built");
+}
+
+static cl_int create(cl_program program, const char *name, cl_kernel *created) {
+  TRY(check_built(program));
+  if (!name) return REFUSE(CL_INVALID_VALUE, "the name is NULL");
+  return kernel_create(program, name, strlen(name), created);
+}
+
+cl_kernel clCreateKernel(cl_program program, const char *kernel_name, cl_int *errcode_ret) {
+  API_CALL();
+  cl_kernel created = NULL;
+  api_set_error(errcode_ret, create(program, kernel_name, &created));
+  return created;
+}
+
+cl_int clCreateKernelsInProgram(cl_program program, cl_uint num_kernels, cl_kernel *kernels,
+                                cl_uint *num_kernels_ret) {
+  API_CALL();
+  TRY(check_built(program));
+  const Clpool__Built *built = program_first_runnable(program)->built;
+  if (kernels && num_kernels < built->n_kernels) {
+    return REFUSE(CL_INVALID_VALUE, "the program has %zu kernels", built->n_kernels);
+  }
+  for (size_t i = 0; kernels && i < built->n_kernels; i++) {
+    ProtobufCBinaryData name = built->kernels[i]->name;
+    cl_int status = kernel_create(program, (const char *)name.data, name.len, &kernels[i]);
+    if (status == CL_SUCCESS) continue;
+    while (i-- > 0) object_release_for_program(kernels[i], &kernel_kind);
+    return status;
+  }
+  if (num_kernels_ret) *num_kernels_ret = (cl_uint)built->n_kernels;
+  return CL_SUCCESS;
+}
+
+cl_kernel clCloneKernel(cl_kernel source_kernel, cl_int *errcode_ret) {
+  API_CALL();
+  cl_kernel created = NULL;
+  cl_int status = object_check(source_kernel, &kernel_kind);
+  api_set_error(errcode_ret, status == CL_SUCCESS ? kernel_clone(source_kernel, &created) : status);
+  return created;
+}
+
+cl_int clRetainKernel(cl_kernel kernel) {
+  API_CALL();
+  return object_retain_for_program(kernel, &kernel_kind);
+}
+
+cl_int clReleaseKernel(cl_kernel kernel) {
+  API_CALL();
+  return object_release_for_program(kernel, &kernel_kind);
+}
+
+static cl_int check_index(cl_kernel kernel, cl_uint index) {
+  TRY(object_check(kernel, &kernel_kind));
+  if (index < kernel->info->n_parameters) return CL_SUCCESS;
+  return REFUSE(CL_INVALID_ARG_INDEX, "the kernel has %zu parameters, so none with index %u",
+                kernel->info->n_parameters, index);
+}
+
+cl_int clSetKernelArg(cl_kernel kernel, cl_uint arg_index, size_t arg_size, const void *arg_value) {
+  API_CALL();
+  TRY(check_index(kernel, arg_index));
+  return kernel_set_argument(kernel, arg_index, arg_size, arg_value);
+}
+
+static cl_int info_name(const info_query *query, ProtobufCBinaryData name) {
+  return info_text(query, name.data, name.len);
+}
+
+cl_int clGetKernelInfo(cl_kernel kernel, cl_kernel_info param_name, size_t param_value_size,
+                       void *param_value, size_t *param_value_size_ret) {
+  API_CALL();
+  const info_query query = {param_value_size, param_value, param_value_size_ret};
+  TRY(object_check(kernel, &kernel_kind));
+  switch (param_name) {
+    case CL_KERNEL_FUNCTION_NAME:
+      return info_name(&query, kernel->info->name);
+    case CL_KERNEL_NUM_ARGS:
+      return INFO_VALUE(&query, cl_uint, (cl_uint)kernel->info->n_parameters);
+    case CL_KERNEL_REFERENCE_COUNT:
+      return INFO_VALUE(&query, cl_uint, kernel->base.program_references);
+    case CL_KERNEL_CONTEXT:
+      return INFO_VALUE(&query, cl_context, kernel->program->context);
+    case CL_KERNEL_PROGRAM:
+      return INFO_VALUE(&query, cl_program, kernel->program);
+    case CL_KERNEL_ATTRIBUTES:
+      return info_name(&query, kernel->info->attributes);
+    default:
+      return info_unknown(param_name);
+  }
+}
+
+/* The pool needs this information itself, so it is there whatever the build options were. */
+cl_int clGetKernelArgInfo(cl_kernel kernel, cl_uint arg_indx, cl_kernel_arg_info param_name,
+                          size_t param_value_size, void *param_value,
+                          size_t *param_value_size_ret) {
+  API_CALL();
+  const info_query query = {param_value_size, param_value, param_value_size_ret};
+  TRY(check_index(kernel, arg_indx));
+  const Clpool__Parameter *parameter = kernel->info->parameters[arg_indx];
+  switch (param_name) {
+    case CL_KERNEL_ARG_ADDRESS_QUALIFIER:
+      return INFO_VALUE(&query, cl_kernel_arg_address_qualifier, parameter->address_qualifier);
+    case CL_KERNEL_ARG_ACCESS_QUALIFIER:
+      return INFO_VALUE(&query, cl_kernel_arg_access_qualifier, parameter->access_qualifier);
+    case CL_KERNEL_ARG_TYPE_QUALIFIER:
+      return INFO_VALUE(&query, cl_kernel_arg_type_qualifier, parameter->type_qualifier);
+    case CL_KERNEL_ARG_TYPE_NAME:
+      return info_name(&query, parameter->type_name);
+    case CL_KERNEL_ARG_NAME:
+      return info_name(&query, parameter->name);
+    default:
+      return info_unknown(param_name);
+  }
+}
+
+cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,
+                                cl_kernel_work_group_info param_name, size_t param_value_size,
+                                void *param_value, size_t *param_value_size_ret) {
+  API_CALL();
+  const info_query query = {param_value_size, param_value, param_value_size_ret};
+  TRY(object_check(kernel, &kernel_kind));
+  if (!device && kernel->program->build_count == 1)
+    device = kernel->program->builds[0].seat->device;
+  const kernel_facts *facts = kernel_facts_on(kernel, device, NULL);
+  if (!facts) return REFUSE(CL_INVALID_DEVICE, "name a device for which the kernel is built");
+  if (param_name == CL_KERNEL_LOCAL_MEM_SIZE) {
+    return INFO_VALUE(&query, cl_ulong,
+                      facts->local_memory_size + kernel_local_argument_bytes(kernel));
+  }
+  const ProtobufCBinaryData *answer =
+      property_find(facts->info->work_group, facts->info->n_work_group, param_name);
+  return answer ? info_bytes(&query, answer->data, answer->len) : info_unknown(param_name);
+}

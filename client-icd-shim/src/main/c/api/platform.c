@@ -1,0 +1,146 @@
+/* The platform and its devices, and the three symbols by which loaders find them. */
+#include "api/platform.h"
+
+#include <string.h>
+
+#include "api/call.h"
+
+#define EXPORTED __attribute__((visibility("default")))
+
+static cl_int check_platform(cl_platform_id platform) {
+  if (!platform || platform == &the_platform) return CL_SUCCESS;
+  return REFUSE(CL_INVALID_PLATFORM, "%p is not this platform", (void *)platform);
+}
+
+cl_int clGetPlatformIDs(cl_uint num_entries, cl_platform_id *platforms, cl_uint *num_platforms) {
+  API_CALL();
+  if (platforms ? num_entries == 0 : !num_platforms) {
+    return REFUSE(CL_INVALID_VALUE, "there is no room for an answer");
+  }
+  if (platforms) platforms[0] = &the_platform;
+  if (num_platforms) *num_platforms = 1;
+  return CL_SUCCESS;
+}
+
+cl_int platform_get_info(cl_platform_id platform, cl_platform_info name, size_t room, void *value,
+                         size_t *size_ret) {
+  call this_call __attribute__((cleanup(api_leave))) = {.name = "clGetPlatformInfo"};
+  api_enter(&this_call);
+  static const cl_name_version extensions[] = {{CL_MAKE_VERSION(1, 0, 0), "cl_khr_icd"}};
+  const info_query query = {room, value, size_ret};
+  TRY(check_platform(platform));
+  switch (name) {
+    case CL_PLATFORM_PROFILE:
+      return info_string(&query, "FULL_PROFILE");
+    case CL_PLATFORM_VERSION:
+      return info_string(&query, "OpenCL 3.0 clpool");
+    case CL_PLATFORM_NUMERIC_VERSION:
+      return INFO_VALUE(&query, cl_version, CL_MAKE_VERSION(3, 0, 0));
+    case CL_PLATFORM_NAME:
+    case CL_PLATFORM_VENDOR:
+      return info_string(&query, "clpool");
+    case CL_PLATFORM_EXTENSIONS:
+      return info_string(&query, extensions[0].name);
+    case CL_PLATFORM_EXTENSIONS_WITH_VERSION:
+      return info_bytes(&query, extensions, sizeof extensions);
+    case CL_PLATFORM_HOST_TIMER_RESOLUTION:
+      return INFO_VALUE(&query, cl_ulong, 0);
+    case CL_PLATFORM_ICD_SUFFIX_KHR:
+      return info_string(&query, "CLPOOL");
+    default:
+      return info_unknown(name);
+  }
+}
+
+void *platform_find_function(const char *name) {
+  static const struct {
+    const char *name;
+    void (*function)(void);
+  } functions[] = {
+      {"clIcdGetPlatformIDsKHR", (void (*)(void))clGetPlatformIDs},
+      {"clGetPlatformInfo", (void (*)(void))platform_get_info},
+  };
+  void *found = NULL;
+  for (size_t i = 0; name && i < sizeof functions / sizeof *functions; i++) {
+    if (strcmp(name, functions[i].name) == 0) {
+      memcpy((void *)&found, (const void *)&functions[i].function, sizeof found);
+    }
+  }
+  return found;
+}
+
+void *clGetExtensionFunctionAddressForPlatform(cl_platform_id platform, const char *func_name) {
+  return platform == &the_platform ? platform_find_function(func_name) : NULL;
+}
+
+EXPORTED cl_int clIcdGetPlatformIDsKHR(cl_uint num_entries, cl_platform_id *platforms,
+                                       cl_uint *num_platforms) {
+  return clGetPlatformIDs(num_entries, platforms, num_platforms);
+}
+
+EXPORTED void *clGetExtensionFunctionAddress(const char *func_name) {
+  return platform_find_function(func_name);
+}
+
+EXPORTED cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info param_name,
+                                  size_t param_value_size, void *param_value,
+                                  size_t *param_value_size_ret) {
+  return platform_get_info(platform, param_name, param_value_size, param_value,
+                           param_value_size_ret);
+}
+
+cl_int clUnloadPlatformCompiler(cl_platform_id platform) {
+  return platform == &the_platform ? CL_SUCCESS : CL_INVALID_PLATFORM;
+}
+
+cl_int clUnloadCompiler(void) { return CL_SUCCESS; }
+
+cl_int check_device_type(cl_device_type type) {
+  cl_device_type known = CL_DEVICE_TYPE_DEFAULT | CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU |
+                         CL_DEVICE_TYPE_ACCELERATOR | CL_DEVICE_TYPE_CUSTOM;
+  /* Some bindings widen CL_DEVICE_TYPE_ALL with its sign. */
+  if ((cl_uint)type == CL_DEVICE_TYPE_ALL || (type != 0 && (type & ~known) == 0)) return CL_SUCCESS;
+  return REFUSE(CL_INVALID_DEVICE_TYPE, "no such device type: 0x%llX", (unsigned long long)type);
+}
+
+cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type device_type, cl_uint num_entries,
+                      cl_device_id *devices, cl_uint *num_devices) {
+  platform_load_devices();
+  API_CALL();
+  TRY(check_platform(platform));
+  TRY(check_device_type(device_type));
+  if (devices ? num_entries == 0 : !num_devices) {
+    return REFUSE(CL_INVALID_VALUE, "there is no room for an answer");
+  }
+  cl_uint count = 0;
+  for (cl_uint i = 0; i < the_platform.device_count; i++) {
+    if (!device_has_type(the_platform.devices[i], device_type)) continue;
+    if (devices && count < num_entries) devices[count] = the_platform.devices[i];
+    count++;
+  }
+  if (num_devices) *num_devices = count;
+  return count > 0 ? CL_SUCCESS : REFUSE(CL_DEVICE_NOT_FOUND, "the job has no device of this type");
+}
+
+cl_int clGetDeviceInfo(cl_device_id device, cl_device_info param_name, size_t param_value_size,
+                       void *param_value, size_t *param_value_size_ret) {
+  API_CALL();
+  const info_query query = {param_value_size, param_value, param_value_size_ret};
+  TRY(object_check(device, &device_kind));
+  if (param_name == CL_DEVICE_PLATFORM) return INFO_VALUE(&query, cl_platform_id, &the_platform);
+  if (param_name == CL_DEVICE_PARENT_DEVICE) return INFO_VALUE(&query, cl_device_id, NULL);
+  if (param_name == CL_DEVICE_REFERENCE_COUNT) return INFO_VALUE(&query, cl_uint, 1);
+  const ProtobufCBinaryData *answer = device_property(device, param_name);
+  return answer ? info_bytes(&query, answer->data, answer->len) : info_unknown(param_name);
+}
+
+/* Root devices are not counted. */
+cl_int clRetainDevice(cl_device_id device) {
+  API_CALL();
+  return object_check(device, &device_kind);
+}
+
+cl_int clReleaseDevice(cl_device_id device) {
+  API_CALL();
+  return object_check(device, &device_kind);
+}
