@@ -251,7 +251,7 @@ static void replace_builtin(expander *ex, pp_token *token) {
   bool is_file = pp_is(token->text, "__FILE__");
   if (pp_is(token->text, "__INCLUDE_LEVEL__")) {
     token->text = pp_format(ex->arena, "%zu", place->include_level);
-  } else if (is_file || (pp_is(token->text, "__LINE__") && !ex->is_condition)) {
+  } else if (is_file || (pp_is(token->text, "__LINE__") && !place->is_continued)) {
     const pp_definition *numbering = place->numbering ? pick(ex, place->numbering) : NULL;
     token->text = is_file ? pp_presumed_file(place, numbering)
                           : pp_format(ex->arena, "%lld", pp_presumed_line(place, numbering));

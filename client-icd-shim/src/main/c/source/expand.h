@@ -9,6 +9,8 @@
 typedef struct {
   pp_truth where;
   size_t line;
+  /* The directive goes on past that line, so a __LINE__ in it is left to the compiler. */
+  bool is_continued;
   size_t include_level;
   /* The file's name as a string literal, until a #line changes it. */
   pp_span file_literal;

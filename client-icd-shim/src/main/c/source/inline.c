@@ -178,6 +178,7 @@ void pp_inline(pp_walk *walk, const pp_header *header, pp_truth where, size_t in
     pp_copy(walk->writer, outline, copied, directive->begin);
     copied = directive->end;
     visit.place.line = directive->name_line;
+    visit.place.is_continued = directive->next_line > directive->name_line + 1;
     pp_arena mark = *walk->scratch;
     follow(&visit, directive);
     pp_release(walk->scratch, &mark);
