@@ -1,0 +1,133 @@
+/* Sockets that arrive as descriptors, which Java 17 cannot adopt, and that any thread may use. */
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include "jni/jni_support.h"
+
+static void set_option(int socket, int level, int name, int value) {
+  (void)setsockopt(socket, level, name, &value, sizeof value);
+}
+
+NATIVE(void, configure, jint socket, jint unsent_bytes, jint keep_alive_seconds) {
+  (void)fcntl(socket, F_SETFL, fcntl(socket, F_GETFL) & ~O_NONBLOCK);
+  (void)fcntl(socket, F_SETFD, FD_CLOEXEC);
+  /* A Unix socket refuses the TCP options, and needs none. */
+  set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
+  set_option(socket, IPPROTO_TCP, TCP_NOTSENT_LOWAT, unsent_bytes);
+  set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, keep_alive_seconds);
+  set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, keep_alive_seconds);
+  set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, 3);
+  set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
+}
+
+NATIVE(void, setTimeouts, jint socket, jint receive_seconds, jint send_seconds) {
+  struct timeval receiving = {.tv_sec = receive_seconds};
+  struct timeval sending = {.tv_sec = send_seconds};
+  (void)setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &receiving, sizeof receiving);
+  (void)setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &sending, sizeof sending);
+}
+
+NATIVE(jboolean, isLocal, jint socket) {
+  union {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+  } peer = {0};
+  socklen_t size = sizeof peer;
+  if (getpeername(socket, &peer.any, &size) != 0) return JNI_FALSE;
+  if (peer.any.sa_family == AF_INET) return ntohl(peer.v4.sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
+  if (peer.any.sa_family != AF_INET6) return peer.any.sa_family == AF_UNIX;
+  const struct in6_addr *address = &peer.v6.sin6_addr;
+  return IN6_IS_ADDR_LOOPBACK(address) ||
+         (IN6_IS_ADDR_V4MAPPED(address) && address->s6_addr[12] == IN_LOOPBACKNET);
+}
+
+NATIVE(jlong, unansweredMillis, jint socket) {
+  struct tcp_info info = {0};
+  socklen_t size = sizeof info;
+  if (getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &size) != 0) return 0;
+  return info.tcpi_retransmits > 1 || info.tcpi_probes > 1 ? info.tcpi_last_ack_recv : 0;
+}
+
+NATIVE(jint, receive, jint socket, jlong address, jint size, jboolean wait) {
+  ssize_t count;
+  do {
+    count = recv(socket, pointer(address), (size_t)size, wait ? 0 : MSG_DONTWAIT);
+  } while (count < 0 && errno == EINTR);
+  return checked(count);
+}
+
+NATIVE(jint, send, jint socket, jlong head, jint head_size, jlong tail, jint tail_size,
+       jint descriptor) {
+  struct iovec parts[] = {{pointer(head), (size_t)head_size}, {pointer(tail), (size_t)tail_size}};
+  struct msghdr message = {.msg_iov = parts, .msg_iovlen = 2};
+  union {
+    struct cmsghdr header;
+    char bytes[CMSG_SPACE(sizeof(int))];
+  } control = {.bytes = {0}};
+  if (descriptor >= 0) {
+    message.msg_control = control.bytes;
+    message.msg_controllen = sizeof control.bytes;
+    control.header.cmsg_level = SOL_SOCKET;
+    control.header.cmsg_type = SCM_RIGHTS;
+    control.header.cmsg_len = CMSG_LEN(sizeof(int));
+    memcpy(CMSG_DATA(&control.header), &descriptor, sizeof(int));
+  }
+  while (parts[0].iov_len + parts[1].iov_len > 0) {
+    ssize_t count = sendmsg(socket, &message, MSG_NOSIGNAL);
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) return -errno;
+    message.msg_control = NULL;
+    message.msg_controllen = 0;
+    size_t left = (size_t)count;
+    for (int i = 0; i < 2; i++) {
+      size_t taken = left < parts[i].iov_len ? left : parts[i].iov_len;
+      parts[i].iov_base = (char *)parts[i].iov_base + taken;
+      parts[i].iov_len -= taken;
+      left -= taken;
+    }
+  }
+  return 0;
+}
+
+NATIVE(jint, socketPair, jintArray ends) {
+  int pair[2];
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) != 0) return -errno;
+  (*env)->SetIntArrayRegion(env, ends, 0, 2, pair);
+  return 0;
+}
+
+NATIVE(void, shutdown, jint socket) { (void)shutdown(socket, SHUT_RDWR); }
+
+NATIVE(void, close, jint descriptor) { close(descriptor); }
+
+NATIVE(jint, newWatch, jint socket) {
+  int watch = epoll_create1(EPOLL_CLOEXEC);
+  if (watch < 0) return -errno;
+  struct epoll_event event = {.events = EPOLLIN | EPOLLONESHOT};
+  if (epoll_ctl(watch, EPOLL_CTL_ADD, socket, &event) == 0) return watch;
+  int error = errno;
+  close(watch);
+  return -error;
+}
+
+NATIVE(void, rearm, jint watch, jint socket) {
+  struct epoll_event event = {.events = EPOLLIN | EPOLLONESHOT};
+  (void)epoll_ctl(watch, EPOLL_CTL_MOD, socket, &event);
+}
+
+NATIVE(void, awaitWatch, jint watch) {
+  struct epoll_event event;
+  while (epoll_wait(watch, &event, 1, -1) < 0 && errno == EINTR) continue;
+}
+
+NATIVE(jstring, describe, jint error) {
+  char text[128];
+  return (*env)->NewStringUTF(env, strerror_r(error, text, sizeof text));
+}

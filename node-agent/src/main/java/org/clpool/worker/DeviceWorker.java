@@ -1,0 +1,106 @@
+package org.clpool.worker;
+
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import org.clpool.proto.Assignment;
+import org.clpool.proto.Attachment;
+import org.clpool.proto.ProbedDevice;
+import org.clpool.proto.Usage;
+import org.clpool.worker.device.Device;
+import org.clpool.worker.device.PayloadPath;
+import org.clpool.worker.driver.ClException;
+import org.clpool.worker.os.Native;
+import org.clpool.worker.session.Session;
+import org.clpool.worker.session.WarmUp;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The worker over the node's own OpenCL drivers. */
+final class DeviceWorker implements Worker {
+  private static final Logger LOG = LoggerFactory.getLogger(DeviceWorker.class);
+
+  private final PayloadPath payloadPath;
+  private @Nullable List<Device> devices;
+  private volatile @Nullable Session session;
+
+  DeviceWorker(PayloadPath payloadPath) {
+    this.payloadPath = payloadPath;
+  }
+
+  @Override
+  public List<ProbedDevice> probe() {
+    List<ProbedDevice> probed = new ArrayList<>();
+    for (Device device : devices()) {
+      try {
+        probed.add(device.probe());
+      } catch (ClException e) {
+        LOG.warn("Not exporting {}: {}", device.identity(), e.reason());
+      }
+    }
+    return probed;
+  }
+
+  @Override
+  public void warmUp() {
+    List<Device> all = devices();
+    if (all.isEmpty()) {
+      return;
+    }
+    try {
+      for (int i = 0; i < all.size() && session == null; i++) {
+        all.get(i).context();
+        all.get(i).isCoherent();
+      }
+      if (session == null) {
+        // A card may be another job's alone, so a CPU does the practice where there is one.
+        Device device = all.stream().filter(Device::isCpu).findFirst().orElse(all.get(0));
+        WarmUp.run(all, device, () -> session != null);
+      }
+    } catch (IOException | ClException e) {
+      LOG.warn("The warm-up failed, so this session will start slowly: {}", e.getMessage());
+    }
+  }
+
+  @Override
+  public void assign(Assignment assignment, Host host) {
+    if (session != null) {
+      throw new IllegalStateException("a worker serves one session only");
+    }
+    Session assigned = new Session(devices(), assignment, host);
+    session = assigned;
+    assigned.start();
+  }
+
+  @Override
+  public void attach(int socket, Attachment attachment) {
+    Session assigned = session;
+    if (assigned == null) {
+      Native.close(socket);
+      throw new IllegalStateException("the worker has no session yet");
+    }
+    assigned.attach(socket, attachment);
+  }
+
+  @Override
+  public Usage usage() {
+    Session assigned = session;
+    return assigned == null ? Usage.getDefaultInstance() : assigned.usage();
+  }
+
+  @Override
+  public void end(String reason) {
+    Session assigned = session;
+    if (assigned != null) {
+      assigned.end(reason);
+    }
+  }
+
+  private synchronized List<Device> devices() {
+    if (devices == null) {
+      devices = Device.all(payloadPath);
+    }
+    return devices;
+  }
+}

@@ -1,0 +1,32 @@
+package org.clpool.worker.driver;
+
+import org.jocl.CL;
+
+/** A failure that the program gets as an OpenCL error code. The session goes on. */
+public class ClException extends RuntimeException {
+  private static final long serialVersionUID = 1L;
+
+  private final int status;
+  private final String reason;
+
+  public ClException(int status, String reason) {
+    super(reason);
+    this.status = status;
+    this.reason = reason;
+  }
+
+  public int status() {
+    return status;
+  }
+
+  public String reason() {
+    return reason;
+  }
+
+  static void check(int status, String call) {
+    if (status != Cl.SUCCESS) {
+      throw new ClException(
+          status, "the node's driver answered " + call + " with " + CL.stringFor_errorCode(status));
+    }
+  }
+}

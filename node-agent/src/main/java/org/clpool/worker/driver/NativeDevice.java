@@ -1,0 +1,81 @@
+package org.clpool.worker.driver;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jocl.CL;
+import org.jocl.cl_device_id;
+import org.jocl.cl_platform_id;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A device of the node's own ICD loader. */
+public final class NativeDevice {
+  private static final Logger LOG = LoggerFactory.getLogger(NativeDevice.class);
+  private static final String OWN_PLATFORM = "clpool";
+  // JOCL's own constant is -1L, which rusticl refuses.
+  private static final long ALL_TYPES = 0xFFFFFFFFL;
+  private static final Pattern VERSION = Pattern.compile("OpenCL (\\d)\\.(\\d)");
+
+  final cl_platform_id platform;
+  final cl_device_id handle;
+  private final String platformName;
+
+  private NativeDevice(cl_platform_id platform, String platformName, cl_device_id handle) {
+    this.platform = platform;
+    this.platformName = platformName;
+    this.handle = handle;
+  }
+
+  /** Every device but the pool's own, in the loader's order. Empty if there is no driver. */
+  public static List<NativeDevice> all() {
+    List<NativeDevice> devices = new ArrayList<>();
+    for (cl_platform_id platform : platforms()) {
+      String name =
+          Answer.of((n, v, r) -> CL.clGetPlatformInfo(platform, CL.CL_PLATFORM_NAME, n, v, r))
+              .text();
+      int[] count = new int[1];
+      if (name.equals(OWN_PLATFORM)
+          || CL.clGetDeviceIDs(platform, ALL_TYPES, 0, null, count) != Cl.SUCCESS
+          || count[0] == 0) {
+        continue;
+      }
+      cl_device_id[] handles = new cl_device_id[count[0]];
+      if (CL.clGetDeviceIDs(platform, ALL_TYPES, handles.length, handles, null) == Cl.SUCCESS) {
+        for (cl_device_id handle : handles) {
+          devices.add(new NativeDevice(platform, name, handle));
+        }
+      }
+    }
+    return devices;
+  }
+
+  private static cl_platform_id[] platforms() {
+    try {
+      int[] count = new int[1];
+      if (CL.clGetPlatformIDs(0, null, count) == Cl.SUCCESS && count[0] > 0) {
+        cl_platform_id[] platforms = new cl_platform_id[count[0]];
+        ClException.check(CL.clGetPlatformIDs(count[0], platforms, null), "clGetPlatformIDs");
+        return platforms;
+      }
+    } catch (LinkageError | UnsupportedOperationException e) {
+      LOG.warn("Cannot load OpenCL; install an ICD loader (ocl-icd-libopencl1): {}", e.toString());
+    }
+    return new cl_platform_id[0];
+  }
+
+  public String platformName() {
+    return platformName;
+  }
+
+  public Answer info(int name) {
+    return Answer.of((n, v, r) -> CL.clGetDeviceInfo(handle, name, n, v, r));
+  }
+
+  /** The driver's OpenCL version as __OPENCL_VERSION__ gives it: 120, 210, 300. */
+  public int version() {
+    Matcher version = VERSION.matcher(info(Cl.DEVICE_VERSION).text());
+    return version.lookingAt() ? Integer.parseInt(version.group(1) + version.group(2)) * 10 : 0;
+  }
+}

@@ -1,0 +1,58 @@
+package org.clpool.worker.driver;
+
+import org.jocl.CL;
+import org.jocl.Pointer;
+import org.jocl.cl_event;
+
+/** A driver's event. Pass a new one to the call that it shall stand for. */
+public final class NativeEvent {
+  final cl_event handle = new cl_event();
+
+  /** Blocks until the command has ended, and throws if it failed. */
+  public void await() {
+    int status = CL.clWaitForEvents(1, new cl_event[] {handle});
+    if (status == Cl.EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) {
+      int cause = executionStatus();
+      status = cause < 0 ? cause : status;
+    }
+    ClException.check(status, "a wait for the command");
+  }
+
+  /** Whether {@link #await} would return at once. */
+  public boolean hasEnded() {
+    return executionStatus() <= CL.CL_COMPLETE;
+  }
+
+  private int executionStatus() {
+    int[] status = {CL.CL_QUEUED};
+    CL.clGetEventInfo(
+        handle, CL.CL_EVENT_COMMAND_EXECUTION_STATUS, Integer.BYTES, Pointer.to(status), null);
+    return status[0];
+  }
+
+  /** When the command was enqueued, in nanoseconds on the device's clock. Zero if unknown. */
+  public long queuedNanos() {
+    return time(CL.CL_PROFILING_COMMAND_QUEUED);
+  }
+
+  public long startNanos() {
+    return time(CL.CL_PROFILING_COMMAND_START);
+  }
+
+  public long endNanos() {
+    return time(CL.CL_PROFILING_COMMAND_END);
+  }
+
+  private long time(int name) {
+    long[] time = new long[1];
+    int status = CL.clGetEventProfilingInfo(handle, name, Long.BYTES, Pointer.to(time), null);
+    return status == Cl.SUCCESS ? time[0] : 0;
+  }
+
+  /** Also right for an event whose call failed. */
+  public void release() {
+    if (handle.getNativePointer() != 0) {
+      CL.clReleaseEvent(handle);
+    }
+  }
+}

@@ -1,0 +1,74 @@
+package org.clpool.worker.driver;
+
+import static org.clpool.worker.driver.ClException.check;
+
+import java.nio.ByteBuffer;
+import org.jocl.CL;
+import org.jocl.Pointer;
+import org.jocl.cl_device_id;
+import org.jocl.cl_kernel;
+import org.jspecify.annotations.Nullable;
+
+/** A driver's kernel with its arguments, used by one thread at a time. */
+public final class NativeKernel {
+  private static final int HANDLE_BYTES = 8;
+
+  final cl_kernel handle;
+  private final cl_device_id device;
+  private @Nullable ByteBuffer scratch;
+  private @Nullable Pointer scratchPointer;
+
+  NativeKernel(cl_kernel handle, cl_device_id device) {
+    this.handle = handle;
+    this.device = device;
+  }
+
+  public Answer info(int name) {
+    return Answer.of((n, v, r) -> CL.clGetKernelInfo(handle, name, n, v, r));
+  }
+
+  public Answer argumentInfo(int index, int name) {
+    return Answer.of((n, v, r) -> CL.clGetKernelArgInfo(handle, index, name, n, v, r));
+  }
+
+  public Answer workGroupInfo(int name) {
+    return Answer.of((n, v, r) -> CL.clGetKernelWorkGroupInfo(handle, device, name, n, v, r));
+  }
+
+  /** Sets a buffer or an image, or a null buffer. */
+  public void setMemory(int index, @Nullable NativeMemory memory) {
+    set(index, HANDLE_BYTES, memory == null ? null : memory.asArgument);
+  }
+
+  public void setSampler(int index, NativeSampler sampler) {
+    set(index, HANDLE_BYTES, sampler.asArgument);
+  }
+
+  public void setLocal(int index, long size) {
+    set(index, size, null);
+  }
+
+  public void setValue(int index, byte[] value) {
+    check(tryValue(index, value), "clSetKernelArg");
+  }
+
+  /** Sets a value, and returns the driver's status. */
+  public int tryValue(int index, byte[] value) {
+    ByteBuffer bytes = scratch;
+    if (bytes == null || bytes.capacity() < value.length) {
+      bytes = ByteBuffer.allocateDirect(Math.max(128, value.length));
+      scratch = bytes;
+      scratchPointer = Pointer.to(bytes);
+    }
+    bytes.put(0, value);
+    return CL.clSetKernelArg(handle, index, value.length, scratchPointer);
+  }
+
+  private void set(int index, long size, @Nullable Pointer value) {
+    check(CL.clSetKernelArg(handle, index, size, value), "clSetKernelArg");
+  }
+
+  public void release() {
+    CL.clReleaseKernel(handle);
+  }
+}

@@ -1,0 +1,189 @@
+package org.clpool.worker.driver;
+
+import static org.clpool.worker.driver.ClException.check;
+
+import java.nio.ByteBuffer;
+import org.jocl.CL;
+import org.jocl.Pointer;
+import org.jocl.cl_command_queue;
+import org.jocl.cl_event;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A driver's in-order queue, used by one thread at a time. Calls only enqueue, unless they say
+ * otherwise, though some drivers block in them. Host memory is packed, and must stay until the
+ * command has ended.
+ */
+public final class NativeQueue {
+  private final cl_command_queue handle;
+
+  NativeQueue(cl_command_queue handle) {
+    this.handle = handle;
+  }
+
+  /** Moves a box of a buffer to or from host memory. */
+  public void transferBuffer(
+      boolean write, NativeMemory buffer, Box box, long host, @Nullable NativeEvent event) {
+    if (box.isRow()) {
+      check(
+          Unparked.range(write, handle, buffer.handle, box.x(), box.width(), host, of(event)),
+          write ? "clEnqueueWriteBuffer" : "clEnqueueReadBuffer");
+    } else if (box.hasRegularPitches()) {
+      check(
+          Unparked.rectangle(write, handle, buffer.handle, box, host, of(event)),
+          write ? "clEnqueueWriteBufferRect" : "clEnqueueReadBufferRect");
+    } else {
+      for (long z = 0; z < box.depth(); z++) {
+        long slice = host + z * box.width() * box.height();
+        transferBuffer(write, buffer, box.slice(z), slice, z == box.depth() - 1 ? event : null);
+      }
+    }
+  }
+
+  /** Moves a box of an image to or from host memory. */
+  public void transferImage(
+      boolean write, NativeMemory image, Box box, long host, @Nullable NativeEvent event) {
+    check(
+        Unparked.image(write, handle, image.handle, box, host, of(event)),
+        write ? "clEnqueueWriteImage" : "clEnqueueReadImage");
+  }
+
+  /** Copies between two boxes of one shape. */
+  public void copyBuffer(
+      NativeMemory source, Box from, NativeMemory target, Box to, @Nullable NativeEvent event) {
+    if (from.isRow()) {
+      check(
+          CL.clEnqueueCopyBuffer(
+              handle, source.handle, target.handle, from.x(), to.x(), to.width(), 0, null, of(event)),
+          "clEnqueueCopyBuffer");
+    } else if (from.hasRegularPitches() && to.hasRegularPitches()) {
+      check(
+          CL.clEnqueueCopyBufferRect(
+              handle,
+              source.handle,
+              target.handle,
+              from.origin(),
+              to.origin(),
+              to.extent(),
+              from.rowPitch(),
+              from.slicePitch(),
+              to.rowPitch(),
+              to.slicePitch(),
+              0,
+              null,
+              of(event)),
+          "clEnqueueCopyBufferRect");
+    } else {
+      for (long z = 0; z < to.depth(); z++) {
+        copyBuffer(source, from.slice(z), target, to.slice(z), z == to.depth() - 1 ? event : null);
+      }
+    }
+  }
+
+  public void copyImage(
+      NativeMemory source, Box from, NativeMemory target, Box to, @Nullable NativeEvent event) {
+    check(
+        CL.clEnqueueCopyImage(
+            handle,
+            source.handle,
+            target.handle,
+            from.origin(),
+            to.origin(),
+            to.extent(),
+            0,
+            null,
+            of(event)),
+        "clEnqueueCopyImage");
+  }
+
+  public void copyImageToBuffer(
+      NativeMemory image, Box from, NativeMemory buffer, long offset, @Nullable NativeEvent event) {
+    check(
+        CL.clEnqueueCopyImageToBuffer(
+            handle,
+            image.handle,
+            buffer.handle,
+            from.origin(),
+            from.extent(),
+            offset,
+            0,
+            null,
+            of(event)),
+        "clEnqueueCopyImageToBuffer");
+  }
+
+  public void copyBufferToImage(
+      NativeMemory buffer, long offset, NativeMemory image, Box to, @Nullable NativeEvent event) {
+    check(
+        CL.clEnqueueCopyBufferToImage(
+            handle, buffer.handle, image.handle, offset, to.origin(), to.extent(), 0, null, of(event)),
+        "clEnqueueCopyBufferToImage");
+  }
+
+  /** The driver has copied the pattern when this returns. */
+  public void fillBuffer(
+      NativeMemory buffer, Box row, long pattern, int patternSize, @Nullable NativeEvent event) {
+    Pointer bytes = Unparked.at(pattern);
+    check(
+        CL.clEnqueueFillBuffer(
+            handle, buffer.handle, bytes, patternSize, row.x(), row.width(), 0, null, of(event)),
+        "clEnqueueFillBuffer");
+  }
+
+  public void fillImage(NativeMemory image, Box box, long colour, @Nullable NativeEvent event) {
+    check(
+        CL.clEnqueueFillImage(
+            handle, image.handle, Unparked.at(colour), box.origin(), box.extent(), 0, null, of(event)),
+        "clEnqueueFillImage");
+  }
+
+  public void launch(
+      NativeKernel kernel,
+      long @Nullable [] offset,
+      long[] global,
+      long @Nullable [] local,
+      @Nullable NativeEvent event) {
+    check(
+        CL.clEnqueueNDRangeKernel(
+            handle, kernel.handle, global.length, offset, global, local, 0, null, of(event)),
+        "clEnqueueNDRangeKernel");
+  }
+
+  /** Blocks until the range is mapped. JOCL cannot map 2 GiB or more. */
+  public ByteBuffer map(NativeMemory buffer, long flags, long offset, int size) {
+    int[] status = new int[1];
+    ByteBuffer mapped =
+        CL.clEnqueueMapBuffer(
+            handle, buffer.handle, true, flags, offset, size, 0, null, null, status);
+    check(status[0], "clEnqueueMapBuffer");
+    return mapped;
+  }
+
+  public void unmap(NativeMemory buffer, ByteBuffer mapped) {
+    check(Unparked.unmap(handle, buffer.handle, mapped), "clEnqueueUnmapMemObject");
+  }
+
+  public void flush() {
+    check(CL.clFlush(handle), "clFlush");
+  }
+
+  /** Blocks until all commands have ended. */
+  public void finish() {
+    check(CL.clFinish(handle), "clFinish");
+  }
+
+  /** Like {@link #finish}, for a caller that has a failure to report already. */
+  public void drain() {
+    // rusticl's clFinish waits only if something has been enqueued since the last flush.
+    CL.clEnqueueMarkerWithWaitList(handle, 0, null, null);
+    CL.clFinish(handle);
+  }
+
+  public void release() {
+    CL.clReleaseCommandQueue(handle);
+  }
+
+  private static @Nullable cl_event of(@Nullable NativeEvent event) {
+    return event == null ? null : event.handle;
+  }
+}

@@ -1,0 +1,48 @@
+package org.clpool.worker.link;
+
+import org.clpool.proto.ToShim;
+
+/** A frame on its way to the shim. It can be sent again until it is acknowledged. */
+public final class Frame {
+  private static final byte[] NONE = new byte[0];
+
+  final byte[] message;
+  final byte[] copiedPayload;
+  final long lentPayload;
+  final int lentSize;
+  final int descriptor;
+
+  /** Guarded by the outbox. Zero until the frame is about to be written. */
+  long sequence;
+
+  private Frame(ToShim message, byte[] copied, long lent, int lentSize, int descriptor) {
+    this.message = message.toByteArray();
+    this.copiedPayload = copied;
+    this.lentPayload = lent;
+    this.lentSize = lentSize;
+    this.descriptor = descriptor;
+  }
+
+  public static Frame of(ToShim message) {
+    return new Frame(message, NONE, 0, 0, -1);
+  }
+
+  /** The frame takes over the array. */
+  public static Frame withPayload(ToShim message, byte[] payload) {
+    return new Frame(message, payload, 0, 0, -1);
+  }
+
+  /** The memory must stay as it is until the frame is acknowledged. */
+  public static Frame lending(ToShim message, long address, int size) {
+    return new Frame(message, NONE, address, size, -1);
+  }
+
+  /** The frame takes over the descriptor, and closes it once it has gone out. */
+  public static Frame passing(ToShim message, int descriptor) {
+    return new Frame(message, NONE, 0, 0, descriptor);
+  }
+
+  int heapBytes() {
+    return message.length + copiedPayload.length + 64;
+  }
+}

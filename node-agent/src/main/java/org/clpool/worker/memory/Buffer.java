@@ -1,0 +1,116 @@
+package org.clpool.worker.memory;
+
+import org.clpool.proto.Region;
+import org.clpool.worker.ProtocolViolation;
+import org.clpool.worker.device.Device;
+import org.clpool.worker.driver.Box;
+import org.clpool.worker.driver.Cl;
+import org.clpool.worker.driver.ClException;
+import org.clpool.worker.driver.NativeMemory;
+import org.clpool.worker.driver.NativeQueue;
+import org.jspecify.annotations.Nullable;
+
+/** A buffer. A large one on unified memory lies in pages of the worker's, which start as zeros. */
+public final class Buffer extends Memory {
+  /** Below this, a mapping of its own costs a buffer more than a copy. */
+  public static final int HOST_BACKED_BYTES = 256 << 10;
+
+  private static final int FILL_PATTERN_BYTES = 16;
+  // Some drivers count a fill's bytes in 32 bits.
+  private static final long FILL_BYTES = 1 << 30;
+
+  private final long size;
+  private volatile @Nullable Pages pages;
+
+  public Buffer(Device device, Storage storage, long access, long size) {
+    super(device, storage, access);
+    ProtocolViolation.require(size > 0, "a buffer is empty or too large");
+    this.size = size;
+  }
+
+  /** The segment that is this buffer's own storage, or zero. It may block. */
+  public long segment() {
+    Pages own = pages();
+    return own == null ? 0 : own.segment();
+  }
+
+  /** Allocates a buffer that lies in host memory, and returns that. */
+  @Nullable Pages pages() {
+    if (isHostBacked()) {
+      handle();
+    }
+    return pages;
+  }
+
+  @Override
+  public long bytes() {
+    return size;
+  }
+
+  @Override
+  int elementBytes() {
+    return 1;
+  }
+
+  @Override
+  Box check(Region region) {
+    return Regions.inBuffer(region, size);
+  }
+
+  @Override
+  long ownBytes() {
+    return size;
+  }
+
+  @Override
+  NativeMemory allocate() {
+    if (size > device().maxAllocationBytes()) {
+      throw new ClException(
+          Cl.INVALID_BUFFER_SIZE, size + " bytes are more than the device allocates at once");
+    }
+    if (isHostBacked()) {
+      Pages own = storage.allocate(size);
+      pages = own;
+      return device().context().createBuffer(access | Cl.MEM_USE_HOST_PTR, size, own.address);
+    }
+    return needsZeroing()
+        ? device().context().createBuffer(access, size, 0)
+        : device().context().createBuffer(access | Cl.MEM_COPY_HOST_PTR, size, Zeros.ADDRESS);
+  }
+
+  @Override
+  boolean needsZeroing() {
+    return size >= HOST_BACKED_BYTES && !isHostBacked();
+  }
+
+  @Override
+  void zero(NativeMemory handle) {
+    NativeQueue queue = device().borrowQueue();
+    try {
+      long filled = size - size % FILL_PATTERN_BYTES;
+      for (long offset = 0; offset < filled; offset += FILL_BYTES) {
+        Box part = Box.range(offset, Math.min(FILL_BYTES, filled - offset));
+        queue.fillBuffer(handle, part, Zeros.ADDRESS, FILL_PATTERN_BYTES, null);
+      }
+      if (filled < size) {
+        queue.transferBuffer(true, handle, Box.range(filled, size - filled), Zeros.ADDRESS, null);
+      }
+      queue.finish();
+    } finally {
+      device().giveBack(queue);
+    }
+  }
+
+  @Override
+  void deallocated() {
+    Pages own = pages;
+    if (own != null) {
+      pages = null;
+      own.free();
+    }
+  }
+
+  private boolean isHostBacked() {
+    return size >= HOST_BACKED_BYTES && device().mapsBuffers();
+  }
+}

@@ -1,0 +1,47 @@
+package org.clpool.worker.memory;
+
+import org.clpool.proto.Segment;
+import org.clpool.proto.SegmentGone;
+import org.clpool.proto.ToShim;
+import org.clpool.worker.link.Frame;
+import org.clpool.worker.link.Outbox;
+import org.clpool.worker.os.Native;
+
+/** A sealed memfd. The shim hears of it when it is first named, and not at all if it never is. */
+final class SharedPages extends Pages {
+  private final int descriptor;
+  private final long id;
+  private final Outbox outbox;
+  private final Runnable onFreed;
+  private boolean announced;
+
+  SharedPages(long address, long size, int descriptor, long id, Outbox outbox, Runnable onFreed) {
+    super(address, size);
+    this.descriptor = descriptor;
+    this.id = id;
+    this.outbox = outbox;
+    this.onFreed = onFreed;
+  }
+
+  @Override
+  synchronized long segment() {
+    if (!announced) {
+      announced = true;
+      Segment.Builder segment = Segment.newBuilder().setId(id).setSize(size);
+      outbox.send(Frame.passing(ToShim.newBuilder().setSegment(segment).build(), descriptor));
+    }
+    return id;
+  }
+
+  @Override
+  synchronized void free() {
+    super.free();
+    if (announced) {
+      SegmentGone.Builder gone = SegmentGone.newBuilder().setId(id);
+      outbox.send(Frame.of(ToShim.newBuilder().setSegmentGone(gone).build()));
+    } else {
+      Native.close(descriptor);
+    }
+    onFreed.run();
+  }
+}

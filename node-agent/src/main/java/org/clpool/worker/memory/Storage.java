@@ -1,0 +1,156 @@
+package org.clpool.worker.memory;
+
+import java.util.ArrayDeque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import org.clpool.proto.DeviceRight;
+import org.clpool.worker.Worker;
+import org.clpool.worker.device.Device;
+import org.clpool.worker.driver.Cl;
+import org.clpool.worker.driver.ClException;
+import org.clpool.worker.link.ShimLink;
+import org.clpool.worker.os.Native;
+import org.jspecify.annotations.Nullable;
+
+/** Where one session's memory comes from, and how much it holds. Any thread may call. */
+public final class Storage {
+  /** Each segment costs both processes a mapping, and the worker a descriptor until it is used. */
+  private static final int MAX_SEGMENTS = 2048;
+
+  private static final int IDLE_RINGS = 2;
+
+  private record Account(long limitBytes, AtomicLong usedBytes) {}
+
+  private record RingKind(Device device, boolean shared) {}
+
+  private final Worker.Host host;
+  private final ShimLink link;
+  private final ObjectTable objects;
+  private final Map<Integer, Account> accounts = new ConcurrentHashMap<>();
+  private final AtomicInteger segments = new AtomicInteger();
+  private final AtomicLong lastSegmentId = new AtomicLong();
+  private final Map<RingKind, ArrayDeque<Ring>> idleRings = new HashMap<>();
+
+  public Storage(List<DeviceRight> rights, Worker.Host host, ShimLink link, ObjectTable objects) {
+    this.host = host;
+    this.link = link;
+    this.objects = objects;
+    for (DeviceRight right : rights) {
+      accounts.put(right.getIndex(), new Account(right.getMemoryLimitBytes(), new AtomicLong()));
+    }
+  }
+
+  /** Allocated bytes by device index. */
+  public Map<Integer, Long> usedBytes() {
+    Map<Integer, Long> used = new HashMap<>();
+    accounts.forEach((device, account) -> used.put(device, account.usedBytes().get()));
+    return used;
+  }
+
+  /** Frees the rings that no transfer uses. */
+  public synchronized void trim() {
+    idleRings.values().forEach(rings -> rings.forEach(Ring::free));
+    idleRings.clear();
+  }
+
+  void reserve(Device device, long bytes) {
+    Account account = account(device);
+    if (account.limitBytes() != 0 || bytes >= Buffer.HOST_BACKED_BYTES) {
+      // What the program has released must make room first.
+      objects.sweep();
+    }
+    if (account.limitBytes() != 0 && !host.reserveMemory(device.index(), bytes)) {
+      throw new ClException(
+          Cl.MEM_OBJECT_ALLOCATION_FAILURE,
+          bytes
+              + " more bytes would pass the tenant's limit of "
+              + account.limitBytes()
+              + " bytes on this device; release memory, or ask for a higher limit");
+    }
+    account.usedBytes().addAndGet(bytes);
+  }
+
+  void giveBack(Device device, long bytes) {
+    Account account = account(device);
+    account.usedBytes().addAndGet(-bytes);
+    if (account.limitBytes() != 0) {
+      host.returnMemory(device.index(), bytes);
+    }
+  }
+
+  /** Zeroed pages, which the shim can map too if the link and the limits allow it. */
+  Pages allocate(long size) {
+    Pages shared = allocateShared(size);
+    if (shared != null) {
+      return shared;
+    }
+    long address = Native.map(-1, size);
+    if (address == 0) {
+      throw new ClException(
+          Cl.MEM_OBJECT_ALLOCATION_FAILURE, "the node has no room for " + size + " more bytes");
+    }
+    return new Pages(address, size);
+  }
+
+  private @Nullable Pages allocateShared(long size) {
+    if (!link.sharesMemory()) {
+      return null;
+    }
+    int descriptor = segments.incrementAndGet() <= MAX_SEGMENTS ? Native.sealedMemory(size) : -1;
+    long address = descriptor < 0 ? 0 : Native.map(descriptor, size);
+    if (address != 0) {
+      return new SharedPages(
+          address,
+          size,
+          descriptor,
+          lastSegmentId.incrementAndGet(),
+          link.outbox(),
+          segments::decrementAndGet);
+    }
+    if (descriptor >= 0) {
+      Native.close(descriptor);
+    }
+    segments.decrementAndGet();
+    return null;
+  }
+
+  /** Never waits for another transfer's ring: two workers could then wait for each other. */
+  Ring borrowRing(Device device, boolean forShim) {
+    boolean shared = forShim && link.sharesMemory();
+    synchronized (this) {
+      Ring idle = idle(device, shared).poll();
+      if (idle != null) {
+        return idle;
+      }
+    }
+    Pages pages = shared ? allocateShared(Ring.BYTES) : null;
+    return pages != null ? Ring.shared(device, pages) : Ring.pinned(device);
+  }
+
+  void giveBack(Ring ring) {
+    synchronized (this) {
+      ArrayDeque<Ring> idle = idle(ring.device(), ring.isShared());
+      if (idle.size() < IDLE_RINGS) {
+        idle.push(ring);
+        return;
+      }
+    }
+    ring.free();
+  }
+
+  private ArrayDeque<Ring> idle(Device device, boolean shared) {
+    return idleRings.computeIfAbsent(new RingKind(device, shared), kind -> new ArrayDeque<>());
+  }
+
+  private Account account(Device device) {
+    Account account = accounts.get(device.index());
+    if (account == null) {
+      throw new IllegalStateException("the session has no right to device " + device.index());
+    }
+    return account;
+  }
+}

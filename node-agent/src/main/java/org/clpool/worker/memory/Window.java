@@ -1,0 +1,13 @@
+package org.clpool.worker.memory;
+
+/**
+ * Host memory that stands for a part of an area.
+ *
+ * @param offset counts the area's packed bytes
+ * @param segment where the shim finds the same memory, or zero
+ */
+public record Window(long offset, long size, long address, long segment, long segmentOffset) {
+  public long end() {
+    return offset + size;
+  }
+}

@@ -1,0 +1,86 @@
+package org.clpool.worker.os;
+
+import java.io.FileDescriptor;
+import java.nio.ByteBuffer;
+
+/**
+ * The system calls that Java 17 lacks. Addresses are unchecked, so callers own the bounds. An int
+ * result below zero is a negated errno.
+ */
+public final class Native {
+  public static final int EAGAIN = 11;
+  public static final int EPIPE = 32;
+  public static final int ECONNRESET = 104;
+
+  static {
+    System.loadLibrary("clpool_jni");
+  }
+
+  private Native() {}
+
+  /** Uninitialized memory, or zero. */
+  public static native long allocate(long size);
+
+  public static native void free(long address);
+
+  /** Maps a descriptor, or fresh zeroed pages for -1. Returns zero on failure. */
+  public static native long map(int descriptor, long size);
+
+  public static native void unmap(long address, long size);
+
+  /** A memfd whose size nobody can change. */
+  public static native int sealedMemory(long size);
+
+  /** A buffer over memory that it does not own. */
+  public static native ByteBuffer view(long address, int size);
+
+  /** Where a direct buffer starts. */
+  public static native long address(ByteBuffer buffer);
+
+  public static native void copy(long from, long to, long size);
+
+  /** Fills the whole array. */
+  public static native void copyOut(long from, byte[] to);
+
+  /** Makes a socket blocking, prompt and kept alive, and bounds what it holds unsent. */
+  public static native void configure(int socket, int unsentBytes, int keepAliveSeconds);
+
+  /** Zero waits for ever. */
+  public static native void setTimeouts(int socket, int receiveSeconds, int sendSeconds);
+
+  /** Whether it is a Unix socket, or its other end has a loopback address. */
+  public static native boolean isLocal(int socket);
+
+  /** For how long TCP has been asking the other host again without an answer. */
+  public static native long unansweredMillis(int socket);
+
+  public static native int receive(int socket, long address, int size, boolean wait);
+
+  /** Sends both parts whole, with a descriptor beside the first byte unless that is -1. */
+  public static native int send(
+      int socket, long head, int headSize, long tail, int tailSize, int descriptor);
+
+  public static native int socketPair(int[] ends);
+
+  public static native void shutdown(int socket);
+
+  public static native void close(int descriptor);
+
+  /** A descriptor that wakes one thread when the socket is readable, and none until rearmed. */
+  public static native int newWatch(int socket);
+
+  public static native void rearm(int watch, int socket);
+
+  public static native void awaitWatch(int watch);
+
+  /** The text of an errno. */
+  public static native String describe(int error);
+
+  /** Puts a pipe on descriptor 1, moves {@code javaOutput} aside, and returns the reading end. */
+  static native int captureOutput(FileDescriptor javaOutput);
+
+  /** Whether the pipe holds bytes. Without {@code wait}, C's stdout is flushed into it first. */
+  static native boolean hasOutput(int pipe, boolean wait);
+
+  static native int read(int descriptor, long address, int size);
+}

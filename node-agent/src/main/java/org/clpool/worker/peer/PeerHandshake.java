@@ -1,0 +1,108 @@
+package org.clpool.worker.peer;
+
+import com.google.protobuf.ByteString;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.security.GeneralSecurityException;
+import java.security.MessageDigest;
+import java.security.SecureRandom;
+import javax.crypto.Mac;
+import javax.crypto.spec.SecretKeySpec;
+import org.clpool.proto.Greeting;
+import org.clpool.proto.GreetingReply;
+import org.clpool.proto.Peer;
+import org.clpool.proto.PeerChoice;
+import org.clpool.proto.PeerOffer;
+import org.clpool.proto.PeerProof;
+import org.clpool.proto.Preamble;
+import org.clpool.proto.Service;
+import org.clpool.worker.link.Framed;
+import org.clpool.worker.link.ShimLink;
+import org.clpool.worker.link.Socket;
+import org.clpool.worker.link.Tls;
+
+/** Both ends of the start of peer.proto. Each returns the link once the other end is proven. */
+final class PeerHandshake {
+  private static final SecureRandom RANDOM = new SecureRandom();
+  private static final int NONCE_BYTES = 16;
+  private static final String ALGORITHM = "HmacSHA256";
+
+  private PeerHandshake() {}
+
+  static ByteString randomBytes(int count) {
+    byte[] bytes = new byte[count];
+    RANDOM.nextBytes(bytes);
+    return ByteString.copyFrom(bytes);
+  }
+
+  static Framed call(Socket socket, Peer peer, boolean encrypt) throws IOException {
+    Framed link = new Framed(socket);
+    link.send(
+        Greeting.newBuilder()
+            .setVersion(ShimLink.VERSION)
+            .setService(Service.SERVICE_AGENT)
+            .setPreamble(
+                Preamble.newBuilder()
+                    .setKind(Preamble.Kind.KIND_PEER)
+                    .setSessionId(peer.getSessionId()))
+            .build());
+    GreetingReply reply = link.receive(GreetingReply.parser());
+    if (reply.hasRefusal()) {
+      throw new IOException(reply.getRefusal().getMessage());
+    }
+    PeerOffer offer = link.receive(PeerOffer.parser());
+    PeerChoice choice =
+        PeerChoice.newBuilder()
+            .setNonce(randomBytes(NONCE_BYTES))
+            .setTls(offer.getWantsTls() || (encrypt && !socket.isLocal()))
+            .build();
+    link.send(choice);
+    if (choice.getTls()) {
+      link = new Framed(Tls.connect(socket, peer.getFingerprint().toByteArray()));
+    }
+    link.send(proof(peer.getSecret(), "caller", offer, choice));
+    expect(link, proof(peer.getSecret(), "called", offer, choice));
+    return link;
+  }
+
+  static Framed answer(Socket socket, ByteString secret, Tls tls, boolean encrypt)
+      throws IOException {
+    Framed link = new Framed(socket);
+    PeerOffer offer =
+        PeerOffer.newBuilder()
+            .setNonce(randomBytes(NONCE_BYTES))
+            .setWantsTls(encrypt && !socket.isLocal())
+            .build();
+    link.send(offer);
+    PeerChoice choice = link.receive(PeerChoice.parser());
+    if (choice.getTls()) {
+      link = new Framed(tls.accept(socket));
+    } else if (offer.getWantsTls()) {
+      throw new IOException("the other worker declined TLS");
+    }
+    expect(link, proof(secret, "caller", offer, choice));
+    link.send(proof(secret, "called", offer, choice));
+    return link;
+  }
+
+  private static void expect(Framed link, PeerProof expected) throws IOException {
+    byte[] given = link.receive(PeerProof.parser()).getMac().toByteArray();
+    if (!MessageDigest.isEqual(expected.getMac().toByteArray(), given)) {
+      throw new IOException("the other worker does not know the session's secret");
+    }
+  }
+
+  private static PeerProof proof(ByteString secret, String role, PeerOffer offer, PeerChoice choice)
+      throws IOException {
+    try {
+      Mac mac = Mac.getInstance(ALGORITHM);
+      mac.init(new SecretKeySpec(secret.toByteArray(), ALGORITHM));
+      mac.update(role.getBytes(StandardCharsets.US_ASCII));
+      mac.update(offer.toByteArray());
+      mac.update(choice.toByteArray());
+      return PeerProof.newBuilder().setMac(ByteString.copyFrom(mac.doFinal())).build();
+    } catch (GeneralSecurityException | IllegalArgumentException e) {
+      throw new IOException("the peer's secret is no key", e);
+    }
+  }
+}

@@ -1,0 +1,74 @@
+package org.clpool.worker.program;
+
+import com.google.protobuf.ByteString;
+import java.util.List;
+import org.clpool.proto.KernelInfo;
+import org.clpool.proto.ProgramBinary;
+import org.clpool.worker.Limits;
+import org.clpool.worker.ProtocolViolation;
+import org.clpool.worker.device.Device;
+import org.clpool.worker.driver.Cl;
+import org.clpool.worker.driver.ClException;
+import org.clpool.worker.driver.NativeProgram;
+import org.clpool.worker.memory.Resource;
+
+/** An executable, a compiled object or a library. It never changes. Any thread may call. */
+public final class Program extends Resource {
+  private final NativeProgram handle;
+  private final ProgramBinary facts;
+  private final List<Kernel> kernels;
+
+  Program(
+      Device device,
+      NativeProgram handle,
+      ProgramBinary facts,
+      List<KernelInfo> launchable,
+      ShapeRules rules) {
+    super(device);
+    this.handle = handle;
+    this.facts = facts;
+    kernels =
+        launchable.stream()
+            .map(info -> new Kernel(handle, info, rules, facts.getNonUniform()))
+            .toList();
+  }
+
+  public Kernel kernel(int index) {
+    ProtocolViolation.require(index >= 0 && index < kernels.size(), "a program has no such kernel");
+    return kernels.get(index);
+  }
+
+  /** The container that a later run can load. It blocks: some drivers compile only now. */
+  public ByteString binary() {
+    if (!facts.getCode().isEmpty()) {
+      return Binaries.pack(facts);
+    }
+    long size = handle.binarySize();
+    if (size == 0) {
+      return ByteString.EMPTY;
+    }
+    if (size > Limits.BINARY_BYTES) {
+      throw new ClException(Cl.OUT_OF_RESOURCES, "the program's binary is over 120 MiB");
+    }
+    ByteString code = ByteString.copyFrom(handle.binary((int) size));
+    return Binaries.pack(facts.toBuilder().setCode(code).build());
+  }
+
+  NativeProgram handle() {
+    return handle;
+  }
+
+  boolean isExecutable() {
+    return facts.getBinaryType() == Cl.PROGRAM_BINARY_TYPE_EXECUTABLE;
+  }
+
+  boolean allowsNonUniformGroups() {
+    return facts.getNonUniform();
+  }
+
+  @Override
+  protected void dispose() {
+    kernels.forEach(Kernel::dispose);
+    handle.release();
+  }
+}

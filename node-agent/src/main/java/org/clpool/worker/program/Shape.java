@@ -1,0 +1,36 @@
+package org.clpool.worker.program;
+
+import java.util.function.IntToLongFunction;
+import org.clpool.proto.Launch;
+import org.clpool.worker.ProtocolViolation;
+import org.jspecify.annotations.Nullable;
+
+/** A launch's sizes, with one entry per dimension. */
+public final class Shape {
+  final long[] global;
+  final long @Nullable [] offset;
+  final long @Nullable [] local;
+
+  public Shape(Launch launch) {
+    int dimensions = launch.getGlobalSizeCount();
+    int offsets = launch.getGlobalOffsetCount();
+    int locals = launch.getLocalSizeCount();
+    ProtocolViolation.require(
+        dimensions >= 1
+            && dimensions <= 3
+            && (offsets == 0 || offsets == dimensions)
+            && (locals == 0 || locals == dimensions),
+        "a launch has not one to three dimensions throughout");
+    global = array(dimensions, launch::getGlobalSize);
+    offset = offsets == 0 ? null : array(dimensions, launch::getGlobalOffset);
+    local = locals == 0 ? null : array(dimensions, launch::getLocalSize);
+  }
+
+  private static long[] array(int size, IntToLongFunction entry) {
+    long[] array = new long[size];
+    for (int i = 0; i < size; i++) {
+      array[i] = entry.applyAsLong(i);
+    }
+    return array;
+  }
+}

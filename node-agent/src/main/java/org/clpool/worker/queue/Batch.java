@@ -1,0 +1,234 @@
+package org.clpool.worker.queue;
+
+import java.util.ArrayList;
+import java.util.List;
+import org.clpool.proto.Done;
+import org.clpool.proto.ToShim;
+import org.clpool.worker.driver.ClException;
+import org.clpool.worker.driver.NativeEvent;
+import org.clpool.worker.driver.NativeQueue;
+import org.clpool.worker.link.Frame;
+import org.clpool.worker.peer.PeerUnreachable;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The commands of one queue that the driver has and whose end has not been reported. Only the
+ * thread that runs the queue calls. A command gets a native event only if its own end matters
+ * while later ones are in flight.
+ */
+final class Batch {
+  private static final int MAX_COMMANDS = 1024;
+  private static final long MAX_STAGED_BYTES = 4 << 20;
+
+  private final CommandQueue queue;
+  private final boolean profiling;
+  private final Commands session;
+  private final List<QueuedCommand> commands = new ArrayList<>();
+  private final List<Frame> frames = new ArrayList<>();
+  private @Nullable NativeQueue handle;
+
+  /** How many of the commands have been reported. */
+  private int reported;
+
+  private long stagedBytes;
+  private boolean deviceIsBusy;
+  private boolean hasLaunches;
+  private long lastEndNanos;
+  private volatile long kernelSinceNanos;
+
+  Batch(CommandQueue queue, boolean profiling, Commands session) {
+    this.queue = queue;
+    this.profiling = profiling;
+    this.session = session;
+  }
+
+  /** Starts a command. For one that blocks, the batch must be settled. */
+  void start(QueuedCommand command) {
+    Operation operation = command.operation;
+    boolean launch = operation instanceof LaunchOperation;
+    boolean enqueues = !operation.blocks() && !(operation instanceof MarkerOperation);
+    boolean urgent = command.isUrgent();
+    boolean timed = launch && session.limitsKernelTime();
+    if (enqueues && (command.profile || timed || (urgent && queue.hasPending()))) {
+      command.event = new NativeEvent();
+    }
+    try {
+      NativeQueue driver = handle();
+      command.startNanos = command.profile ? System.nanoTime() : 0;
+      deviceIsBusy |= enqueues;
+      hasLaunches |= launch;
+      operation.run(driver, command.event);
+      if (command.event != null && urgent) {
+        // Some drivers end the commands of one flush together, and some run them within it.
+        watchKernel(timed);
+        driver.flush();
+      }
+    } catch (ClException e) {
+      fail(command, e);
+      return;
+    } finally {
+      watchKernel(false);
+    }
+    commands.add(command);
+    stagedBytes += operation.stagedBytes();
+    if (operation.blocks()
+        || (urgent && command.event == null)
+        || commands.size() >= MAX_COMMANDS
+        || stagedBytes >= MAX_STAGED_BYTES) {
+      settle();
+    }
+  }
+
+  /** Reports all before the command, and then its failure. */
+  void fail(QueuedCommand command, ClException failure) {
+    settle();
+    if (handle != null) {
+      // A part of it may have been enqueued, and would use memory that is about to be freed.
+      handle.drain();
+    }
+    command.failure = failure;
+    commands.add(command);
+    report(1);
+    reset();
+  }
+
+  /** Waits for all commands, and reports each urgent one as soon as it has ended. */
+  void settle() {
+    int count = commands.size();
+    if (count == 0) {
+      return;
+    }
+    int ended = 0;
+    try {
+      int due = 0;
+      for (int i = 0; i < count; i++) {
+        QueuedCommand command = commands.get(i);
+        NativeEvent event = command.event;
+        if (event == null && i < count - 1) {
+          continue;
+        }
+        if (due > reported && (event == null || !event.hasEnded())) {
+          report(ended);
+        }
+        await(command);
+        ended = i + 1;
+        due = command.isUrgent() ? ended : due;
+      }
+    } catch (ClException e) {
+      // The driver does not say which of them it was.
+      handle().drain();
+      commands.subList(ended, count).forEach(command -> command.failure = e);
+    }
+    report(count);
+    reset();
+  }
+
+  long kernelNanos() {
+    long since = kernelSinceNanos;
+    return since == 0 ? 0 : System.nanoTime() - since;
+  }
+
+  void dispose() {
+    if (handle != null) {
+      handle.release();
+    }
+  }
+
+  private void await(QueuedCommand command) {
+    NativeEvent event = command.event;
+    if (event != null) {
+      watchKernel(command.operation instanceof LaunchOperation);
+      try {
+        event.await();
+      } finally {
+        watchKernel(false);
+      }
+    } else if (deviceIsBusy) {
+      handle().finish();
+    }
+    if (command.profile) {
+      measure(command);
+    }
+  }
+
+  private void watchKernel(boolean running) {
+    if (session.limitsKernelTime()) {
+      kernelSinceNanos = running ? System.nanoTime() : 0;
+    }
+  }
+
+  /** Places the device's own measure on the worker's clock, between the enqueue and now. */
+  private void measure(QueuedCommand command) {
+    long now = System.nanoTime();
+    long earliest = Math.max(command.startNanos, lastEndNanos);
+    NativeEvent event = command.event;
+    long start = event == null ? 0 : event.startNanos();
+    long duration = event == null ? 0 : event.endNanos() - start;
+    if (event != null && start != 0 && duration >= 0) {
+      long estimate = command.startNanos + (start - event.queuedNanos());
+      command.startNanos = Math.max(earliest, Math.min(estimate, now - duration));
+      command.endNanos = command.startNanos + duration;
+    } else {
+      command.endNanos = Math.max(earliest, now);
+      command.startNanos = command.operation instanceof MarkerOperation ? command.endNanos : earliest;
+    }
+    lastEndNanos = command.endNanos;
+  }
+
+  /** Reports the commands before index {@code end} in one write, and lets their followers go. */
+  private void report(int end) {
+    if (hasLaunches) {
+      session.flushKernelOutput();
+    }
+    long inlineBytes = 0;
+    for (int i = reported; i < end; i++) {
+      QueuedCommand command = commands.get(i);
+      inlineBytes += command.inlineBytes;
+      if (command.failure == null) {
+        command.operation.addResults(frames);
+      }
+      if (i == end - 1 || command.report || command.profile || command.failure != null) {
+        frames.add(done(command));
+      }
+    }
+    queue.closed(end - reported, inlineBytes);
+    session.outbox().send(frames);
+    frames.clear();
+    for (; reported < end; reported++) {
+      QueuedCommand command = commands.get(reported);
+      if (command.event != null) {
+        command.event.release();
+      }
+      command.operation.release();
+      session.ledger().end(command);
+    }
+  }
+
+  private void reset() {
+    commands.clear();
+    reported = 0;
+    stagedBytes = 0;
+    deviceIsBusy = false;
+    hasLaunches = false;
+  }
+
+  private NativeQueue handle() {
+    if (handle == null) {
+      handle = queue.device().context().createQueue(profiling);
+    }
+    return handle;
+  }
+
+  private static Frame done(QueuedCommand command) {
+    Done.Builder done = Done.newBuilder().setCommand(command.id);
+    ClException failure = command.failure;
+    if (failure != null) {
+      done.setStatus(failure.status())
+          .setReason(failure.reason())
+          .setPeerUnreachable(failure instanceof PeerUnreachable);
+    } else if (command.profile) {
+      done.setStartNs(command.startNanos).setEndNs(command.endNanos);
+    }
+    return Frame.of(ToShim.newBuilder().setDone(done).build());
+  }
+}

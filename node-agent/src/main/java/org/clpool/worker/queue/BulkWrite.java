@@ -1,0 +1,112 @@
+package org.clpool.worker.queue;
+
+import static org.clpool.worker.ProtocolViolation.require;
+
+import java.io.IOException;
+import java.util.ArrayDeque;
+import org.clpool.proto.Data;
+import org.clpool.proto.Grant;
+import org.clpool.proto.ToShim;
+import org.clpool.worker.ProtocolViolation;
+import org.clpool.worker.driver.NativeEvent;
+import org.clpool.worker.driver.NativeQueue;
+import org.clpool.worker.link.Frame;
+import org.clpool.worker.link.Inbox;
+import org.clpool.worker.link.Outbox;
+import org.clpool.worker.memory.Area;
+import org.clpool.worker.memory.Transfer;
+import org.clpool.worker.memory.Window;
+import org.clpool.worker.os.Threads;
+import org.jspecify.annotations.Nullable;
+
+/** A write whose bytes follow. The queue's thread grants windows, and the reader fills them. */
+final class BulkWrite extends AreaOperation {
+  private final long command;
+  private final Outbox outbox;
+
+  // Guarded by this: the windows that are granted and not yet full, and the bytes that have come.
+  private final ArrayDeque<Window> open = new ArrayDeque<>();
+  private long arrived;
+
+  BulkWrite(long command, Area target, Outbox outbox) {
+    super(target);
+    this.command = command;
+    this.outbox = outbox;
+  }
+
+  @Override
+  public boolean blocks() {
+    return true;
+  }
+
+  @Override
+  public void run(NativeQueue queue, @Nullable NativeEvent event) {
+    ArrayDeque<Window> held = new ArrayDeque<>();
+    try (Transfer target = area.open(queue, true, true)) {
+      try {
+        while (target.hasNext() || !held.isEmpty()) {
+          while (target.hasNext() && held.size() < target.depth()) {
+            held.add(grant(target.next()));
+          }
+          awaitFull(held.remove());
+          target.done();
+        }
+        target.finish();
+      } finally {
+        // After a failure too, the reader will put the granted bytes there.
+        if (!held.isEmpty()) {
+          awaitFull(held.getLast());
+        }
+      }
+    }
+  }
+
+  /** For the reader: takes in one part. */
+  void receive(Data data, int payloadSize, Inbox inbox) throws IOException {
+    Window window = expect(data, payloadSize);
+    if (payloadSize > 0) {
+      inbox.readPayload(window.address() + (data.getOffset() - window.offset()));
+    }
+    synchronized (this) {
+      arrived += data.getSize();
+      if (arrived == window.end()) {
+        open.remove();
+        notifyAll();
+      }
+    }
+  }
+
+  private synchronized Window expect(Data data, int payloadSize) {
+    Window window = open.peek();
+    if (window == null) {
+      throw new ProtocolViolation("a write's bytes were not granted");
+    }
+    long size = data.getSize();
+    require(
+        data.getOffset() == arrived && size > 0 && size <= window.end() - arrived,
+        "a write's bytes are out of order, or pass their grant");
+    require(
+        payloadSize == size || (payloadSize == 0 && window.segment() != 0),
+        "a write's payload is not of its stated size");
+    return window;
+  }
+
+  private Window grant(Window window) {
+    synchronized (this) {
+      open.add(window);
+    }
+    Grant.Builder grant =
+        Grant.newBuilder().setCommand(command).setOffset(window.offset()).setSize(window.size());
+    if (window.segment() != 0) {
+      grant.setSegment(window.segment()).setSegmentOffset(window.segmentOffset());
+    }
+    outbox.send(Frame.of(ToShim.newBuilder().setGrant(grant).build()));
+    return window;
+  }
+
+  private synchronized void awaitFull(Window window) {
+    while (arrived < window.end()) {
+      Threads.await(this);
+    }
+  }
+}

@@ -1,0 +1,179 @@
+package org.clpool.worker.queue;
+
+import static org.clpool.worker.ProtocolViolation.require;
+
+import java.io.IOException;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import org.clpool.proto.Command;
+import org.clpool.proto.Data;
+import org.clpool.proto.Pull;
+import org.clpool.proto.Region;
+import org.clpool.worker.Limits;
+import org.clpool.worker.ProtocolViolation;
+import org.clpool.worker.device.Device;
+import org.clpool.worker.link.Outbox;
+import org.clpool.worker.link.ShimLink;
+import org.clpool.worker.memory.Area;
+import org.clpool.worker.memory.Memory;
+import org.clpool.worker.memory.ObjectTable;
+import org.clpool.worker.memory.Storage;
+import org.clpool.worker.peer.Peers;
+
+/** A session's queues and commands. The reader calls, unless a method says otherwise. */
+public final class Commands {
+  /** What queues need of their session. Any thread may call. */
+  public interface Owner {
+    /** Sends what kernels have printed so far. */
+    void flushKernelOutput();
+
+    /** A queue cannot go on. */
+    void failed(Throwable cause);
+  }
+
+  private final ShimLink link;
+  private final ObjectTable objects;
+  private final Storage storage;
+  private final Peers peers;
+  private final boolean limitsKernelTime;
+  private final Owner owner;
+  private final Ledger ledger = new Ledger();
+  private final Set<CommandQueue> queues = ConcurrentHashMap.newKeySet();
+  private volatile long launches;
+
+  public Commands(
+      ShimLink link,
+      ObjectTable objects,
+      Storage storage,
+      Peers peers,
+      boolean limitsKernelTime,
+      Owner owner) {
+    this.link = link;
+    this.objects = objects;
+    this.storage = storage;
+    this.peers = peers;
+    this.limitsKernelTime = limitsKernelTime;
+    this.owner = owner;
+  }
+
+  public CommandQueue createQueue(Device device, boolean profiling) {
+    require(
+        queues.size() < Limits.QUEUES,
+        "the program holds more than " + Limits.QUEUES + " queues on one node; release some");
+    CommandQueue queue = new CommandQueue(device, profiling, this);
+    queues.add(queue);
+    return queue;
+  }
+
+  /** Checks a command, and adds it to its queue. */
+  public void submit(Command message, int payloadSize) throws IOException {
+    CommandQueue queue = objects.get(message.getQueue(), CommandQueue.class);
+    require(!message.getProfile() || queue.isProfiling(), "a queue was made without profiling");
+    require(payloadSize == 0 || message.hasWrite(), "a command other than a write has a payload");
+    Operation operation = operation(message, queue.device(), payloadSize);
+    QueuedCommand command = new QueuedCommand(message, queue, operation, payloadSize);
+    ledger.enter(command, message);
+    Runnable runner = queue.add(command);
+    if (runner != null) {
+      link.inbox().defer(runner);
+    }
+  }
+
+  /** Takes in a part of a write. */
+  public void receive(Data data, int payloadSize) throws IOException {
+    QueuedCommand command = ledger.find(data.getCommand());
+    if (command == null || !(command.operation instanceof BulkWrite write)) {
+      throw new ProtocolViolation("bytes have come for a command that takes none");
+    }
+    write.receive(data, payloadSize, link.inbox());
+  }
+
+  /** Any thread may call. */
+  public long launches() {
+    return launches;
+  }
+
+  /** For how long the oldest running kernel has been waited for. Any thread may call. */
+  public long longestKernelNanos() {
+    return queues.stream().mapToLong(CommandQueue::kernelNanos).max().orElse(0);
+  }
+
+  private Operation operation(Command message, Device device, int payloadSize) throws IOException {
+    return switch (message.getKindCase()) {
+      case LAUNCH -> {
+        launches = launches + 1;
+        yield new LaunchOperation(message.getLaunch(), device, objects);
+      }
+      case WRITE -> write(message.getId(), own(message.getWrite().getTarget(), device), payloadSize);
+      case READ -> read(message.getId(), own(message.getRead().getSource(), device));
+      case COPY ->
+          new CopyOperation(
+              area(message.getCopy().getSource()),
+              own(message.getCopy().getTarget(), device),
+              storage);
+      case FILL ->
+          new FillOperation(
+              own(message.getFill().getTarget(), device), message.getFill().getPattern());
+      case MARKER -> MarkerOperation.INSTANCE;
+      case PULL -> pull(message.getPull(), device);
+      case KIND_NOT_SET -> throw new ProtocolViolation("a command is of no known kind");
+    };
+  }
+
+  private Operation write(long id, Area target, int payloadSize) throws IOException {
+    if (payloadSize == 0) {
+      return new BulkWrite(id, target, link.outbox());
+    }
+    require(
+        payloadSize == target.bytes() && payloadSize <= Limits.INLINE_PAYLOAD_BYTES,
+        "a write's payload is not its region's size, or is over 64 KiB");
+    return new InlineWrite(target, link.inbox());
+  }
+
+  private Operation read(long id, Area source) {
+    return source.bytes() <= SmallRead.MAX_BYTES
+        ? new SmallRead(id, source)
+        : new BulkRead(id, source, link.outbox());
+  }
+
+  private Operation pull(Pull pull, Device device) {
+    return new PullOperation(
+        peers.get(pull.getPeer()), pull.getSource(), own(pull.getTarget(), device));
+  }
+
+  private Area area(Region region) {
+    return Area.of(objects.get(region.getMemory(), Memory.class), region);
+  }
+
+  private Area own(Region region, Device device) {
+    Area area = area(region);
+    require(area.memory().device().equals(device), "a command names memory of another device");
+    return area;
+  }
+
+  // The rest is for the queues' threads.
+
+  Ledger ledger() {
+    return ledger;
+  }
+
+  Outbox outbox() {
+    return link.outbox();
+  }
+
+  boolean limitsKernelTime() {
+    return limitsKernelTime;
+  }
+
+  void flushKernelOutput() {
+    owner.flushKernelOutput();
+  }
+
+  void failed(Throwable cause) {
+    owner.failed(cause);
+  }
+
+  void forget(CommandQueue queue) {
+    queues.remove(queue);
+  }
+}

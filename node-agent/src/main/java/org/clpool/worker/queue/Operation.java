@@ -1,0 +1,35 @@
+package org.clpool.worker.queue;
+
+import java.util.List;
+import org.clpool.worker.driver.NativeEvent;
+import org.clpool.worker.driver.NativeQueue;
+import org.clpool.worker.link.Frame;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a command does. The reader makes it, having checked it and retained what it uses. All else
+ * happens on the thread that runs its queue.
+ */
+interface Operation {
+  /**
+   * Whether {@link #run} needs an idle queue, and returns only when the work is done. Otherwise it
+   * enqueues the work, and the event stands for that.
+   */
+  default boolean blocks() {
+    return false;
+  }
+
+  /** Throws a {@code ClException} if the command fails. */
+  void run(NativeQueue queue, @Nullable NativeEvent event);
+
+  /** The host memory that it holds until it has ended. */
+  default long stagedBytes() {
+    return 0;
+  }
+
+  /** Adds the frames that go before the Done of a command that ended well. */
+  default void addResults(List<Frame> frames) {}
+
+  /** Called once, after the Done and before the commands that follow. It may block. */
+  void release();
+}

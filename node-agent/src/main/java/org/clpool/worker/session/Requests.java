@@ -1,0 +1,146 @@
+package org.clpool.worker.session;
+
+import static org.clpool.worker.ProtocolViolation.require;
+
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
+import java.util.function.IntFunction;
+import org.clpool.proto.Build;
+import org.clpool.proto.CheckArgument;
+import org.clpool.proto.Launch;
+import org.clpool.proto.Reply;
+import org.clpool.proto.Request;
+import org.clpool.proto.ToShim;
+import org.clpool.worker.Limits;
+import org.clpool.worker.ProtocolViolation;
+import org.clpool.worker.device.Device;
+import org.clpool.worker.driver.ClException;
+import org.clpool.worker.link.Frame;
+import org.clpool.worker.link.ShimLink;
+import org.clpool.worker.memory.Buffer;
+import org.clpool.worker.memory.ObjectTable;
+import org.clpool.worker.memory.Resource;
+import org.clpool.worker.program.Kernel;
+import org.clpool.worker.program.Program;
+import org.clpool.worker.program.ProgramMaker;
+import org.clpool.worker.program.Shape;
+
+/** Checks each request on the reader's thread, and answers it on a thread of its own. */
+final class Requests {
+  // A compiler can take gigabytes.
+  private static final int BUILDS_AT_ONCE = 4;
+
+  private final ShimLink link;
+  private final ObjectTable objects;
+  private final IntFunction<Device> devices;
+  private final Consumer<Throwable> onFailure;
+  private final Map<Device, ProgramMaker> makers = new ConcurrentHashMap<>();
+  private final Semaphore builds = new Semaphore(BUILDS_AT_ONCE, true);
+  private final AtomicInteger open = new AtomicInteger();
+
+  Requests(
+      ShimLink link,
+      ObjectTable objects,
+      IntFunction<Device> devices,
+      Consumer<Throwable> onFailure) {
+    this.link = link;
+    this.objects = objects;
+    this.devices = devices;
+    this.onFailure = onFailure;
+  }
+
+  void submit(Request request) {
+    require(open.incrementAndGet() <= Limits.OPEN_REQUESTS, "over 4,096 requests are open");
+    long id = request.getId();
+    switch (request.getKindCase()) {
+      case BUILD -> build(id, request.getBuild());
+      case GET_BINARY -> {
+        Program program = objects.get(request.getGetBinary().getProgram(), Program.class);
+        answer(id, List.of(program), reply -> reply.setBinary(program.binary()));
+      }
+      case CHECK_ARGUMENT -> checkArgument(id, request.getCheckArgument());
+      case CHECK_LAUNCH -> checkLaunch(id, request.getCheckLaunch().getLaunch());
+      case SHARE_BUFFER -> {
+        Buffer buffer = objects.get(request.getShareBuffer().getBuffer(), Buffer.class);
+        answer(id, List.of(buffer), reply -> reply.setSegment(buffer.segment()));
+      }
+      case KIND_NOT_SET -> throw new ProtocolViolation("a request is of no known kind");
+    }
+  }
+
+  private void build(long id, Build build) {
+    Device device = devices.apply(build.getDevice());
+    Build.Step step = build.getStep();
+    require(
+        step != Build.Step.STEP_UNSPECIFIED && step != Build.Step.UNRECOGNIZED,
+        "a build has no known step");
+    List<Program> inputs =
+        build.getInputsList().stream().map(input -> objects.get(input, Program.class)).toList();
+    require(
+        inputs.isEmpty() != (step == Build.Step.STEP_LINK)
+            && inputs.stream().allMatch(input -> input.device().equals(device)),
+        "only, and every, link has inputs, which are of its device");
+    answer(
+        id,
+        inputs,
+        reply -> {
+          ProgramMaker.Result result;
+          builds.acquireUninterruptibly();
+          try {
+            result = makers.computeIfAbsent(device, ProgramMaker::new).run(build, inputs);
+          } finally {
+            builds.release();
+          }
+          Program program = result.program();
+          if (program != null) {
+            objects.add(build.getId(), program);
+          }
+          reply.setStatus(result.status()).setReason(result.reason()).setBuilt(result.built());
+        });
+  }
+
+  private void checkArgument(long id, CheckArgument check) {
+    Program program = objects.get(check.getProgram(), Program.class);
+    Kernel kernel = program.kernel(check.getKernel());
+    kernel.kind(check.getIndex());
+    answer(id, List.of(program), reply -> kernel.checkArgument(check.getIndex(), check.getSize()));
+  }
+
+  private void checkLaunch(long id, Launch launch) {
+    Kernel kernel = objects.get(launch.getProgram(), Program.class).kernel(launch.getKernel());
+    Shape shape = new Shape(launch);
+    long localBytes = kernel.localBytes(launch);
+    answer(id, List.of(), reply -> kernel.checkShape(shape, localBytes));
+  }
+
+  /** Defers the work, and keeps {@code used} alive for it. */
+  private void answer(long id, List<? extends Resource> used, Consumer<Reply.Builder> work) {
+    used.forEach(Resource::retain);
+    link.inbox()
+        .defer(
+            () -> {
+              try {
+                Reply reply = perform(id, work);
+                open.decrementAndGet();
+                link.outbox().send(Frame.of(ToShim.newBuilder().setReply(reply).build()));
+                used.forEach(Resource::release);
+              } catch (RuntimeException | Error e) {
+                onFailure.accept(e);
+              }
+            });
+  }
+
+  private static Reply perform(long id, Consumer<Reply.Builder> work) {
+    Reply.Builder reply = Reply.newBuilder().setRequest(id);
+    try {
+      work.accept(reply);
+    } catch (ClException e) {
+      reply.setStatus(e.status()).setReason(e.reason());
+    }
+    return reply.build();
+  }
+}

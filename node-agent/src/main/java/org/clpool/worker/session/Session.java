@@ -1,0 +1,263 @@
+package org.clpool.worker.session;
+
+import com.google.protobuf.ByteString;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Future;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.clpool.proto.Assignment;
+import org.clpool.proto.Attachment;
+import org.clpool.proto.CreateBuffer;
+import org.clpool.proto.CreateImage;
+import org.clpool.proto.CreateQueue;
+import org.clpool.proto.CreateSampler;
+import org.clpool.proto.CreateSubBuffer;
+import org.clpool.proto.DeviceRight;
+import org.clpool.proto.Output;
+import org.clpool.proto.ToShim;
+import org.clpool.proto.ToWorker;
+import org.clpool.proto.Usage;
+import org.clpool.worker.Limits;
+import org.clpool.worker.ProtocolViolation;
+import org.clpool.worker.SessionEnded;
+import org.clpool.worker.Worker;
+import org.clpool.worker.device.Device;
+import org.clpool.worker.link.Frame;
+import org.clpool.worker.link.ShimLink;
+import org.clpool.worker.link.Socket;
+import org.clpool.worker.link.Tls;
+import org.clpool.worker.memory.Buffer;
+import org.clpool.worker.memory.Image;
+import org.clpool.worker.memory.Memory;
+import org.clpool.worker.memory.ObjectTable;
+import org.clpool.worker.memory.Sampler;
+import org.clpool.worker.memory.Storage;
+import org.clpool.worker.memory.SubBuffer;
+import org.clpool.worker.os.KernelOutput;
+import org.clpool.worker.os.Threads;
+import org.clpool.worker.peer.Peers;
+import org.clpool.worker.queue.Commands;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One process's session: it wires the parts together, and hands each message to its part. */
+public final class Session {
+  private static final Logger LOG = LoggerFactory.getLogger(Session.class);
+  private static final long HANDSHAKE_MILLIS = 10_000;
+
+  private final Assignment assignment;
+  private final Worker.Host host;
+  private final Map<Integer, Device> devices = new HashMap<>();
+  private final ObjectTable objects = new ObjectTable();
+  private final Runnable sweep = objects::sweep;
+  private final Tls tls;
+  private final Peers peers;
+  private final ShimLink link;
+  private final Storage storage;
+  private final Commands commands;
+  private final Requests requests;
+  // Apart, so that callers who know only the session's id cannot keep the shim from resuming.
+  private final Semaphore shimHandshakes = new Semaphore(Limits.HANDSHAKES);
+  private final Semaphore peerHandshakes = new Semaphore(Limits.HANDSHAKES);
+  private final AtomicBoolean ended = new AtomicBoolean();
+  private volatile @Nullable KernelOutput kernelOutput;
+  private volatile @Nullable Future<?> watchdog;
+
+  /** {@code all} holds each of the node's devices at its index. */
+  public Session(List<Device> all, Assignment assignment, Worker.Host host) {
+    this.assignment = assignment;
+    this.host = host;
+    for (DeviceRight right : assignment.getDevicesList()) {
+      if (right.getIndex() >= 0 && right.getIndex() < all.size()) {
+        devices.put(right.getIndex(), all.get(right.getIndex()));
+      }
+    }
+    Events events = new Events();
+    tls =
+        new Tls(assignment.getPrivateKey().toByteArray(), assignment.getCertificate().toByteArray());
+    peers = new Peers(host, objects, tls, assignment.getEncryptPeers());
+    link = new ShimLink(assignment, peers.secret(), this::handle, events);
+    storage = new Storage(assignment.getDevicesList(), host, link, objects);
+    boolean limited = assignment.getKernelTimeLimitMs() != 0;
+    commands = new Commands(link, objects, storage, peers, limited, events);
+    requests = new Requests(link, objects, this::device, events::failed);
+  }
+
+  /** Starts the session's timers, and takes over what kernels print. */
+  public void start() {
+    kernelOutput = KernelOutput.sendTo(this::sendOutput);
+    link.start();
+    long limitMillis = assignment.getKernelTimeLimitMs();
+    if (limitMillis != 0) {
+      watchdog = Threads.every(Math.min(1000, limitMillis / 4 + 1), this::checkKernelTime);
+    }
+  }
+
+  /** Takes over a socket. Its handshake runs on another thread, and cannot harm the session. */
+  public void attach(int descriptor, Attachment attachment) {
+    Socket socket = new Socket(descriptor);
+    Semaphore handshakes = attachment.getPeer() ? peerHandshakes : shimHandshakes;
+    if (ended.get() || !handshakes.tryAcquire()) {
+      socket.close();
+      return;
+    }
+    Threads.run(
+        () -> {
+          Future<?> deadline = Threads.after(HANDSHAKE_MILLIS, socket::close);
+          try {
+            if (attachment.getPeer()) {
+              peers.accept(socket);
+            } else {
+              link.accept(attachment.getTls() ? tls.accept(socket) : socket, attachment);
+            }
+          } catch (IOException | RuntimeException e) {
+            LOG.info("Refused a connection: {}", e.getMessage());
+            socket.close();
+          } finally {
+            deadline.cancel(false);
+            handshakes.release();
+          }
+        });
+  }
+
+  public Usage usage() {
+    return Usage.newBuilder()
+        .putAllMemoryBytes(storage.usedBytes())
+        .setReceivedBytes(link.inbox().receivedBytes())
+        .setSentBytes(link.outbox().sentBytes())
+        .setPeerReceivedBytes(peers.receivedBytes())
+        .setPeerSentBytes(peers.sentBytes())
+        .setLaunches(commands.launches())
+        .build();
+  }
+
+  /** Tells the shim, and then the host. It calls no driver, which may be stuck. */
+  public void end(String reason) {
+    if (ended.compareAndSet(false, true)) {
+      Future<?> timer = watchdog;
+      if (timer != null) {
+        timer.cancel(false);
+      }
+      link.close(reason);
+      host.ended(reason);
+    }
+  }
+
+  /** Frees what an ended session's program has released, for a process that goes on. */
+  void trim() {
+    objects.sweep();
+    storage.trim();
+  }
+
+  private void handle(ToWorker message, int payloadSize) throws IOException {
+    switch (message.getKindCase()) {
+      case COMMAND -> commands.submit(message.getCommand(), payloadSize);
+      case DATA -> commands.receive(message.getData(), payloadSize);
+      case RELEASE -> release(message.getRelease().getId());
+      case CREATE_BUFFER -> create(message.getCreateBuffer());
+      case CREATE_SUB_BUFFER -> create(message.getCreateSubBuffer());
+      case CREATE_IMAGE -> create(message.getCreateImage());
+      case CREATE_SAMPLER -> create(message.getCreateSampler());
+      case CREATE_QUEUE -> create(message.getCreateQueue());
+      case REQUEST -> requests.submit(message.getRequest());
+      case PEER -> peers.introduce(message.getPeer());
+      default -> throw new ProtocolViolation(message.getKindCase() + " has a sequence number");
+    }
+  }
+
+  private void create(CreateBuffer request) {
+    Device device = device(request.getDevice());
+    objects.add(request.getId(), new Buffer(device, storage, request.getAccess(), request.getSize()));
+  }
+
+  private void create(CreateSubBuffer request) {
+    Buffer parent = objects.get(request.getParent(), Buffer.class);
+    objects.add(request.getId(), new SubBuffer(parent, request));
+  }
+
+  private void create(CreateImage request) {
+    Memory buffer = request.getBuffer() == 0 ? null : objects.get(request.getBuffer(), Memory.class);
+    objects.add(request.getId(), new Image(device(request.getDevice()), storage, request, buffer));
+  }
+
+  private void create(CreateSampler request) {
+    objects.add(request.getId(), new Sampler(device(request.getDevice()), request));
+  }
+
+  private void create(CreateQueue request) {
+    Device device = device(request.getDevice());
+    objects.add(request.getId(), commands.createQueue(device, request.getProfiling()));
+  }
+
+  private void release(long id) {
+    if (peers.forget(id)) {
+      return;
+    }
+    if (objects.remove(id) instanceof Memory memory && memory.bytes() >= Buffer.HOST_BACKED_BYTES) {
+      // Another session may be waiting for the room, so this must not wait for a long kernel.
+      link.inbox().defer(sweep);
+    } else {
+      link.inbox().deferChore(sweep);
+    }
+  }
+
+  private Device device(int index) {
+    Device device = devices.get(index);
+    if (device == null) {
+      throw new ProtocolViolation("the lease gives no right to device " + index + " of this node");
+    }
+    return device;
+  }
+
+  private void sendOutput(byte[] text) {
+    Output.Builder output = Output.newBuilder().setText(ByteString.copyFrom(text));
+    link.outbox().send(Frame.of(ToShim.newBuilder().setOutput(output).build()));
+  }
+
+  private void checkKernelTime() {
+    long limitMillis = assignment.getKernelTimeLimitMs();
+    if (commands.longestKernelNanos() > TimeUnit.MILLISECONDS.toNanos(limitMillis)) {
+      Threads.run(
+          () ->
+              end(
+                  "a kernel ran longer than the tenant's limit of "
+                      + limitMillis
+                      + " ms; split the work, or ask for a higher limit"));
+    }
+  }
+
+  private final class Events implements ShimLink.Listener, Commands.Owner {
+    @Override
+    public void hungUp(boolean hungUp) {
+      host.hungUp(hungUp);
+    }
+
+    @Override
+    public void end(String reason) {
+      Session.this.end(reason);
+    }
+
+    @Override
+    public void flushKernelOutput() {
+      KernelOutput output = kernelOutput;
+      if (output != null) {
+        output.flush();
+      }
+    }
+
+    @Override
+    public void failed(Throwable cause) {
+      if (cause instanceof ProtocolViolation) {
+        end("the node refuses the session: " + cause.getMessage());
+      } else if (!(cause instanceof SessionEnded)) {
+        LOG.error("The session cannot go on", cause);
+        end("the worker failed: " + cause + "; see the node's log");
+      }
+    }
+  }
+}

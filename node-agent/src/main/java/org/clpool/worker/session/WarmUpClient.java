@@ -1,0 +1,96 @@
+package org.clpool.worker.session;
+
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import org.clpool.proto.Data;
+import org.clpool.proto.Grant;
+import org.clpool.proto.Hello;
+import org.clpool.proto.Ping;
+import org.clpool.proto.ToShim;
+import org.clpool.proto.ToWorker;
+import org.clpool.worker.link.Framed;
+import org.clpool.worker.link.ShimLink;
+import org.clpool.worker.link.Socket;
+import org.clpool.worker.os.Native;
+
+/** As much of a shim as the warm-up needs. It batches, and its payloads' bytes mean nothing. */
+final class WarmUpClient implements AutoCloseable {
+  private static final int BUFFER_BYTES = 320 << 10;
+
+  private final Socket socket;
+  private final ByteBuffer buffer =
+      ByteBuffer.allocateDirect(BUFFER_BYTES).order(ByteOrder.LITTLE_ENDIAN);
+  private final long address = Native.address(buffer);
+  private long sent;
+  private long received;
+
+  WarmUpClient(int descriptor) {
+    socket = new Socket(descriptor);
+  }
+
+  void greet() throws IOException {
+    put(ToWorker.newBuilder().setHello(Hello.newBuilder().setVersion(ShimLink.VERSION)).build(), 0, 0);
+    while (!receive().hasWelcome()) {
+      // Nothing comes before it.
+    }
+  }
+
+  /** Returns when the worker has taken in all that was sent. */
+  void ping() throws IOException {
+    put(ToWorker.newBuilder().setPing(Ping.getDefaultInstance()).build(), 0, 0);
+    while (!receive().hasPong()) {
+      // Acknowledgements need no answer.
+    }
+  }
+
+  void send(ToWorker message, int payloadSize) {
+    put(message, payloadSize, ++sent);
+  }
+
+  /** Serves the worker until the command or request of this id has ended well. */
+  void await(long id) throws IOException {
+    while (true) {
+      ToShim message = receive();
+      if (message.hasFatal() || message.getDone().getStatus() + message.getReply().getStatus() < 0) {
+        throw new IOException(message.toString());
+      }
+      if (message.getDone().getCommand() == id || message.getReply().getRequest() == id) {
+        return;
+      }
+      if (message.hasGrant()) {
+        Grant grant = message.getGrant();
+        Data.Builder data = Data.newBuilder().setCommand(grant.getCommand());
+        data.setOffset(grant.getOffset()).setSize(grant.getSize());
+        send(ToWorker.newBuilder().setData(data).build(), Math.toIntExact(grant.getSize()));
+      } else if (message.getData().getAcknowledge()) {
+        put(ToWorker.getDefaultInstance(), 0, 0);
+      }
+    }
+  }
+
+  @Override
+  public void close() {
+    socket.close();
+  }
+
+  private void put(ToWorker message, int payloadSize, long sequence) {
+    byte[] bytes = message.toByteArray();
+    buffer.putInt(bytes.length).putInt(payloadSize).putLong(sequence).putLong(received).put(bytes);
+    buffer.position(buffer.position() + payloadSize);
+  }
+
+  private ToShim receive() throws IOException {
+    if (buffer.position() > 0) {
+      socket.write(address, buffer.position(), 0, 0, -1);
+      buffer.clear();
+    }
+    socket.readFully(address, Framed.HEADER_BYTES);
+    byte[] message = new byte[buffer.getInt(0)];
+    int payloadSize = buffer.getInt(4);
+    received = Math.max(received, buffer.getLong(8));
+    socket.readFully(address, Math.min(BUFFER_BYTES, message.length + payloadSize));
+    buffer.get(0, message);
+    return ToShim.parseFrom(message);
+  }
+}
