@@ -5,8 +5,8 @@ include ../config/c.mk
 HERE := src/test/fuzz
 OUT := target/fuzz
 SOURCES := $(wildcard src/main/c/net/*.c src/main/c/settings/*.c src/main/c/source/*.c) \
-	$(addprefix src/main/c/util/,log.c os.c problem.c) \
-	$(patsubst %,target/generated/clpool/%.pb-c.c,control device handshake)
+	$(wildcard src/main/c/session/*.c src/main/c/util/*.c) \
+	$(patsubst %,target/generated/clpool/%.pb-c.c,control device handshake session)
 OBJECTS := $(SOURCES:%.c=$(OUT)/objects/%.o)
 
 .PHONY: all
