@@ -13,6 +13,7 @@ import org.clpool.proto.FromSupervisor;
 import org.clpool.proto.ProbedDevice;
 import org.clpool.proto.ToSupervisor;
 import org.clpool.worker.Worker;
+import org.clpool.worker.Workers;
 
 /**
  * A worker process. The main thread reads the link and never waits for anything else, a second
@@ -64,16 +65,8 @@ public final class WorkerMain {
     }
   }
 
-  private static Worker create() {
-    try {
-      return (Worker) Class.forName("org.clpool.worker.Workers").getMethod("create").invoke(null);
-    } catch (ReflectiveOperationException e) {
-      throw new IllegalStateException(e);
-    }
-  }
-
   private void prepare(List<String> tasks) {
-    Worker worker = create();
+    Worker worker = Workers.create();
     if (tasks.contains(PROBE)) {
       for (ProbedDevice device : worker.probe()) {
         if (!link.send(ToSupervisor.newBuilder().setDevice(device).build())) {

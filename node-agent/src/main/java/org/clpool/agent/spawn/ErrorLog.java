@@ -20,6 +20,9 @@ final class ErrorLog {
   private static final int LINES_PER_MINUTE = 1000;
   private static final int KEPT_LINES = 5;
 
+  /** What libjsig says in every worker whose driver calls signal(). Nobody can act on it. */
+  private static final String CHAINING_NOTICE = "signal() and sigset() for signal chaining";
+
   private final long pid;
   private final Deque<String> last = new ArrayDeque<>();
   private long minuteStartNanos = System.nanoTime();
@@ -54,7 +57,7 @@ final class ErrorLog {
   private void log(ByteArrayOutputStream bytes) {
     String line = Text.harmless(bytes.toString(UTF_8).strip());
     bytes.reset();
-    if (line.isEmpty()) {
+    if (line.isEmpty() || line.contains(CHAINING_NOTICE)) {
       return;
     }
     remember(line);
