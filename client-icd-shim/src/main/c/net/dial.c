@@ -145,7 +145,6 @@ dial_outcome dial_node(const Clpool__LeasedNode *node, const uint8_t *resume_ses
     attempt_tcp(&self);
   }
   if (self.outcome != DIAL_CONNECTED) {
-    problem_set(&self.why, "cannot use node %s: %s", node->name, self.why.text);
     memcpy(result->problem, self.why.text, strnlen(self.why.text, sizeof result->problem - 1));
   }
   return self.outcome;

@@ -126,7 +126,7 @@ static bool parse(setting_id id, char *text, const origin *from, setting_value *
 static bool put(settings_layer *self, setting_id id, char *text, const origin *from, problem *why) {
   if (!*text) return true;
   setting_value value = {.line = from->line};
-  if (!parse(id, text, from, &value, why)) return false;
+  if (!parse(id, text, from, &value, why) || !value.text) return false;
   setting_value *held = &self->values[id];
   if (held->text) {
     bool same = strcmp(held->text, value.text) == 0;

@@ -25,7 +25,7 @@ final class TransportCheck {
       return;
     }
     Probe probe = Probe.run(environment(settings, shim, callers), MAX_TRIALS);
-    // The shim's own words, from net/dial.c and net/lease.c.
+    // The shim's own words, from net/dial.c, net/lease.c and session/connection.c.
     probe.after("clpool: reached ").forEach(route -> report.ok(TOPIC, "reached " + route));
     List<String> causes =
         probe.after("clpool: ").stream()
