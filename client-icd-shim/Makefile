@@ -28,8 +28,8 @@ SHARED := -shared -pthread $(HARDEN_LINK) -Wl,-z,nodelete,-z,defs,--exclude-libs
 LIBRARIES := -l:libprotobuf-c.a -ldl
 
 .PHONY: all sanitized test generated flags FORCE
-all: $(if $(wildcard $(EXPORTS)),target/native/libclpool_icd.so,generated)
-sanitized: $(if $(wildcard $(EXPORTS)),target/sanitized/libclpool_icd.so,generated)
+all: target/native/libclpool_icd.so
+sanitized: target/sanitized/libclpool_icd.so
 generated: $(MESSAGE_HEADERS)
 flags:
 	@echo $(PREPROCESS)
