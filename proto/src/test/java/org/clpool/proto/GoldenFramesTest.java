@@ -31,7 +31,8 @@ class GoldenFramesTest {
   @Test
   void messagesAreGolden() throws IOException {
     assertGolden("greeting", GREETING);
-    assertGolden("login", ToBroker.newBuilder().setLogin(Login.newBuilder().setToken("token")).build());
+    assertGolden(
+        "login", ToBroker.newBuilder().setLogin(Login.newBuilder().setToken("token")).build());
   }
 
   @Test

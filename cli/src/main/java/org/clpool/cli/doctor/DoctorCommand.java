@@ -60,7 +60,9 @@ public final class DoctorCommand implements Callable<Integer> {
         .filter(name -> name.matches("(?i)CLPOOL_.*") && !name.matches(OTHER_VARIABLES))
         .filter(name -> Setting.named(name).filter(s -> s.key().equals(name)).isEmpty())
         .sorted()
-        .forEach(name -> report.warn("settings", "the variable " + name + " is ignored; " + advice(name)));
+        .forEach(
+            name ->
+                report.warn("settings", "the variable " + name + " is ignored; " + advice(name)));
     try {
       Settings settings =
           Settings.load(environment)
@@ -72,7 +74,14 @@ public final class DoctorCommand implements Callable<Integer> {
       for (Setting setting : Setting.values()) {
         settings
             .shown(setting)
-            .map(value -> setting.key() + "=" + value + " (" + settings.origin(setting).orElseThrow() + ")")
+            .map(
+                value ->
+                    setting.key()
+                        + "="
+                        + value
+                        + " ("
+                        + settings.origin(setting).orElseThrow()
+                        + ")")
             .ifPresent(line -> report.ok("settings", line));
       }
       return Optional.of(settings);

@@ -73,7 +73,8 @@ final class HostChecks {
       report.ok("loader", "libOpenCL.so.1 loads");
     }
     Path vendors = Path.of(environment.getOrDefault("OCL_ICD_VENDORS", SYSTEM_VENDORS));
-    try (Stream<Path> files = Files.isDirectory(vendors) ? Files.list(vendors) : Stream.of(vendors)) {
+    try (Stream<Path> files =
+        Files.isDirectory(vendors) ? Files.list(vendors) : Stream.of(vendors)) {
       files.filter(file -> file.toString().endsWith(".icd")).sorted().forEach(this::checkEntry);
     } catch (IOException e) {
       report.warn("loader", "cannot list " + vendors + ": " + UserException.describe(e));
@@ -87,7 +88,10 @@ final class HostChecks {
       if (library.startsWith("/") && !Files.exists(Path.of(library))) {
         report.warn(
             "loader",
-            file + " names " + library + ", which is missing; install it again, or remove the file");
+            file
+                + " names "
+                + library
+                + ", which is missing; install it again, or remove the file");
       }
     } catch (IOException e) {
       report.warn("loader", "cannot read " + file + ": " + UserException.describe(e));
@@ -115,7 +119,8 @@ final class HostChecks {
               + "; repair that driver, or remove its file from "
               + SYSTEM_VENDORS);
     } else if (!hasDevices && usesPool) {
-      report.ok("drivers", "no local device, and a guest needs none; to run an agent here, " + mend);
+      report.ok(
+          "drivers", "no local device, and a guest needs none; to run an agent here, " + mend);
     } else if (!hasDevices) {
       report.fail("drivers", "no local device; to serve one, " + mend);
     }

@@ -49,7 +49,8 @@ final class PoolChecks {
     } catch (RefusedException e) {
       return explain(e, brokers, token.get());
     } catch (IOException e) {
-      report.fail("broker", "it stopped answering (" + UserException.describe(e) + "); see its log");
+      report.fail(
+          "broker", "it stopped answering (" + UserException.describe(e) + "); see its log");
       return false;
     }
   }
@@ -76,8 +77,10 @@ final class PoolChecks {
       report.ok("token", token.id() + " is valid for its job");
       return true;
     }
-    if (refusal.reason() == REASON_FORBIDDEN && logsIn(brokers, token, Login.Purpose.PURPOSE_AGENT)) {
-      report.warn("token", token.id() + " is valid for an agent only; programs need a client token");
+    if (refusal.reason() == REASON_FORBIDDEN
+        && logsIn(brokers, token, Login.Purpose.PURPOSE_AGENT)) {
+      report.warn(
+          "token", token.id() + " is valid for an agent only; programs need a client token");
       return false;
     }
     boolean tokenAtFault =
@@ -102,9 +105,11 @@ final class PoolChecks {
       switch (node.getState()) {
         case "up" -> up++;
         case "drained" ->
-            report.warn("nodes", name + " is drained; `clpool node undrain " + name + "` ends that");
+            report.warn(
+                "nodes", name + " is drained; `clpool node undrain " + name + "` ends that");
         default ->
-            report.warn("nodes", name + " is " + node.getState() + "; start its agent, or see its log");
+            report.warn(
+                "nodes", name + " is " + node.getState() + "; start its agent, or see its log");
       }
       node.getWarningsList().forEach(warning -> report.warn("nodes", name + ": " + warning));
     }
@@ -120,7 +125,10 @@ final class PoolChecks {
     }
     report.ok(
         "nodes",
-        Text.count(up, "node") + " up; " + Text.count(status.getDevicesCount(), "device") + " in all");
+        Text.count(up, "node")
+            + " up; "
+            + Text.count(status.getDevicesCount(), "device")
+            + " in all");
     return true;
   }
 }

@@ -40,7 +40,8 @@ final class TransportCheck {
       report.ok(TOPIC, "data came back from " + passed + " of " + Text.count(listed, "device"));
     }
     if (causes.isEmpty() && (passed == 0 || passed < Math.min(listed, MAX_TRIALS))) {
-      String what = probe.after("failed ").stream().findFirst().orElse("the trial " + probe.ending());
+      String what =
+          probe.after("failed ").stream().findFirst().orElse("the trial " + probe.ending());
       report.fail(TOPIC, what + "; run a program with CLPOOL_LOG=debug, and see the agent's log");
     }
   }

@@ -65,11 +65,14 @@ public final class GuestCommand implements Callable<Integer> {
         sockets = Path.of(first.path()).resolveSibling("");
       } else {
         // Apptainer alone shares the host's loopback.
-        addresses.stream().filter(unused -> !kind.equals("apptainer")).forEach(GuestCommand::requireOutward);
+        addresses.stream()
+            .filter(unused -> !kind.equals("apptainer"))
+            .forEach(GuestCommand::requireOutward);
         network = addresses;
       }
     }
-    Recipes recipes = new Recipes(network, sockets.toAbsolutePath().normalize(), tokenFile.toAbsolutePath());
+    Recipes recipes =
+        new Recipes(network, sockets.toAbsolutePath().normalize(), tokenFile.toAbsolutePath());
     System.out.print(
         switch (kind) {
           case "lxc" -> recipes.lxc(nameOr("guest"));
@@ -87,7 +90,8 @@ public final class GuestCommand implements Callable<Integer> {
 
   private String nameOr(String example) {
     if (name == null) {
-      System.out.printf("# Replace \"%s\" below, or give it: clpool guest %s NAME%n", example, kind);
+      System.out.printf(
+          "# Replace \"%s\" below, or give it: clpool guest %s NAME%n", example, kind);
       return example;
     }
     // What is printed gets pasted into root's shell.

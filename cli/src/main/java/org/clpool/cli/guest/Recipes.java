@@ -127,7 +127,8 @@ record Recipes(List<String> network, Path sockets, Path tokenFile) {
   private String mountEntry(String separator) {
     return quoted(
         "lxc.mount.entry%s %s %s none bind,ro,create=dir,optional 0 0"
-            .formatted(separator, sockets.toString().replace(" ", "\\040"), MOUNT_POINT.substring(1)));
+            .formatted(
+                separator, sockets.toString().replace(" ", "\\040"), MOUNT_POINT.substring(1)));
   }
 
   private static String quoted(Object word) {

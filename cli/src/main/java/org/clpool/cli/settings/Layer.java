@@ -101,7 +101,8 @@ final class Layer {
 
   private static String choice(List<String> choices, String value) {
     if (!choices.contains(Text.lower(value))) {
-      throw new SettingsException(Text.shown(value) + " is not one of " + String.join("|", choices));
+      throw new SettingsException(
+          Text.shown(value) + " is not one of " + String.join("|", choices));
     }
     return Text.lower(value);
   }

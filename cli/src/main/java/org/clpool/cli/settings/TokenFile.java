@@ -11,7 +11,8 @@ import java.util.regex.Pattern;
 public final class TokenFile {
   private static final Pattern TOKEN =
       Pattern.compile("clpool1\\.[0-9a-f]{1,128}\\.[0-9a-f]{1,128}\\.[0-9a-f]{64}");
-  private static final Pattern TOKEN_START = Pattern.compile("clpool[0-9]\\.[0-9a-f]+\\.[0-9a-f]{8}");
+  private static final Pattern TOKEN_START =
+      Pattern.compile("clpool[0-9]\\.[0-9a-f]+\\.[0-9a-f]{8}");
 
   private TokenFile() {}
 
@@ -74,6 +75,8 @@ public final class TokenFile {
     if (e instanceof NoSuchFileException) {
       return "no such file";
     }
-    return e instanceof AccessDeniedException ? "permission denied" : String.valueOf(e.getMessage());
+    return e instanceof AccessDeniedException
+        ? "permission denied"
+        : String.valueOf(e.getMessage());
   }
 }

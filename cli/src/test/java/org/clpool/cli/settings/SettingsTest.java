@@ -53,7 +53,8 @@ class SettingsTest {
   private static void check(List<String> steps, Path directory) throws IOException {
     Map<String, String> environment = new HashMap<>(Map.of("HOME", "/home/ann"));
     List<String> expected = new ArrayList<>();
-    for (String step : steps.stream().filter(line -> line.contains(" ") && !line.startsWith("#")).toList()) {
+    for (String step :
+        steps.stream().filter(line -> line.contains(" ") && !line.startsWith("#")).toList()) {
       String[] words = step.split(" ", 2);
       byte[] bytes = expand(words[1], directory);
       String text = new String(bytes, UTF_8);
@@ -129,7 +130,8 @@ class SettingsTest {
 
   @Test
   void theShimAndTheManualListTheSameSettings() throws IOException {
-    assertThat(matches("client-icd-shim/src/main/c/settings/table.h", "X\\((\\w+, \\w+, \".*\")\\)"))
+    assertThat(
+            matches("client-icd-shim/src/main/c/settings/table.h", "X\\((\\w+, \\w+, \".*\")\\)"))
         .isEqualTo(
             Arrays.stream(Setting.values())
                 .map(s -> "%s, %s, \"%s\"".formatted(s, s.kind(), String.join("|", s.choices())))

@@ -108,6 +108,8 @@ class EncryptionTest {
     assertThat(recorded("control")).isNotEmpty();
     String all = recorded("control") + recorded("data");
     String rawSecret = new String(HexFormat.of().parseHex(token[2]), ISO_8859_1);
-    assertThat(all.contains(token[2]) || all.contains(rawSecret)).as("the secret crossed").isFalse();
+    assertThat(all.contains(token[2]) || all.contains(rawSecret))
+        .as("the secret crossed")
+        .isFalse();
   }
 }

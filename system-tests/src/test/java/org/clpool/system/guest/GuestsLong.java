@@ -67,7 +67,8 @@ class GuestsLong {
             wait
             """);
 
-    Child host = lab.command(TOOLS.resolve("lxc-host"), lab.directory().resolve("lxc"), script).start();
+    Child host =
+        lab.command(TOOLS.resolve("lxc-host"), lab.directory().resolve("lxc"), script).start();
     host.awaitOutput("(privileged) right at first").awaitOutput("(unprivileged) right at first");
     List<JsonElement> jobs = pool.status().getAsJsonArray("jobs").asList();
     assertThat(jobs.stream().map(JsonElement::toString).filter(job -> job.contains("\"guest\"")))
@@ -75,7 +76,8 @@ class GuestsLong {
         .allSatisfy(job -> assertThat(job).contains("node1/0"));
 
     assertThat(host.closeInput().await().succeeded().out())
-        .contains("Platform #0: clpool", "(privileged) right at exit", "(unprivileged) right at exit")
+        .contains(
+            "Platform #0: clpool", "(privileged) right at exit", "(unprivileged) right at exit")
         .containsPattern("\\(unprivileged\\) 0 +" + FIRST_GUEST_ID)
         .doesNotContain("Platform #1");
   }
@@ -91,7 +93,8 @@ class GuestsLong {
     lab.write("vm/root/job", setUp + "CLPOOL_LOG=debug scan --packets 2000\nguest </dev/null\n");
 
     String console =
-        lab.command(TOOLS.resolve("boot-vm"), property("clpool.guest.kernel"), root, port, agent.port())
+        lab.command(
+                TOOLS.resolve("boot-vm"), property("clpool.guest.kernel"), root, port, agent.port())
             .run()
             .succeeded()
             .out();
@@ -125,7 +128,8 @@ class GuestsLong {
 
   private Path makeRoot(String name) {
     Path root = lab.directory().resolve(name);
-    lab.command(TOOLS.resolve("make-root"), root, "/usr/bin/clinfo", squares, Project.example("scan"))
+    lab.command(
+            TOOLS.resolve("make-root"), root, "/usr/bin/clinfo", squares, Project.example("scan"))
         .run()
         .succeeded();
     return root;
