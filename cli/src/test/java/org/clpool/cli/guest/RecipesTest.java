@@ -1,0 +1,87 @@
+package org.clpool.cli.guest;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.clpool.proto.UserException;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import picocli.CommandLine;
+
+/** Runs the host's lines in a shell in which the container tools only print their arguments. */
+class RecipesTest {
+  @TempDir Path directory;
+
+  @Test
+  void proxmoxAddsItsMountOnceAndBeforeAnySnapshot() throws Exception {
+    Path config = Files.writeString(directory.resolve("101.conf"), "arch: amd64\n\n[old]\na: b\n");
+    String recipe =
+        new Recipes(List.of(), Path.of("/run/my pool"), Path.of("/it's")).proxmox("101");
+    String lines = recipe.replace("/etc/pve/lxc/", directory + "/");
+
+    runOnHost(lines);
+    assertThat(runOnHost(lines)).contains("<push><101></it's></root/client.token>");
+    assertThat(config)
+        .hasContent(
+            """
+            lxc.mount.entry: /run/my\\040pool mnt/clpool none bind,ro,create=dir,optional 0 0
+            arch: amd64
+
+            [old]
+            a: b
+            """);
+  }
+
+  @Test
+  void aContainerGetsEitherTheSocketsOrTheAddresses() throws Exception {
+    Path token = Files.writeString(directory.resolve("a token"), "secret\n");
+    Recipes local = new Recipes(List.of(), Path.of("/run/clpool"), token);
+    Recipes remote = new Recipes(List.of("a:7470", "[::2]:7470"), Path.of("/run/clpool"), token);
+
+    assertThat(runOnHost(local.docker("debian:12")))
+        .contains("</run/clpool:/mnt/clpool:ro>", "<CLPOOL_BROKER=unix:/mnt/clpool/broker.sock>")
+        .doesNotContain("secret");
+    assertThat(runOnHost(remote.docker("debian:12")))
+        .contains("<CLPOOL_BROKER=a:7470,[::2]:7470>")
+        .doesNotContain("/mnt/clpool");
+    assertThat(runOnHost(remote.apptainer("a.sif"))).contains("<CLPOOL_BROKER=a:7470 [::2]:7470>");
+  }
+
+  @Test
+  void whatCannotWorkIsRefused() {
+    assertRefused("cannot reach 127.0.0.1:7470", "vm", "--broker", "127.0.0.1");
+    assertRefused("named by its id", "proxmox", "web");
+    assertRefused("may hold only", "lxc", "a; b");
+    assertRefused("choose lxc", "jail", "a");
+  }
+
+  private static void assertRefused(String message, String... words) {
+    GuestCommand command = CommandLine.populateCommand(new GuestCommand(), words);
+    assertThatThrownBy(command::call)
+        .isInstanceOf(UserException.class)
+        .hasMessageContaining(message);
+  }
+
+  private String runOnHost(String recipe) throws IOException, InterruptedException {
+    String tools =
+        """
+        pct() { printf '<%s>' "$@"; }
+        docker() { pct "$@"; }
+        apptainer() { pct "$@"; }
+        """;
+    Process shell =
+        new ProcessBuilder(
+                "sh", "-ec", tools + recipe.substring(0, recipe.indexOf("# In the guest")))
+            .directory(directory.toFile())
+            .redirectErrorStream(true)
+            .start();
+    String output = new String(shell.getInputStream().readAllBytes(), UTF_8);
+    assertThat(shell.waitFor()).as(output).isZero();
+    return output;
+  }
+}
