@@ -16,13 +16,16 @@ import javax.security.auth.x500.X500Principal;
 final class CertificateLayout {
   private static final int INTEGER = 0x02;
   private static final int BIT_STRING = 0x03;
+  private static final int OCTET_STRING = 0x04;
   private static final int UTC_TIME = 0x17;
   private static final int GENERALIZED_TIME = 0x18;
   private static final int SEQUENCE = 0x30;
+  private static final int DNS_NAME = 0x82;
   private static final int EXTENSIONS = 0xA3;
 
   private static final byte[] VERSION_3 = hex("a003020102");
   private static final byte[] ECDSA_WITH_SHA256 = hex("300a06082a8648ce3d040302");
+  private static final byte[] SUBJECT_ALT_NAME = hex("0603551d11");
   // Critical basicConstraints and keyUsage extensions.
   private static final byte[] IS_AUTHORITY = hex("300f0603551d130101ff040530030101ff");
   private static final byte[] IS_NO_AUTHORITY = hex("300c0603551d130101ff04023000");
@@ -32,7 +35,9 @@ final class CertificateLayout {
   private CertificateLayout() {}
 
   /** The part that is signed. It is valid at any time, also for a guest whose clock is unset. */
-  static byte[] body(X500Principal issuer, X500Principal subject, PublicKey key, boolean authority) {
+  static byte[] body(X500Principal issuer, String name, PublicKey key, boolean authority) {
+    byte[] hostNames = field(SEQUENCE, field(DNS_NAME, name.getBytes(US_ASCII)));
+    byte[] alternativeName = field(SEQUENCE, SUBJECT_ALT_NAME, field(OCTET_STRING, hostNames));
     return field(
         SEQUENCE,
         VERSION_3,
@@ -43,13 +48,13 @@ final class CertificateLayout {
             SEQUENCE,
             field(UTC_TIME, "700101000000Z".getBytes(US_ASCII)),
             field(GENERALIZED_TIME, "99991231235959Z".getBytes(US_ASCII))),
-        subject.getEncoded(),
+        new X500Principal("CN=" + name).getEncoded(),
         key.getEncoded(),
         field(
             EXTENSIONS,
             authority
                 ? field(SEQUENCE, IS_AUTHORITY, SIGNS_CERTIFICATES)
-                : field(SEQUENCE, IS_NO_AUTHORITY, SIGNS_HANDSHAKES)));
+                : field(SEQUENCE, IS_NO_AUTHORITY, SIGNS_HANDSHAKES, alternativeName)));
   }
 
   static byte[] signed(byte[] body, byte[] signature) {

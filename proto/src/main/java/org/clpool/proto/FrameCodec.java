@@ -14,6 +14,7 @@ import java.util.List;
 public final class FrameCodec extends ByteToMessageCodec<MessageLite> {
   private int maxBytes;
   private boolean broken;
+  private boolean unreadInput;
 
   public FrameCodec(int maxBytes) {
     super(MessageLite.class);
@@ -23,6 +24,11 @@ public final class FrameCodec extends ByteToMessageCodec<MessageLite> {
   /** Sets the limit from the next frame on. Call on the channel's thread. */
   public void limit(int maxBytes) {
     this.maxBytes = maxBytes;
+  }
+
+  /** While a message is being handled: whether more bytes came with it. */
+  public boolean hasUnreadInput() {
+    return unreadInput;
   }
 
   @Override
@@ -52,6 +58,7 @@ public final class FrameCodec extends ByteToMessageCodec<MessageLite> {
     if (in.readableBytes() - Frames.HEADER_BYTES >= size) {
       byte[] message = new byte[size];
       in.skipBytes(Frames.HEADER_BYTES).readBytes(message);
+      unreadInput = in.isReadable();
       out.add(message);
     }
   }

@@ -30,12 +30,12 @@ public final class Identity {
 
   /** A new identity for one session. */
   public static Identity selfSigned() {
-    return create("clpool session", false, null);
+    return create("clpool-session", false, null);
   }
 
   /** A new authority for a pool. */
   public static Identity authority() {
-    return create("clpool authority", true, null);
+    return create("clpool-authority", true, null);
   }
 
   /** A new server identity that this authority vouches for. */
@@ -88,7 +88,7 @@ public final class Identity {
       X500Principal subject = new X500Principal("CN=" + name);
       X500Principal signer =
           issuer == null ? subject : issuer.chain.get(0).getSubjectX500Principal();
-      byte[] body = CertificateLayout.body(signer, subject, pair.getPublic(), authority);
+      byte[] body = CertificateLayout.body(signer, name, pair.getPublic(), authority);
       Signature signature = Signature.getInstance("SHA256withECDSA");
       signature.initSign(issuer == null ? pair.getPrivate() : issuer.key);
       signature.update(body);

@@ -20,6 +20,8 @@ public final class Token {
       Pattern.compile("clpool1\\.([0-9a-f]{1,64})\\.((?:[0-9a-f]{2}){1,64})\\.([0-9a-f]{64})");
   private static final Pattern WRAPPING =
       Pattern.compile("(?i)(?:export\\s+)?(?:CLPOOL_TOKEN\\s*=\\s*)?([\"']?)([^\\s\"'#]*)\\1\\s*(?:#.*)?");
+  private static final int ID_BYTES = 6;
+  private static final int SECRET_BYTES = 24;
   private static final int MAX_FILE_BYTES = 64 * 1024;
   private static final char BYTE_ORDER_MARK = 0xFEFF;
   private static final HexFormat HEX = HexFormat.of();
@@ -36,8 +38,15 @@ public final class Token {
 
   /** A new random token for the pool whose authority has this fingerprint. */
   public static Token generate(byte[] fingerprint) {
+    return of(Macs.random(ID_BYTES + SECRET_BYTES), fingerprint);
+  }
+
+  /** The token whose id and secret are the first 30 of these unguessable bytes. */
+  public static Token of(byte[] seed, byte[] fingerprint) {
     return new Token(
-        HEX.formatHex(Macs.random(6)), HEX.formatHex(Macs.random(24)), HEX.formatHex(fingerprint));
+        HEX.formatHex(seed, 0, ID_BYTES),
+        HEX.formatHex(seed, ID_BYTES, ID_BYTES + SECRET_BYTES),
+        HEX.formatHex(fingerprint));
   }
 
   /** Reads a token as people save one: among comments, blank lines, quotes and spaces. */

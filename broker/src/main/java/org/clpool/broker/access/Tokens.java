@@ -1,0 +1,150 @@
+package org.clpool.broker.access;
+
+import com.google.protobuf.ByteString;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.LongSupplier;
+import org.clpool.broker.store.Journal;
+import org.clpool.broker.store.Records;
+import org.clpool.proto.CreateToken;
+import org.clpool.proto.Macs;
+import org.clpool.proto.Role;
+import org.clpool.proto.StoredToken;
+import org.clpool.proto.Text;
+import org.clpool.proto.Token;
+import org.clpool.proto.TokenInfo;
+import org.clpool.proto.UserException;
+
+/** The pool's tokens, of which it keeps only hashes. On the broker's thread. */
+public final class Tokens {
+  static final String RECORDS = "tokens/";
+
+  private static final long MAX_LIFETIME_MS = 100L * 366 * 24 * 3600 * 1000;
+
+  private final Map<String, StoredToken> byId = new HashMap<>();
+  private final byte[] fingerprint;
+  private final Journal journal;
+  private final LongSupplier wallClockMs;
+
+  public Tokens(PoolKeys keys, Records records, Journal journal, LongSupplier wallClockMs) {
+    this.fingerprint = keys.authority().fingerprint();
+    this.journal = journal;
+    this.wallClockMs = wallClockMs;
+    for (StoredToken token : records.all(RECORDS, StoredToken.parser())) {
+      byId.put(token.getInfo().getId(), token);
+    }
+  }
+
+  /** "client", "agent" or "admin". */
+  public static String word(Role role) {
+    return role.name().replace("ROLE_", "").toLowerCase(Locale.ROOT);
+  }
+
+  /** Says whose token this is, or refuses it. */
+  public TokenInfo authenticate(String text) {
+    Token token;
+    try {
+      token = Token.parse(text);
+    } catch (UserException e) {
+      throw Refusals.unauthenticated(UserException.describe(e));
+    }
+    if (!Macs.equal(token.fingerprint(), fingerprint)) {
+      throw Refusals.unauthenticated(
+          "the token is of another pool. Use one from this broker's state directory, or from"
+              + " `clpool token create`");
+    }
+    StoredToken stored = byId.get(token.id());
+    if (stored == null || !Macs.equal(token.secretHash(), stored.getSecretSha256().toByteArray())) {
+      throw Refusals.unauthenticated(
+          "the token is wrong or was revoked. Get a new one with `clpool token create`");
+    }
+    if (!isValid(token.id())) {
+      throw Refusals.unauthenticated(
+          "the token expired at "
+              + Instant.ofEpochMilli(stored.getInfo().getExpiresMs()).truncatedTo(ChronoUnit.SECONDS)
+              + ". Get a new one with `clpool token create`");
+    }
+    return stored.getInfo();
+  }
+
+  /** Whether a token is neither revoked nor expired. */
+  public boolean isValid(String id) {
+    StoredToken token = byId.get(id);
+    return token != null
+        && (token.getInfo().getExpiresMs() == 0
+            || wallClockMs.getAsLong() < token.getInfo().getExpiresMs());
+  }
+
+  /** Oldest first, expired ones too. */
+  public List<TokenInfo> list() {
+    return byId.values().stream()
+        .map(StoredToken::getInfo)
+        .sorted(Comparator.comparingLong(TokenInfo::getCreatedMs).thenComparing(TokenInfo::getRole))
+        .toList();
+  }
+
+  public CompletableFuture<Token> create(CreateToken request) {
+    if (!PoolKeys.ROLES.contains(request.getRole())) {
+      throw Refusals.badRequest("a token's role is client, agent or admin");
+    }
+    if (Long.compareUnsigned(request.getLifetimeMs(), MAX_LIFETIME_MS) > 0) {
+      throw Refusals.badRequest("a token expires within 100 years, or never");
+    }
+    String tenant = request.getTenant();
+    if (request.getRole() != Role.ROLE_AGENT) {
+      tenant = tenant.isEmpty() ? Tenants.DEFAULT : Refusals.checkName("tenant", tenant);
+    } else if (!tenant.isEmpty()) {
+      throw Refusals.badRequest("an agent's token has no tenant: a node serves them all");
+    }
+    long now = wallClockMs.getAsLong();
+    Token token = Token.generate(fingerprint);
+    StoredToken stored =
+        stored(
+            token,
+            TokenInfo.newBuilder()
+                .setRole(request.getRole())
+                .setTenant(tenant)
+                .setComment(Text.harmless(request.getComment(), 200))
+                .setCreatedMs(now)
+                .setExpiresMs(request.getLifetimeMs() == 0 ? 0 : now + request.getLifetimeMs()));
+    return journal
+        .put(RECORDS + token.id(), stored, true)
+        .thenApply(
+            saved -> {
+              byId.put(token.id(), stored);
+              return token;
+            });
+  }
+
+  public CompletableFuture<Void> revoke(String id) {
+    StoredToken token = byId.get(id);
+    if (token == null) {
+      throw Refusals.notFound(
+          "no token has the id " + Refusals.quoted(id) + "; see `clpool token list`");
+    }
+    if (isLastingAdmin(token.getInfo())
+        && list().stream().filter(Tokens::isLastingAdmin).count() == 1) {
+      throw Refusals.forbidden(
+          "this is the last admin token that never expires. First make another with"
+              + " `clpool token create --role admin`");
+    }
+    return journal.delete(RECORDS + id, true).thenRun(() -> byId.remove(id));
+  }
+
+  static StoredToken stored(Token token, TokenInfo.Builder info) {
+    return StoredToken.newBuilder()
+        .setInfo(info.setId(token.id()))
+        .setSecretSha256(ByteString.copyFrom(token.secretHash()))
+        .build();
+  }
+
+  private static boolean isLastingAdmin(TokenInfo token) {
+    return token.getRole() == Role.ROLE_ADMIN && token.getExpiresMs() == 0;
+  }
+}

@@ -1,0 +1,121 @@
+package org.clpool.broker.http;
+
+import com.google.gson.GsonBuilder;
+import com.google.gson.JsonArray;
+import com.google.gson.JsonElement;
+import com.google.gson.JsonObject;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.TreeMap;
+import java.util.function.Function;
+import org.clpool.proto.DeviceStatus;
+import org.clpool.proto.JobStatus;
+import org.clpool.proto.NodeStatus;
+import org.clpool.proto.PoolStatus;
+import org.clpool.proto.Traffic;
+
+/** The JSON of `clpool status`, `clpool devices` and the page. Scripts rely on every field. */
+public final class StatusJson {
+  private StatusJson() {}
+
+  public static String print(JsonElement json) {
+    return new GsonBuilder()
+        .setPrettyPrinting()
+        .serializeNulls()
+        .disableHtmlEscaping()
+        .create()
+        .toJson(json);
+  }
+
+  public static JsonObject pool(PoolStatus status) {
+    JsonObject json = new JsonObject();
+    json.add("nodes", array(status.getNodesList(), StatusJson::node));
+    json.add("devices", array(status.getDevicesList(), StatusJson::device));
+    json.add("jobs", array(status.getJobsList(), StatusJson::job));
+    json.addProperty("waiting_jobs", status.getWaitingRequests());
+    json.addProperty("data_links_encrypted", !status.getPlainDataLinks());
+    return json;
+  }
+
+  public static JsonObject device(DeviceStatus device) {
+    JsonObject json = new JsonObject();
+    json.addProperty("id", id(device));
+    json.addProperty("node", device.getNode());
+    json.addProperty("index", device.getIndex());
+    json.addProperty("name", device.getName());
+    json.addProperty("vendor", device.getVendor());
+    json.addProperty("type", device.getType());
+    json.addProperty("platform", device.getPlatform());
+    json.addProperty("compute_units", device.getComputeUnits());
+    json.addProperty("memory_bytes", device.getMemoryBytes());
+    json.addProperty("memory_used_bytes", device.getMemoryUsedBytes());
+    json.addProperty("state", device.getState());
+    json.addProperty("jobs", device.getJobs());
+    return json;
+  }
+
+  /** NODE/INDEX, as jobs list it. */
+  public static String id(DeviceStatus device) {
+    return device.getNode() + "/" + device.getIndex();
+  }
+
+  public static <T> JsonArray array(List<T> items, Function<T, JsonElement> convert) {
+    JsonArray array = new JsonArray();
+    items.forEach(item -> array.add(convert.apply(item)));
+    return array;
+  }
+
+  /** RFC 3339, in UTC. */
+  public static String time(long millis) {
+    return Instant.ofEpochMilli(millis).truncatedTo(ChronoUnit.SECONDS).toString();
+  }
+
+  private static JsonObject node(NodeStatus node) {
+    JsonObject json = new JsonObject();
+    json.addProperty("name", node.getName());
+    json.addProperty("state", node.getState());
+    json.addProperty("address", node.getAddress());
+    json.addProperty("host", node.getHost());
+    JsonObject labels = new JsonObject();
+    new TreeMap<>(node.getLabelsMap()).forEach(labels::addProperty);
+    json.add("labels", labels);
+    json.addProperty("devices", node.getDevices());
+    json.addProperty("sessions", node.getSessions());
+    json.add("traffic", traffic(node.getTraffic()));
+    json.add("warnings", strings(node.getWarningsList()));
+    return json;
+  }
+
+  private static JsonObject job(JobStatus job) {
+    JsonObject json = new JsonObject();
+    json.addProperty("id", job.getId());
+    json.addProperty("tenant", job.getTenant());
+    json.addProperty("token_id", job.getTokenId());
+    json.addProperty("program", job.getProgram());
+    json.addProperty("host", job.getHost());
+    json.addProperty("exclusive", job.getExclusive());
+    json.add("devices", strings(job.getDevicesList()));
+    json.addProperty("started", time(job.getStartedMs()));
+    json.addProperty("sessions", job.getSessions());
+    json.addProperty("memory_used_bytes", job.getMemoryUsedBytes());
+    json.add("traffic", traffic(job.getTraffic()));
+    return json;
+  }
+
+  private static JsonObject traffic(Traffic traffic) {
+    JsonObject json = new JsonObject();
+    json.addProperty("received_bytes", traffic.getReceivedBytes());
+    json.addProperty("sent_bytes", traffic.getSentBytes());
+    json.addProperty("peer_received_bytes", traffic.getPeerReceivedBytes());
+    json.addProperty("peer_sent_bytes", traffic.getPeerSentBytes());
+    json.addProperty("launches", traffic.getLaunches());
+    return json;
+  }
+
+  private static JsonArray strings(List<String> strings) {
+    JsonArray array = new JsonArray();
+    strings.forEach(array::add);
+    return array;
+  }
+}

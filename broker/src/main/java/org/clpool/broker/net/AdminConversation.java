@@ -1,0 +1,120 @@
+package org.clpool.broker.net;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import com.google.protobuf.InvalidProtocolBufferException;
+import com.google.protobuf.MessageLite;
+import java.util.concurrent.CompletableFuture;
+import org.clpool.broker.access.Refusals;
+import org.clpool.broker.access.Tokens;
+import org.clpool.broker.pool.Pool;
+import org.clpool.proto.AdminReply;
+import org.clpool.proto.AdminRequest;
+import org.clpool.proto.CreateToken;
+import org.clpool.proto.Refusal;
+import org.clpool.proto.Role;
+import org.clpool.proto.Text;
+import org.clpool.proto.TokenInfo;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** admin.proto. Each change is logged with the token that made it. */
+final class AdminConversation implements Conversation {
+  private static final Logger LOG = LoggerFactory.getLogger(AdminConversation.class);
+
+  private final Connection connection;
+  private final Pool pool;
+  private final TokenInfo caller;
+
+  AdminConversation(Connection connection, Pool pool, TokenInfo caller) {
+    this.connection = connection;
+    this.pool = pool;
+    this.caller = caller;
+  }
+
+  @Override
+  public int maxMessageBytes() {
+    return 64 << 10;
+  }
+
+  @Override
+  public CompletableFuture<?> receive(byte[] message) throws InvalidProtocolBufferException {
+    AdminRequest request = AdminRequest.parseFrom(message);
+    if (caller.getRole() != Role.ROLE_ADMIN && !request.hasStatus() && !request.hasKillJob()) {
+      throw Refusals.forbidden(
+          "only an admin token may do this. Use admin.token from the broker's state directory");
+    }
+    return answer(request).thenAccept(reply -> connection.send(reply.build()));
+  }
+
+  @Override
+  public MessageLite wrap(Refusal refusal) {
+    return AdminReply.newBuilder().setRefusal(refusal).build();
+  }
+
+  private CompletableFuture<AdminReply.Builder> answer(AdminRequest request) {
+    AdminReply.Builder reply = AdminReply.newBuilder();
+    return switch (request.getKindCase()) {
+      case STATUS -> completedFuture(reply.setStatus(pool.status(caller)));
+      case KILL_JOB -> {
+        pool.kill(caller, request.getKillJob());
+        yield done(completedFuture(null), "killed job", request.getKillJob());
+      }
+      case DRAIN_NODE ->
+          done(pool.drain(request.getDrainNode(), true), "drained node", request.getDrainNode());
+      case UNDRAIN_NODE ->
+          done(
+              pool.drain(request.getUndrainNode(), false),
+              "undrained node",
+              request.getUndrainNode());
+      case FORGET_NODE -> {
+        pool.forget(request.getForgetNode());
+        yield done(completedFuture(null), "forgot node", request.getForgetNode());
+      }
+      case CREATE_TOKEN -> createToken(request.getCreateToken());
+      case LIST_TOKENS ->
+          completedFuture(
+              reply.setTokens(AdminReply.Tokens.newBuilder().addAllTokens(pool.tokens().list())));
+      case REVOKE_TOKEN ->
+          done(pool.revoke(request.getRevokeToken()), "revoked token", request.getRevokeToken());
+      case SET_TENANT ->
+          done(
+              pool.setTenant(request.getSetTenant()),
+              "set the limits of tenant",
+              request.getSetTenant().getTenant().getName());
+      case LIST_TENANTS ->
+          completedFuture(
+              reply.setTenants(
+                  AdminReply.Tenants.newBuilder().addAllTenants(pool.tenants().list())));
+      case REMOVE_TENANT ->
+          done(
+              pool.tenants().remove(request.getRemoveTenant()),
+              "removed tenant",
+              request.getRemoveTenant());
+      case KIND_NOT_SET -> throw Refusals.badRequest("this broker does not know that request");
+    };
+  }
+
+  private CompletableFuture<AdminReply.Builder> createToken(CreateToken request) {
+    return pool.tokens()
+        .create(request)
+        .thenApply(
+            token -> {
+              LOG.info(
+                  "token {} created {} token {}",
+                  caller.getId(),
+                  Tokens.word(request.getRole()),
+                  token.id());
+              return AdminReply.newBuilder().setToken(token.reveal());
+            });
+  }
+
+  private CompletableFuture<AdminReply.Builder> done(
+      CompletableFuture<Void> change, String deed, String subject) {
+    return change.thenApply(
+        saved -> {
+          LOG.info("token {} {} {}", caller.getId(), deed, Text.harmless(subject));
+          return AdminReply.newBuilder().setDone(AdminReply.Done.getDefaultInstance());
+        });
+  }
+}

@@ -1,0 +1,79 @@
+package org.clpool.broker.net;
+
+import com.google.protobuf.InvalidProtocolBufferException;
+import com.google.protobuf.MessageLite;
+import java.util.concurrent.CompletableFuture;
+import org.clpool.broker.access.Refusals;
+import org.clpool.broker.pool.Holder;
+import org.clpool.broker.pool.Pool;
+import org.clpool.proto.Acknowledged;
+import org.clpool.proto.FromBroker;
+import org.clpool.proto.Lease;
+import org.clpool.proto.Refusal;
+import org.clpool.proto.ToBroker;
+import org.clpool.proto.TokenInfo;
+
+/** control.proto: a shim, or `clpool run`. */
+final class JobConversation implements Conversation, Holder {
+  private final Connection connection;
+  private final Pool pool;
+  private final TokenInfo token;
+
+  JobConversation(Connection connection, Pool pool, TokenInfo token) {
+    this.connection = connection;
+    this.pool = pool;
+    this.token = token;
+  }
+
+  @Override
+  public int maxMessageBytes() {
+    return 64 << 10;
+  }
+
+  @Override
+  public CompletableFuture<?> receive(byte[] message) throws InvalidProtocolBufferException {
+    ToBroker request = ToBroker.parseFrom(message);
+    return switch (request.getKindCase()) {
+      case OPEN_JOB -> grant(pool.open(this, request.getOpenJob()));
+      case JOIN_JOB -> grant(pool.join(this, request.getJoinJob().getJob()));
+      case RECLAIM_JOB -> grant(pool.reclaim(this, request.getReclaimJob().getClaim()));
+      case CLOSE_JOB -> {
+        pool.close(this);
+        yield acknowledge();
+      }
+      case CHECK_LINK -> acknowledge();
+      case LOGIN -> throw Refusals.badRequest("this connection is logged in already");
+      case KIND_NOT_SET -> throw Refusals.badRequest("this broker does not know that request");
+    };
+  }
+
+  @Override
+  public MessageLite wrap(Refusal refusal) {
+    return FromBroker.newBuilder().setRefusal(refusal).build();
+  }
+
+  @Override
+  public void closed(boolean wentSilent) {
+    pool.release(this, wentSilent);
+  }
+
+  @Override
+  public TokenInfo token() {
+    return token;
+  }
+
+  @Override
+  public void dismiss() {
+    connection.hangUp();
+  }
+
+  private CompletableFuture<?> grant(CompletableFuture<Lease> lease) {
+    return lease.thenAccept(l -> connection.send(FromBroker.newBuilder().setLease(l).build()));
+  }
+
+  private CompletableFuture<?> acknowledge() {
+    connection.send(
+        FromBroker.newBuilder().setAcknowledged(Acknowledged.getDefaultInstance()).build());
+    return CompletableFuture.completedFuture(null);
+  }
+}

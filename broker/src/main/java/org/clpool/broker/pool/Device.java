@@ -1,0 +1,36 @@
+package org.clpool.broker.pool;
+
+import java.util.List;
+import org.clpool.proto.Property;
+
+/** One device of a node, and how it is leased. The same object while its node is known. */
+final class Device {
+  final Node node;
+  final int index;
+  DeviceFacts facts;
+  List<Property> identifiers = List.of();
+  String platform = "";
+
+  /** How many jobs have it in their lease, and whether that one job has it alone. */
+  int jobs;
+
+  boolean exclusive;
+
+  /** How many of those jobs use it, or are expected to. */
+  int load;
+
+  Device(Node node, int index, DeviceFacts facts) {
+    this.node = node;
+    this.index = index;
+    this.facts = facts;
+  }
+
+  boolean admits(boolean exclusiveLease) {
+    return exclusiveLease ? jobs == 0 : !exclusive;
+  }
+
+  @Override
+  public String toString() {
+    return node.name + "/" + index;
+  }
+}

@@ -1,0 +1,107 @@
+package org.clpool.broker.pool;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.protobuf.ByteString;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import org.clpool.proto.DeviceDescription;
+import org.clpool.proto.Property;
+import org.clpool.proto.Text;
+
+/** What the broker reads from a description, which like devices share. Immutable. */
+final class DeviceFacts {
+  private static final int CL_DEVICE_TYPE = 0x1000;
+  private static final int CL_DEVICE_MAX_COMPUTE_UNITS = 0x1002;
+  private static final int CL_DEVICE_MAX_MEM_ALLOC_SIZE = 0x1010;
+  private static final int CL_DEVICE_GLOBAL_MEM_SIZE = 0x101F;
+  private static final int CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE = 0x1020;
+  private static final int CL_DEVICE_NAME = 0x102B;
+  private static final int CL_DEVICE_VENDOR = 0x102C;
+
+  /** Queries that tell like devices apart: UUID, LUID, and the PCI address in three dialects. */
+  private static final Set<Integer> IDENTIFIERS =
+      Set.of(0x106A, 0x106D, 0x410F, 0x4037, 0x4008, 0x4009, 0x400A);
+
+  final DeviceDescription description;
+  final String name;
+  final String vendor;
+  final DeviceType type;
+  final long memoryBytes;
+  final int computeUnits;
+
+  DeviceFacts(DeviceDescription description) {
+    this.description = description;
+    name = text(CL_DEVICE_NAME);
+    vendor = text(CL_DEVICE_VENDOR);
+    type = DeviceType.of(number(CL_DEVICE_TYPE));
+    memoryBytes = number(CL_DEVICE_GLOBAL_MEM_SIZE);
+    computeUnits = (int) number(CL_DEVICE_MAX_COMPUTE_UNITS);
+  }
+
+  static List<Property> identifiers(DeviceDescription whole) {
+    return whole.getPropertiesList().stream().filter(p -> IDENTIFIERS.contains(p.getName())).toList();
+  }
+
+  static DeviceDescription withoutIdentifiers(DeviceDescription whole) {
+    return whole.toBuilder()
+        .clearProperties()
+        .addAllProperties(
+            whole.getPropertiesList().stream()
+                .filter(p -> !IDENTIFIERS.contains(p.getName()))
+                .toList())
+        .build();
+  }
+
+  /** The memory that a tenant with this limit sees. */
+  long memoryWithin(long limitBytes) {
+    return limitBytes == 0 ? memoryBytes : Math.min(memoryBytes, limitBytes);
+  }
+
+  /** The answers that a memory limit lowers. */
+  List<Property> loweredTo(long limitBytes) {
+    List<Property> lowered = new ArrayList<>();
+    for (int query :
+        List.of(
+            CL_DEVICE_GLOBAL_MEM_SIZE,
+            CL_DEVICE_MAX_MEM_ALLOC_SIZE,
+            CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE)) {
+      if (limitBytes != 0 && number(query) > limitBytes) {
+        ByteBuffer value = ByteBuffer.allocate(Long.BYTES).order(ByteOrder.LITTLE_ENDIAN);
+        lowered.add(
+            Property.newBuilder()
+                .setName(query)
+                .setValue(ByteString.copyFrom(value.putLong(limitBytes).array()))
+                .build());
+      }
+    }
+    return lowered;
+  }
+
+  private ByteString value(int query) {
+    for (Property property : description.getPropertiesList()) {
+      if (property.getName() == query) {
+        return property.getValue();
+      }
+    }
+    return ByteString.EMPTY;
+  }
+
+  private long number(int query) {
+    ByteString bytes = value(query);
+    long number = 0;
+    for (int i = Math.min(bytes.size(), Long.BYTES) - 1; i >= 0; i--) {
+      number = number << 8 | (bytes.byteAt(i) & 0xFF);
+    }
+    return number < 0 ? Long.MAX_VALUE : number;
+  }
+
+  private String text(int query) {
+    String text = value(query).toString(UTF_8);
+    int end = text.indexOf(0);
+    return Text.harmless((end < 0 ? text : text.substring(0, end)).strip(), 200);
+  }
+}

@@ -1,0 +1,11 @@
+package org.clpool.broker.pool;
+
+import org.clpool.proto.TokenInfo;
+
+/** A connection that holds a job, or waits for one. */
+public interface Holder {
+  TokenInfo token();
+
+  /** Its job is over. Does not come back into the pool before it returns. */
+  void dismiss();
+}

@@ -1,0 +1,117 @@
+package org.clpool.broker.pool;
+
+import com.google.protobuf.ByteString;
+import java.util.HashMap;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import org.clpool.broker.access.PoolKeys;
+import org.clpool.broker.access.Refusals;
+import org.clpool.proto.DeviceRight;
+import org.clpool.proto.Lease;
+import org.clpool.proto.LeasedDevice;
+import org.clpool.proto.LeasedNode;
+import org.clpool.proto.Macs;
+import org.clpool.proto.Roster;
+import org.clpool.proto.Tenant;
+import org.clpool.proto.Ticket;
+
+/** Signs leases, and writes the rosters that tell nodes which of them still count. */
+final class Leases {
+  private static final int SERIAL_BITS_PER_TERM = 36;
+  private static final int MAC_BYTES = 32;
+
+  private final PoolKeys keys;
+  private final boolean plainDataLinks;
+  private long serial;
+
+  Leases(PoolKeys keys, long term, boolean plainDataLinks) {
+    this.keys = keys;
+    this.plainDataLinks = plainDataLinks;
+    this.serial = term << SERIAL_BITS_PER_TERM;
+  }
+
+  boolean plainDataLinks() {
+    return plainDataLinks;
+  }
+
+  Lease issue(Job job, Tenant tenant, String tokenId) {
+    Lease.Builder lease =
+        Lease.newBuilder()
+            .setJob(job.id())
+            .setClaim(
+                ByteString.copyFrom(keys.claimMac(job.id()))
+                    .concat(ByteString.copyFromUtf8(job.id())));
+    Ticket rights =
+        Ticket.newBuilder()
+            .setJob(job.id())
+            .setTenant(tenant.getName())
+            .setTokenId(tokenId)
+            .setSerial(++serial)
+            .setExclusive(job.about.getExclusive())
+            .setSessionLimit(tenant.getSessionLimit())
+            .setKernelTimeLimitMs(tenant.getKernelTimeLimitMs())
+            .setPlainDataLinks(plainDataLinks)
+            .build();
+    Map<Node, Integer> nodes = new HashMap<>();
+    job.devicesByNode.forEach(
+        (node, devices) -> {
+          nodes.put(node, nodes.size());
+          lease.addNodes(sign(node, devices, rights, tenant.getMemoryLimitBytes()));
+        });
+    Map<DeviceFacts, Integer> descriptions = new IdentityHashMap<>();
+    for (Device device : job.devices) {
+      if (descriptions.putIfAbsent(device.facts, descriptions.size()) == null) {
+        lease.addDescriptions(device.facts.description);
+      }
+      LeasedDevice.Builder leased =
+          LeasedDevice.newBuilder()
+              .setNode(nodes.getOrDefault(device.node, 0))
+              .setIndex(device.index)
+              .setDescription(descriptions.getOrDefault(device.facts, 0))
+              .addAllOverrides(device.identifiers);
+      if (tenant.getMemoryLimitBytes() != 0) {
+        leased.addAllOverrides(device.facts.loweredTo(tenant.getMemoryLimitBytes()));
+      }
+      lease.addDevices(leased);
+    }
+    return lease.build();
+  }
+
+  /** The job that a Lease.claim is for. */
+  String claimedJob(ByteString claim) {
+    String job = claim.size() > MAC_BYTES ? claim.substring(MAC_BYTES).toStringUtf8() : "";
+    if (job.isEmpty()
+        || !Macs.equal(claim.substring(0, MAC_BYTES).toByteArray(), keys.claimMac(job))) {
+      throw Refusals.badRequest("the job's claim is not from this pool");
+    }
+    return job;
+  }
+
+  Roster roster(Node node) {
+    Roster.Builder roster = Roster.newBuilder().setSerial(serial);
+    for (Job job : node.jobs) {
+      for (String tokenId : job.tokenIds) {
+        roster.addEntries(Roster.Entry.newBuilder().setJob(job.id()).setTokenId(tokenId));
+      }
+    }
+    return roster.build();
+  }
+
+  private static LeasedNode sign(Node node, List<Device> devices, Ticket rights, long memoryLimit) {
+    Ticket.Builder ticket = rights.toBuilder().setNode(node.name);
+    for (Device device : devices) {
+      ticket.addDevices(
+          DeviceRight.newBuilder().setIndex(device.index).setMemoryLimitBytes(memoryLimit));
+    }
+    byte[] serialized = ticket.build().toByteArray();
+    return LeasedNode.newBuilder()
+        .setName(node.name)
+        .setAddress(node.registration.getAddress())
+        .setPeerAddress(node.registration.getPeerAddress())
+        .setSocketPath(node.registration.getSocketPath())
+        .setTicket(ByteString.copyFrom(serialized))
+        .setKey(ByteString.copyFrom(Macs.ticketKey(node.key, serialized)))
+        .build();
+  }
+}

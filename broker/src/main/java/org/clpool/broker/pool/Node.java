@@ -1,0 +1,68 @@
+package org.clpool.broker.pool;
+
+import com.google.protobuf.ByteString;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import org.clpool.proto.Register;
+import org.clpool.proto.SessionReport;
+import org.clpool.proto.ToAgent;
+import org.jspecify.annotations.Nullable;
+
+/** A host with devices. It stays known while it is down, so that its jobs keep their lists. */
+public final class Node {
+  final String name;
+
+  /** What it exports now, by index. */
+  final Map<Integer, Device> devices = new TreeMap<>();
+
+  /** The running jobs with a device here. */
+  final Set<Job> jobs = new LinkedHashSet<>();
+
+  /** Of its ended sessions. */
+  final Tally traffic = new Tally();
+
+  /** Without devices, instance and state. */
+  Register registration = Register.getDefaultInstance();
+
+  String tokenId = "";
+  byte[] key = new byte[0];
+  ByteString instance = ByteString.EMPTY;
+  boolean drained;
+  boolean leaving;
+  @Nullable AgentLink link;
+  long heardAtMs;
+  boolean rosterChanged;
+  List<SessionReport> sessions = List.of();
+
+  /** How many of those sessions each tenant has. */
+  Map<String, Integer> sessionsByTenant = Map.of();
+
+  Node(String name) {
+    this.name = name;
+  }
+
+  boolean isUp() {
+    return link != null;
+  }
+
+  boolean takesJobs() {
+    return isUp() && !drained && !leaving;
+  }
+
+  String state() {
+    if (!isUp()) {
+      return "down";
+    }
+    return leaving ? "leaving" : drained ? "drained" : "up";
+  }
+
+  /** Dropped while the node is down: it learns all that matters when it registers. */
+  void send(ToAgent.Builder message) {
+    if (link != null) {
+      link.send(message.build());
+    }
+  }
+}

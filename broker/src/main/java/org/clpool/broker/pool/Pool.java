@@ -1,0 +1,217 @@
+package org.clpool.broker.pool;
+
+import com.google.protobuf.ByteString;
+import java.util.concurrent.CompletableFuture;
+import org.clpool.broker.access.PoolKeys;
+import org.clpool.broker.access.Refusals;
+import org.clpool.broker.access.Tenants;
+import org.clpool.broker.access.Tokens;
+import org.clpool.broker.store.Journal;
+import org.clpool.broker.store.Records;
+import org.clpool.proto.Heartbeat;
+import org.clpool.proto.Lease;
+import org.clpool.proto.OpenJob;
+import org.clpool.proto.PoolStatus;
+import org.clpool.proto.Register;
+import org.clpool.proto.Role;
+import org.clpool.proto.SetTenant;
+import org.clpool.proto.Tenant;
+import org.clpool.proto.TokenInfo;
+
+/**
+ * All that a broker knows during one term, from a start or an election until it stops or loses the
+ * lead. It has no socket and no thread: every call, and every future's completion, is on the
+ * broker's one thread. A request that cannot be met fails with a RefusedException.
+ */
+public final class Pool {
+  /** How often {@link #tick} is to be called. */
+  public static final long TICK_MS = 100;
+
+  private static final long PAUSE_MS = 1_000;
+
+  private final Tokens tokens;
+  private final Tenants tenants;
+  private final Catalogue catalogue;
+  private final Leases leases;
+  private final Jobs jobs;
+  private final WaitingLine line;
+  private final Agents agents;
+  private final Clock clock;
+  private long tickedAtMs;
+
+  public Pool(
+      PoolKeys keys,
+      Records records,
+      Journal journal,
+      Clock clock,
+      long term,
+      boolean plainDataLinks) {
+    this.clock = clock;
+    tickedAtMs = clock.nowMs();
+    tokens = new Tokens(keys, records, journal, clock::wallMs);
+    tenants = new Tenants(records, journal, tokens);
+    catalogue = new Catalogue(keys, records, journal, clock.nowMs());
+    leases = new Leases(keys, term, plainDataLinks);
+    jobs = new Jobs(catalogue, records, journal, clock, this::devicesFreed);
+    line = new WaitingLine(catalogue, jobs, tenants, clock);
+    agents = new Agents(catalogue, jobs, line, leases, tenants, tokens, clock);
+  }
+
+  public Tokens tokens() {
+    return tokens;
+  }
+
+  public Tenants tenants() {
+    return tenants;
+  }
+
+  /** Acts on time that has passed. */
+  public void tick() {
+    long sinceMs = clock.nowMs() - tickedAtMs;
+    tickedAtMs += sinceMs;
+    if (sinceMs > PAUSE_MS) {
+      agents.excuse(sinceMs - TICK_MS);
+    }
+    jobs.dropTokens(tokens::isValid);
+    agents.tick();
+    jobs.tick();
+    line.serve();
+  }
+
+  // ---- Jobs
+
+  /** Completes once the job is stored, so that no later term gives its devices away. */
+  public CompletableFuture<Lease> open(Holder holder, OpenJob request) {
+    checkIdle(holder);
+    return line.enter(holder, request).thenCompose(job -> saveAndIssue(job, holder));
+  }
+
+  public CompletableFuture<Lease> join(Holder holder, String id) {
+    checkIdle(holder);
+    Job job = jobs.get(id, holder.token().getTenant());
+    return jobs.hold(job, holder)
+        ? saveAndIssue(job, holder)
+        : CompletableFuture.completedFuture(issue(job, holder));
+  }
+
+  public CompletableFuture<Lease> reclaim(Holder holder, ByteString claim) {
+    checkIdle(holder);
+    String id = leases.claimedJob(claim);
+    String tenant = holder.token().getTenant();
+    jobs.revive(id, job -> job.about.getTenant().equals(tenant) && tokens.isValid(job.opener()));
+    return join(holder, id);
+  }
+
+  public void close(Holder holder) {
+    Job job = jobs.heldBy(holder);
+    if (job == null) {
+      throw Refusals.badRequest("this connection holds no job");
+    }
+    jobs.end(job, "has finished");
+    line.serve();
+  }
+
+  /** A holder's connection is gone: closed or reset, or else silent for the grace period. */
+  public void release(Holder holder, boolean wentSilent) {
+    line.leave(holder);
+    jobs.release(holder, wentSilent);
+    line.serve();
+  }
+
+  // ---- Agents
+
+  public Node register(AgentLink link, TokenInfo token, Register registration) {
+    Node node = agents.register(link, token.getId(), registration);
+    line.serve();
+    return node;
+  }
+
+  public void heartbeat(AgentLink link, Node node, Heartbeat heartbeat) {
+    if (link.equals(node.link)) {
+      agents.heartbeat(node, heartbeat);
+      line.serve();
+    }
+  }
+
+  public void disconnected(AgentLink link, Node node) {
+    if (link.equals(node.link)) {
+      agents.lost(node, "its connection closed");
+    }
+  }
+
+  // ---- Operators
+
+  public PoolStatus status(TokenInfo caller) {
+    Tenant tenant = caller.getRole() == Role.ROLE_ADMIN ? null : tenants.get(caller.getTenant());
+    return StatusView.of(catalogue.nodes(), jobs.running(), tenant)
+        .setWaitingRequests(line.size())
+        .setPlainDataLinks(leases.plainDataLinks())
+        .build();
+  }
+
+  public void kill(TokenInfo caller, String id) {
+    Job job = jobs.get(id, caller.getRole() == Role.ROLE_ADMIN ? null : caller.getTenant());
+    jobs.kill(job, "was killed with `clpool kill` by token " + caller.getId());
+    line.serve();
+  }
+
+  public CompletableFuture<Void> drain(String node, boolean drained) {
+    return agents.drain(catalogue.get(node), drained);
+  }
+
+  public void forget(String node) {
+    agents.forget(catalogue.get(node));
+  }
+
+  public CompletableFuture<Void> revoke(String tokenId) {
+    return tokens.revoke(tokenId).thenRun(() -> jobs.dropTokens(tokens::isValid));
+  }
+
+  public CompletableFuture<Void> setTenant(SetTenant change) {
+    Tenant tenant = tenants.changed(change);
+    // Refuses a bad filter now, and not at each of the tenant's jobs.
+    DeviceFilter.of(tenant);
+    return tenants.save(tenant).thenRun(line::changed);
+  }
+
+  public long nodesUp() {
+    return catalogue.nodes().stream().filter(Node::isUp).count();
+  }
+
+  public long jobsStarted() {
+    return jobs.started();
+  }
+
+  public long jobsRefused() {
+    return line.refused();
+  }
+
+  private void devicesFreed() {
+    line.changed();
+  }
+
+  private void checkIdle(Holder holder) {
+    if (jobs.heldBy(holder) != null || line.has(holder)) {
+      throw Refusals.badRequest("this connection holds a job already; open another for the next");
+    }
+  }
+
+  private CompletableFuture<Lease> saveAndIssue(Job job, Holder holder) {
+    return jobs.save(job)
+        .whenComplete(
+            (saved, failure) -> {
+              if (failure != null) {
+                jobs.release(holder, false);
+              }
+            })
+        .thenApply(saved -> issue(job, holder));
+  }
+
+  private Lease issue(Job job, Holder holder) {
+    // A ticket signed after its job ended would be newer than the rosters that leave the job out.
+    if (!job.holders.contains(holder) || !tokens.isValid(holder.token().getId())) {
+      throw jobs.gone(job.id(), job.about.getTenant());
+    }
+    return leases.issue(job, tenants.get(job.about.getTenant()), holder.token().getId());
+  }
+}

@@ -1,0 +1,101 @@
+package org.clpool.broker.pool;
+
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import org.clpool.proto.DeviceStatus;
+import org.clpool.proto.JobStatus;
+import org.clpool.proto.NodeStatus;
+import org.clpool.proto.PoolStatus;
+import org.clpool.proto.SessionReport;
+import org.clpool.proto.Tenant;
+import org.clpool.proto.Text;
+import org.jspecify.annotations.Nullable;
+
+/** The pool as an administrator sees it, or as one tenant does. Every name in it is harmless. */
+final class StatusView {
+  private StatusView() {}
+
+  static PoolStatus.Builder of(
+      Collection<Node> nodes, Collection<Job> jobs, @Nullable Tenant tenant) {
+    Tenant limits = tenant == null ? Tenant.getDefaultInstance() : tenant;
+    DeviceFilter allowed = DeviceFilter.of(limits);
+    PoolStatus.Builder status = PoolStatus.newBuilder();
+    Set<Device> leased = new HashSet<>();
+    for (Job job : jobs) {
+      if (tenant == null || job.about.getTenant().equals(tenant.getName())) {
+        status.addJobs(job(job));
+        leased.addAll(job.devices);
+      }
+    }
+    for (Node node : nodes) {
+      List<Device> visible =
+          node.devices.values().stream()
+              .filter(d -> leased.contains(d) || (allowed.allows(node) && allowed.allows(d.facts)))
+              .toList();
+      if (tenant == null || !visible.isEmpty()) {
+        status.addNodes(node(node).setDevices(visible.size()));
+        visible.forEach(device -> status.addDevices(device(device, limits)));
+      }
+    }
+    return status;
+  }
+
+  private static NodeStatus.Builder node(Node node) {
+    NodeStatus.Builder status =
+        NodeStatus.newBuilder()
+            .setName(node.name)
+            .setState(node.state())
+            .setAddress(node.registration.getAddress())
+            .setHost(Text.harmless(node.registration.getHost(), 100))
+            .setSessions(node.sessions.size())
+            .setTraffic(node.traffic.with(node.sessions));
+    node.registration
+        .getLabelsMap()
+        .forEach((key, value) -> status.putLabels(Text.harmless(key, 100), Text.harmless(value, 200)));
+    node.registration.getWarningsList().forEach(w -> status.addWarnings(Text.harmless(w, 500)));
+    return status;
+  }
+
+  private static DeviceStatus device(Device device, Tenant limits) {
+    long used = 0;
+    for (SessionReport session : device.node.sessions) {
+      used = Tally.plus(used, session.getUsage().getMemoryBytesOrDefault(device.index, 0));
+    }
+    String lease = device.exclusive ? "exclusive" : device.jobs > 0 ? "shared" : "free";
+    return DeviceStatus.newBuilder()
+        .setNode(device.node.name)
+        .setIndex(device.index)
+        .setName(device.facts.name)
+        .setVendor(device.facts.vendor)
+        .setType(device.facts.type.word())
+        .setPlatform(Text.harmless(device.platform, 200))
+        .setMemoryBytes(device.facts.memoryWithin(limits.getMemoryLimitBytes()))
+        .setMemoryUsedBytes(used)
+        .setComputeUnits(device.facts.computeUnits)
+        .setState(device.node.takesJobs() ? lease : device.node.state())
+        .setJobs(device.jobs)
+        .build();
+  }
+
+  private static JobStatus job(Job job) {
+    List<SessionReport> sessions = job.allSessions();
+    return JobStatus.newBuilder()
+        .setId(job.id())
+        .setTenant(job.about.getTenant())
+        .setTokenId(job.opener())
+        .setProgram(job.about.getProgram())
+        .setHost(job.about.getHost())
+        .setExclusive(job.about.getExclusive())
+        .addAllDevices(job.devices.stream().map(Device::toString).toList())
+        .setStartedMs(job.about.getStartedMs())
+        .setSessions(sessions.size())
+        .setMemoryUsedBytes(
+            sessions.stream()
+                .flatMap(session -> session.getUsage().getMemoryBytesMap().values().stream())
+                .reduce(0L, Tally::plus))
+        .setTraffic(job.traffic.with(sessions))
+        .build();
+  }
+}

@@ -1,0 +1,36 @@
+package org.clpool.broker.pool;
+
+import org.clpool.proto.SessionReport;
+import org.clpool.proto.Traffic;
+import org.clpool.proto.Usage;
+
+/** Adds up the traffic of sessions. */
+final class Tally {
+  private final Traffic.Builder sum = Traffic.newBuilder();
+
+  void add(Usage usage) {
+    add(sum, usage);
+  }
+
+  /** The sum so far, and that of sessions that still run. */
+  Traffic with(Iterable<SessionReport> running) {
+    Traffic.Builder total = sum.clone();
+    for (SessionReport session : running) {
+      add(total, session.getUsage());
+    }
+    return total.build();
+  }
+
+  private static void add(Traffic.Builder to, Usage usage) {
+    to.setReceivedBytes(plus(to.getReceivedBytes(), usage.getReceivedBytes()))
+        .setSentBytes(plus(to.getSentBytes(), usage.getSentBytes()))
+        .setPeerReceivedBytes(plus(to.getPeerReceivedBytes(), usage.getPeerReceivedBytes()))
+        .setPeerSentBytes(plus(to.getPeerSentBytes(), usage.getPeerSentBytes()))
+        .setLaunches(plus(to.getLaunches(), usage.getLaunches()));
+  }
+
+  /** Never negative: a kernel can overwrite the counts of its own worker. */
+  static long plus(long sum, long reported) {
+    return reported < 0 || sum + reported < 0 ? sum : sum + reported;
+  }
+}
