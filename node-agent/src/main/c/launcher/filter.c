@@ -56,7 +56,7 @@ static const char ALLOWED_ON_SELF[] = "prlimit64 sched_setscheduler sched_setpar
 // Harmless where their first argument is the worker's own process id.
 static const char SIGNALS[] = "kill tgkill rt_sigqueueinfo rt_tgsigqueueinfo";
 
-#define NAMESPACES                                                                             \
+#define NAMESPACES                                                                    \
   CLONE_NEWNS, CLONE_NEWUSER, CLONE_NEWPID, CLONE_NEWNET, CLONE_NEWIPC, CLONE_NEWUTS, \
       CLONE_NEWCGROUP
 

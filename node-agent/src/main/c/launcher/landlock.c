@@ -69,7 +69,8 @@ static void allow(int ruleset, const struct grant *grant, uint64_t handled) {
   if (fstat(descriptor, &status) != 0) FAIL_ERRNO("cannot inspect %s", grant->path);
   struct path_rule rule = {rights_of(grant->access) & handled, descriptor};
   if (!S_ISDIR(status.st_mode)) rule.rights &= FS_FOR_FILES;
-  if (rule.rights != 0 && syscall(SYS_landlock_add_rule, ruleset, RULE_PATH_BENEATH, &rule, 0) != 0) {
+  if (rule.rights != 0 &&
+      syscall(SYS_landlock_add_rule, ruleset, RULE_PATH_BENEATH, &rule, 0) != 0) {
     FAIL_ERRNO("cannot grant %s", grant->path);
   }
   if (!pinned) close(descriptor);

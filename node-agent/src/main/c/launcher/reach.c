@@ -92,7 +92,8 @@ void reach_open(struct plan *plan, struct identity identity) {
   for (size_t i = 0; i < count && !any; i++) any = is_blocked(plan->grants[i].path, identity);
   if (!any) return;
 
-  bool may_mount = unshare(CLONE_NEWNS) == 0 && mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) == 0;
+  bool may_mount =
+      unshare(CLONE_NEWNS) == 0 && mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) == 0;
   int *sources = calloc(count, sizeof *sources);
   if (sources == NULL) FAIL("out of memory");
   for (size_t i = 0; i < count; i++) {

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <jni.h>
+#include <malloc.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
@@ -13,9 +14,9 @@
 
 #include "launcher/keeper.h"
 
-#define NATIVE(type, name, ...)                                                          \
+#define NATIVE(type, name, ...)                                                                  \
   JNIEXPORT type JNICALL Java_org_clpool_agent_link_Posix_##name(JNIEnv *, jclass, __VA_ARGS__); \
-  JNIEXPORT type JNICALL Java_org_clpool_agent_link_Posix_##name(                        \
+  JNIEXPORT type JNICALL Java_org_clpool_agent_link_Posix_##name(                                \
       __attribute__((unused)) JNIEnv *env, __attribute__((unused)) jclass owner, __VA_ARGS__)
 
 union descriptor_space {
@@ -97,7 +98,8 @@ NATIVE(jint, send, jint socket, jbyteArray message, jint descriptor, jboolean wa
     header.msg_control = &space;
     header.msg_controllen = sizeof space;
   }
-  ssize_t sent = TEMP_FAILURE_RETRY(sendmsg(socket, &header, MSG_NOSIGNAL | (wait ? 0 : MSG_DONTWAIT)));
+  ssize_t sent =
+      TEMP_FAILURE_RETRY(sendmsg(socket, &header, MSG_NOSIGNAL | (wait ? 0 : MSG_DONTWAIT)));
   int result = sent < 0 ? -errno : 0;
   (*env)->ReleaseByteArrayElements(env, message, bytes, JNI_ABORT);
   return result;
@@ -120,7 +122,8 @@ NATIVE(jint, receive, jint socket, jobject buffer, jintArray descriptor) {
   if (size < 0) return -errno;
   if (descriptor != NULL) {
     jint received = -1;
-    if (header.msg_controllen >= CMSG_LEN(sizeof received) && space.header.cmsg_type == SCM_RIGHTS) {
+    if (header.msg_controllen >= CMSG_LEN(sizeof received) &&
+        space.header.cmsg_type == SCM_RIGHTS) {
       memcpy(&received, CMSG_DATA(&space.header), sizeof received);
     }
     (*env)->SetIntArrayRegion(env, descriptor, 0, 1, &received);
@@ -150,6 +153,8 @@ NATIVE(jint, waitFor, jint child) {
   if (TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0) return -errno;
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
+
+NATIVE(void, trimHeap, jint kept) { (void)malloc_trim((size_t)kept); }
 
 NATIVE(void, exit, jint status) { _exit(status); }
 

@@ -27,8 +27,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Keeps a node registered; see agent.proto. One thread dials and reads, and one for each
- * connection sends heartbeats, so that a slow broker never holds up the agent's own thread.
+ * Keeps a node registered; see agent.proto. One thread dials and reads, and one for each connection
+ * sends heartbeats, so that a slow broker never holds up the agent's own thread.
  */
 final class BrokerLink implements AutoCloseable {
   /** The node, as the link's threads call it. Both calls may block briefly. */
@@ -88,7 +88,8 @@ final class BrokerLink implements AutoCloseable {
   private void run(Register register, Node node) {
     int takenTries = 0;
     while (!closed) {
-      try (BrokerConnection open = BrokerConnection.open(brokers, token, Login.Purpose.PURPOSE_AGENT)) {
+      try (BrokerConnection open =
+          BrokerConnection.open(brokers, token, Login.Purpose.PURPOSE_AGENT)) {
         connection = open;
         if (!closed) {
           serve(open, register, node);

@@ -15,7 +15,8 @@ final class Exports {
   private static final int CL_DEVICE_TYPE = 0x1000;
   private static final int CL_DEVICE_NAME = 0x102B;
   private static final int CL_DEVICE_VENDOR = 0x102C;
-  private static final Map<String, Integer> TYPE_BITS = Map.of("cpu", 2, "gpu", 4, "accelerator", 8);
+  private static final Map<String, Integer> TYPE_BITS =
+      Map.of("cpu", 2, "gpu", 4, "accelerator", 8);
 
   private Exports() {}
 
@@ -57,7 +58,8 @@ final class Exports {
       ByteString type = property(device, CL_DEVICE_TYPE);
       return !type.isEmpty() && (type.byteAt(0) & bit) != 0;
     }
-    return List.of(text(device, CL_DEVICE_NAME), text(device, CL_DEVICE_VENDOR), device.getPlatform())
+    return List.of(
+            text(device, CL_DEVICE_NAME), text(device, CL_DEVICE_VENDOR), device.getPlatform())
         .stream()
         .anyMatch(name -> name.toLowerCase(Locale.ROOT).contains(choice));
   }

@@ -246,7 +246,9 @@ final class AgentTest {
     return ProcessHandle.current()
         .descendants()
         .filter(process -> process.info().command().orElse("").endsWith("/java"))
-        .filter(process -> process.parent().orElse(process).info().command().orElse("").endsWith("launch"))
+        .filter(
+            process ->
+                process.parent().orElse(process).info().command().orElse("").endsWith("launch"))
         .toList();
   }
 

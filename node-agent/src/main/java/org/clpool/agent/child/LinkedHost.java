@@ -39,6 +39,7 @@ final class LinkedHost implements Worker.Host {
   }
 
   /** Loads the classes of a session's first orders, which would else delay its program. */
+  @SuppressWarnings("IgnoredPureGetter") // Parsing is done for the classes that it loads.
   static void loadMessages() {
     Assignment.Builder assignment = Assignment.newBuilder().addDevices(DeviceRight.newBuilder());
     try {

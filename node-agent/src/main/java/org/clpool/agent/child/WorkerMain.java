@@ -79,6 +79,10 @@ public final class WorkerMain {
     if (!assigned && (tasks.contains(SERVE) || tasks.contains(REHEARSE))) {
       LinkedHost.loadMessages();
       worker.warmUp();
+      if (!assigned) {
+        // The JIT and the driver's compiler leave tens of megabytes free there.
+        Posix.trimHeap(0);
+      }
       link.send(ToSupervisor.newBuilder().setWarm(true).build());
     }
     if (tasks.contains(REHEARSE)) {

@@ -10,7 +10,9 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** The system calls that Java 17 lacks, from src/main/c/link. They return minus errno on failure. */
+/**
+ * The system calls that Java 17 lacks, from src/main/c/link. They return minus errno on failure.
+ */
 public final class Posix {
   static {
     System.loadLibrary("clpool_link");
@@ -67,6 +69,9 @@ public final class Posix {
   public static native void close(int descriptor);
 
   public static native void closeOnExec(int descriptor);
+
+  /** Gives the C heap's free pages back to the system, but for so many bytes. */
+  public static native void trimHeap(int keptBytes);
 
   /** Ends this process without the exit handlers of drivers, which can wait for a kernel. */
   public static native void exit(int status);

@@ -58,7 +58,8 @@ final class DriverFiles {
   }
 
   private static List<String> entries(Map<String, String> environment, String name) {
-    List<String> entries = new ArrayList<>(List.of(environment.getOrDefault(name, "").split(":", -1)));
+    List<String> entries =
+        new ArrayList<>(List.of(environment.getOrDefault(name, "").split(":", -1)));
     entries.removeIf(String::isEmpty);
     return entries;
   }

@@ -25,7 +25,8 @@ final class Profile {
   private static final Pattern NAME_OR_PREFIX = Pattern.compile(NAME + "\\*?");
 
   /** No `env` line passes these on, however wide its prefix. */
-  private static final List<String> SECRETS = List.of("CLPOOL_TOKEN", "CLPOOL_BROKER", "CLPOOL_JOB");
+  private static final List<String> SECRETS =
+      List.of("CLPOOL_TOKEN", "CLPOOL_BROKER", "CLPOOL_JOB");
 
   private final List<Grant> grants = new ArrayList<>();
   private final Set<String> systemCalls = new LinkedHashSet<>();
@@ -135,7 +136,9 @@ final class Profile {
       case "syscall" -> systemCalls.add(name(value, NAME));
       default ->
           throw new IllegalArgumentException(
-              "'" + directive + "' is none of read, list, write, device, env, cache, syscall, when");
+              "'"
+                  + directive
+                  + "' is none of read, list, write, device, env, cache, syscall, when");
     }
   }
 

@@ -63,7 +63,11 @@ final class Handshake extends SimpleChannelInboundHandler<byte[]> {
   private @Nullable CompletableFuture<Session> admission;
 
   Handshake(
-      Channel channel, String node, TicketGate gate, Sessions sessions, Consumer<Handshake> authenticated) {
+      Channel channel,
+      String node,
+      TicketGate gate,
+      Sessions sessions,
+      Consumer<Handshake> authenticated) {
     this.node = node;
     this.channel = channel;
     this.gate = gate;
@@ -130,7 +134,8 @@ final class Handshake extends SimpleChannelInboundHandler<byte[]> {
     challenged = true;
     awaiting = Awaiting.PROOF;
     var unused =
-        write(reply().setChallenge(ByteString.copyFrom(challenge)).setAcceptsKey(isLocal()).build());
+        write(
+            reply().setChallenge(ByteString.copyFrom(challenge)).setAcceptsKey(isLocal()).build());
     channel.config().setAutoRead(true);
   }
 
@@ -158,7 +163,8 @@ final class Handshake extends SimpleChannelInboundHandler<byte[]> {
         admission.whenComplete(
             (session, failure) -> {
               if (failure instanceof RefusedException refusal) {
-                LOG.info("refused job {}: {}", Text.harmless(ticket.getJob()), refusal.getMessage());
+                LOG.info(
+                    "refused job {}: {}", Text.harmless(ticket.getJob()), refusal.getMessage());
                 refuse(refusal);
               } else if (failure == null) {
                 admit(session, credential);
@@ -170,7 +176,8 @@ final class Handshake extends SimpleChannelInboundHandler<byte[]> {
     if (proof.getMac().isEmpty()) {
       return isLocal() && !greeting.getWantsTls() && Macs.equal(proof.getKey().toByteArray(), key);
     }
-    return Macs.equal(proof.getMac().toByteArray(), Macs.clientProof(key, challenge, greetingBytes));
+    return Macs.equal(
+        proof.getMac().toByteArray(), Macs.clientProof(key, challenge, greetingBytes));
   }
 
   private void resume(Session session, Credential credential) {
@@ -184,7 +191,8 @@ final class Handshake extends SimpleChannelInboundHandler<byte[]> {
 
   private void admit(Session session, Credential credential) {
     boolean tls =
-        (greeting.getWantsTls() || !isLocal()) && !session.credential().ticket().getPlainDataLinks();
+        (greeting.getWantsTls() || !isLocal())
+            && !session.credential().ticket().getPlainDataLinks();
     ByteString admitted =
         Admission.newBuilder()
             .setSessionId(session.id())

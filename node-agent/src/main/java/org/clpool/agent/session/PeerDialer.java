@@ -49,7 +49,9 @@ public final class PeerDialer implements AutoCloseable {
           new DefaultThreadFactory("resolver", true),
           new ThreadPoolExecutor.DiscardPolicy());
 
-  /** Dials to addresses that may be of nodes which have just joined. Sessions bound their number. */
+  /**
+   * Dials to addresses that may be of nodes which have just joined. Sessions bound their number.
+   */
   private final List<Dial> unknown = new ArrayList<>();
 
   private Set<String> nodes = Set.of();

@@ -131,7 +131,8 @@ final class Session {
     switch (message.getKindCase()) {
       case REQUEST -> serve(message.getRequest());
       case RETURN_MEMORY ->
-          memory.release(message.getReturnMemory().getDevice(), message.getReturnMemory().getBytes());
+          memory.release(
+              message.getReturnMemory().getDevice(), message.getReturnMemory().getBytes());
       case HUNG_UP -> {
         if (report.getHungUp() != message.getHungUp()) {
           report.setHungUp(message.getHungUp());

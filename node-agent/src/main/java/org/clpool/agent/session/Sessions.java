@@ -88,7 +88,8 @@ public final class Sessions {
 
   /** The node's state. Each ended session is in one heartbeat. */
   public Heartbeat heartbeat() {
-    Heartbeat.Builder heartbeat = Heartbeat.newBuilder().setLeaving(leaving).addAllEnded(unreported);
+    Heartbeat.Builder heartbeat =
+        Heartbeat.newBuilder().setLeaving(leaving).addAllEnded(unreported);
     unreported.clear();
     running.values().forEach(session -> heartbeat.addSessions(session.report()));
     return heartbeat.build();
@@ -140,7 +141,8 @@ public final class Sessions {
 
   /** Why a session that is not running cannot be resumed. */
   String epitaph(ByteString id) {
-    return epitaphs.getOrDefault(id, "its worker is gone; the node's agent may have been restarted");
+    return epitaphs.getOrDefault(
+        id, "its worker is gone; the node's agent may have been restarted");
   }
 
   /** Returns false if the applicant is to wait. */
@@ -247,7 +249,8 @@ public final class Sessions {
       unreported.removeFirst();
     }
     unreported.add(session.report());
-    LOG.info("session {} (worker {}) ended: {}", name(session), worker.pid(), Text.harmless(reason));
+    LOG.info(
+        "session {} (worker {}) ended: {}", name(session), worker.pid(), Text.harmless(reason));
     spares.ended(session.credential().ticket().getTenant());
     afterChange();
   }

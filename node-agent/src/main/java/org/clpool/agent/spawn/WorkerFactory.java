@@ -43,7 +43,8 @@ public final class WorkerFactory implements AutoCloseable {
   public WorkerProcess probe(@Nullable String tenant) throws IOException {
     return tenant == null
         ? start(null, List.of(WorkerMain.PROBE), false)
-        : start(directories.tenantCache(tenant), List.of(WorkerMain.PROBE, WorkerMain.SERVE), false);
+        : start(
+            directories.tenantCache(tenant), List.of(WorkerMain.PROBE, WorkerMain.SERVE), false);
   }
 
   /** Makes the class archive in the background, on idle CPU time, if it is missing. */
@@ -60,7 +61,8 @@ public final class WorkerFactory implements AutoCloseable {
       closed = true;
     }
     alive.forEach(WorkerProcess::kill);
-    CompletableFuture.allOf(alive.stream().map(WorkerProcess::exit).toArray(CompletableFuture[]::new))
+    CompletableFuture.allOf(
+            alive.stream().map(WorkerProcess::exit).toArray(CompletableFuture[]::new))
         .completeOnTimeout(null, EXIT_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS)
         .join();
   }
@@ -84,7 +86,9 @@ public final class WorkerFactory implements AutoCloseable {
             idle);
   }
 
-  /** A worker with no tenant's cache has an empty one, so nothing that a tenant wrote runs in it. */
+  /**
+   * A worker with no tenant's cache has an empty one, so nothing that a tenant wrote runs in it.
+   */
   private synchronized WorkerProcess launch(
       @Nullable Path cache, List<Grant> files, List<String> flags, List<String> tasks, boolean idle)
       throws IOException {

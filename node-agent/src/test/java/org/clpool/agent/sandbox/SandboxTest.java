@@ -238,7 +238,9 @@ final class SandboxTest {
             "CLPOOL_TOKEN_FILE", "/secret",
             "CLOUD_KEY", "secret");
 
-    assertThat(sandbox(Sandbox.Mode.AUTO, "env CLPOOL_*", agent).environment(scratch, Path.of("/cache")))
+    assertThat(
+            sandbox(Sandbox.Mode.AUTO, "env CLPOOL_*", agent)
+                .environment(scratch, Path.of("/cache")))
         .containsEntry("POCL_DEVICES", "pthread")
         .containsEntry("POCL_CACHE_DIR", "/cache")
         .containsEntry("CLPOOL_PAYLOAD_PATH", "staged")
@@ -307,7 +309,8 @@ final class SandboxTest {
 
   private WorkerProcess linger(boolean idle) throws Exception {
     WorkerProcess worker = launch(idle, "linger", "");
-    Eventually.holds("it runs", () -> Files.exists(scratch.resolve("lingering")) && worker.pid() > 0);
+    Eventually.holds(
+        "it runs", () -> Files.exists(scratch.resolve("lingering")) && worker.pid() > 0);
     return worker;
   }
 
