@@ -14,6 +14,8 @@
 
   <properties>
     <clpool.home>${project.build.directory}</clpool.home>
+    <!-- As in a worker's own JVM: JOCL encodes a program's source with the default charset. -->
+    <test.jvm.args>-Dfile.encoding=ISO-8859-1</test.jvm.args>
   </properties>
 
   <dependencies>

@@ -2,14 +2,9 @@ package org.clpool.worker.peer;
 
 import com.google.protobuf.ByteString;
 import java.io.IOException;
-import java.nio.charset.StandardCharsets;
-import java.security.GeneralSecurityException;
-import java.security.MessageDigest;
-import java.security.SecureRandom;
-import javax.crypto.Mac;
-import javax.crypto.spec.SecretKeySpec;
 import org.clpool.proto.Greeting;
 import org.clpool.proto.GreetingReply;
+import org.clpool.proto.Macs;
 import org.clpool.proto.Peer;
 import org.clpool.proto.PeerChoice;
 import org.clpool.proto.PeerOffer;
@@ -19,20 +14,16 @@ import org.clpool.proto.Service;
 import org.clpool.worker.link.Framed;
 import org.clpool.worker.link.ShimLink;
 import org.clpool.worker.link.Socket;
-import org.clpool.worker.link.Tls;
+import org.clpool.worker.link.SessionTls;
 
 /** Both ends of the start of peer.proto. Each returns the link once the other end is proven. */
 final class PeerHandshake {
-  private static final SecureRandom RANDOM = new SecureRandom();
   private static final int NONCE_BYTES = 16;
-  private static final String ALGORITHM = "HmacSHA256";
 
   private PeerHandshake() {}
 
   static ByteString randomBytes(int count) {
-    byte[] bytes = new byte[count];
-    RANDOM.nextBytes(bytes);
-    return ByteString.copyFrom(bytes);
+    return ByteString.copyFrom(Macs.random(count));
   }
 
   static Framed call(Socket socket, Peer peer, boolean encrypt) throws IOException {
@@ -58,14 +49,14 @@ final class PeerHandshake {
             .build();
     link.send(choice);
     if (choice.getTls()) {
-      link = new Framed(Tls.connect(socket, peer.getFingerprint().toByteArray()));
+      link = new Framed(SessionTls.connect(socket, peer.getFingerprint().toByteArray()));
     }
     link.send(proof(peer.getSecret(), "caller", offer, choice));
     expect(link, proof(peer.getSecret(), "called", offer, choice));
     return link;
   }
 
-  static Framed answer(Socket socket, ByteString secret, Tls tls, boolean encrypt)
+  static Framed answer(Socket socket, ByteString secret, SessionTls tls, boolean encrypt)
       throws IOException {
     Framed link = new Framed(socket);
     PeerOffer offer =
@@ -87,22 +78,14 @@ final class PeerHandshake {
 
   private static void expect(Framed link, PeerProof expected) throws IOException {
     byte[] given = link.receive(PeerProof.parser()).getMac().toByteArray();
-    if (!MessageDigest.isEqual(expected.getMac().toByteArray(), given)) {
+    if (!Macs.equal(expected.getMac().toByteArray(), given)) {
       throw new IOException("the other worker does not know the session's secret");
     }
   }
 
-  private static PeerProof proof(ByteString secret, String role, PeerOffer offer, PeerChoice choice)
-      throws IOException {
-    try {
-      Mac mac = Mac.getInstance(ALGORITHM);
-      mac.init(new SecretKeySpec(secret.toByteArray(), ALGORITHM));
-      mac.update(role.getBytes(StandardCharsets.US_ASCII));
-      mac.update(offer.toByteArray());
-      mac.update(choice.toByteArray());
-      return PeerProof.newBuilder().setMac(ByteString.copyFrom(mac.doFinal())).build();
-    } catch (GeneralSecurityException | IllegalArgumentException e) {
-      throw new IOException("the peer's secret is no key", e);
-    }
+  private static PeerProof proof(
+      ByteString secret, String role, PeerOffer offer, PeerChoice choice) {
+    byte[] mac = Macs.mac(secret.toByteArray(), role, offer.toByteArray(), choice.toByteArray());
+    return PeerProof.newBuilder().setMac(ByteString.copyFrom(mac)).build();
   }
 }

@@ -12,7 +12,7 @@ import org.clpool.worker.ProtocolViolation;
 import org.clpool.worker.Worker;
 import org.clpool.worker.link.Framed;
 import org.clpool.worker.link.Socket;
-import org.clpool.worker.link.Tls;
+import org.clpool.worker.link.SessionTls;
 import org.clpool.worker.memory.ObjectTable;
 import org.clpool.worker.os.Threads;
 
@@ -27,7 +27,7 @@ public final class Peers {
 
   private final Worker.Host host;
   private final ObjectTable objects;
-  private final Tls tls;
+  private final SessionTls tls;
   private final boolean encrypt;
   private final ByteString secret = PeerHandshake.randomBytes(SECRET_BYTES);
   private final Semaphore links = new Semaphore(Limits.PEER_LINKS);
@@ -37,7 +37,7 @@ public final class Peers {
   /** The reader's. */
   private final Map<Long, RemoteWorker> known = new HashMap<>();
 
-  public Peers(Worker.Host host, ObjectTable objects, Tls tls, boolean encrypt) {
+  public Peers(Worker.Host host, ObjectTable objects, SessionTls tls, boolean encrypt) {
     this.host = host;
     this.objects = objects;
     this.tls = tls;
@@ -59,6 +59,7 @@ public final class Peers {
 
   /** For the reader. */
   public void introduce(Peer peer) {
+    ProtocolViolation.require(!peer.getSecret().isEmpty(), "a peer has no secret");
     ProtocolViolation.require(
         known.size() < MAX_PEERS && peer.getSerializedSize() < Limits.HANDSHAKE_MESSAGE_BYTES / 2,
         "there are too many peers, or one's description is too long");

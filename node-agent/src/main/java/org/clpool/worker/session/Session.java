@@ -29,7 +29,7 @@ import org.clpool.worker.device.Device;
 import org.clpool.worker.link.Frame;
 import org.clpool.worker.link.ShimLink;
 import org.clpool.worker.link.Socket;
-import org.clpool.worker.link.Tls;
+import org.clpool.worker.link.SessionTls;
 import org.clpool.worker.memory.Buffer;
 import org.clpool.worker.memory.Image;
 import org.clpool.worker.memory.Memory;
@@ -55,7 +55,7 @@ public final class Session {
   private final Map<Integer, Device> devices = new HashMap<>();
   private final ObjectTable objects = new ObjectTable();
   private final Runnable sweep = objects::sweep;
-  private final Tls tls;
+  private final SessionTls tls;
   private final Peers peers;
   private final ShimLink link;
   private final Storage storage;
@@ -79,7 +79,7 @@ public final class Session {
     }
     Events events = new Events();
     tls =
-        new Tls(assignment.getPrivateKey().toByteArray(), assignment.getCertificate().toByteArray());
+        new SessionTls(assignment.getPrivateKey().toByteArray(), assignment.getCertificate().toByteArray());
     peers = new Peers(host, objects, tls, assignment.getEncryptPeers());
     link = new ShimLink(assignment, peers.secret(), this::handle, events);
     storage = new Storage(assignment.getDevicesList(), host, link, objects);

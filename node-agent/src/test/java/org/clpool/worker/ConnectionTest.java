@@ -1,0 +1,101 @@
+package org.clpool.worker;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.clpool.worker.TestShim.launching;
+import static org.clpool.worker.TestShim.range;
+
+import com.google.protobuf.ByteString;
+import java.io.IOException;
+import java.util.Random;
+import org.clpool.proto.Leaving;
+import org.clpool.proto.Ping;
+import org.clpool.proto.ToShim;
+import org.clpool.proto.ToWorker;
+import org.clpool.worker.device.PayloadPath;
+import org.clpool.worker.link.Framed;
+import org.clpool.worker.link.SessionTls;
+import org.clpool.worker.link.Socket;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class ConnectionTest {
+  @ParameterizedTest
+  @CsvSource({"AUTO, false", "RING, false", "MAPPED, true"})
+  void cutsAtAnyByteLoseNothingAndRepeatNothing(PayloadPath path, boolean tls) throws IOException {
+    Random random = new Random(11);
+    try (TestNode node = new TestNode(path)) {
+      TestShim shim = new TestShim(node, tls);
+      long program = shim.program(TestShim.ADD);
+      long counter = shim.createBuffer(4);
+      long buffer = shim.createBuffer(3 << 20);
+      int rounds = tls ? 12 : 60;
+      for (int round = 0; round < rounds; round++) {
+        byte[] bytes = new byte[round % 3 == 0 ? 3 << 20 : 300];
+        random.nextBytes(bytes);
+        shim.link.cutAfter(random.nextInt(2 * bytes.length + 200));
+        shim.submit(launching(program, counter, 1));
+        shim.write(range(buffer, 0, bytes.length), bytes);
+        shim.submit(launching(program, counter, 1));
+        TransferTest.assertSame(shim.read(range(buffer, 0, bytes.length)), bytes);
+      }
+      assertThat(shim.firstWord(counter)).isEqualTo(2 * rounds);
+      assertThat(shim.link.cuts).isEqualTo(rounds);
+    }
+  }
+
+  @Test
+  void aNewConnectionReplacesOneThatIsSilentInMidFrame() throws IOException {
+    try (TestNode node = new TestNode(PayloadPath.AUTO)) {
+      TestShim shim = new TestShim(node);
+      long buffer = shim.createBuffer(4);
+      shim.link.write(new byte[] {1, 0, 0});
+      shim.link.resume();
+      assertThat(shim.firstWord(buffer)).isZero();
+      assertThat(node.hangUps).isEmpty();
+    }
+  }
+
+  @Test
+  void aWrongSecretLeavesTheSessionAsItWas() throws IOException {
+    try (TestNode node = new TestNode(PayloadPath.AUTO);
+        Socket socket = node.connect(true)) {
+      TestShim shim = new TestShim(node, true);
+      Framed stranger = new Framed(SessionTls.connect(socket, TestNode.IDENTITY.fingerprint()));
+      stranger.send(TestLink.hello(ByteString.copyFromUtf8("another secret")));
+      assertThat(stranger.receive(ToShim.parser()).getFatal().getMessage()).contains("secret");
+      assertThat(shim.firstWord(shim.createBuffer(4))).isZero();
+    }
+  }
+
+  @Test
+  void theHostHearsOfAHangUpAndOfTheReturn() throws Exception {
+    try (TestNode node = new TestNode(PayloadPath.AUTO)) {
+      TestShim shim = new TestShim(node);
+      shim.link.hangUp();
+      assertThat(node.hangUps.take()).isTrue();
+      shim.link.resume();
+      assertThat(node.hangUps.take()).isFalse();
+      shim.link.sendUnnumbered(ToWorker.newBuilder().setPing(Ping.getDefaultInstance()));
+      assertThat(shim.link.receive().message().hasPong()).isTrue();
+    }
+  }
+
+  @Test
+  void theSessionEndsWithItsGracePeriod() throws IOException {
+    try (TestNode node = new TestNode(PayloadPath.AUTO, a -> a.setGraceMs(50))) {
+      new TestShim(node).link.hangUp();
+      assertThat(node.ended.join()).contains("did not reconnect within 50 ms");
+    }
+  }
+
+  @Test
+  void aProgramThatIsLeavingGetsNoGrace() throws IOException {
+    try (TestNode node = new TestNode(PayloadPath.AUTO)) {
+      TestShim shim = new TestShim(node);
+      shim.link.sendUnnumbered(ToWorker.newBuilder().setLeaving(Leaving.getDefaultInstance()));
+      shim.link.hangUp();
+      assertThat(node.ended.join()).contains("has left");
+    }
+  }
+}

@@ -1,0 +1,133 @@
+package org.clpool.worker;
+
+import com.google.protobuf.ByteString;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.UnaryOperator;
+import org.clpool.proto.Assignment;
+import org.clpool.proto.Attachment;
+import org.clpool.proto.DeviceRight;
+import org.clpool.proto.Greeting;
+import org.clpool.proto.GreetingReply;
+import org.clpool.proto.Identity;
+import org.clpool.worker.device.Device;
+import org.clpool.worker.device.PayloadPath;
+import org.clpool.worker.link.Framed;
+import org.clpool.worker.link.Socket;
+import org.clpool.worker.os.Native;
+import org.clpool.worker.os.Threads;
+import org.clpool.worker.session.Session;
+
+/** A session on PoCL, with the test in the supervisor's place. */
+final class TestNode implements Worker.Host, AutoCloseable {
+  static final Identity IDENTITY = Identity.selfSigned();
+  static final ByteString SECRET = ByteString.copyFromUtf8("the session's secret");
+
+  private static final Map<PayloadPath, List<Device>> DEVICES = new ConcurrentHashMap<>();
+
+  final Session session;
+  final int device;
+  final CompletableFuture<String> ended = new CompletableFuture<>();
+  final BlockingQueue<Boolean> hangUps = new LinkedBlockingQueue<>();
+  final Map<String, TestNode> reachable = new ConcurrentHashMap<>();
+  final AtomicLong reservedBytes = new AtomicLong();
+  private final long limitBytes;
+
+  TestNode(PayloadPath path) {
+    this(path, assignment -> assignment);
+  }
+
+  TestNode(PayloadPath path, UnaryOperator<Assignment.Builder> change) {
+    List<Device> devices = DEVICES.computeIfAbsent(path, Device::all);
+    device =
+        devices.stream()
+            .filter(candidate -> candidate.identity().contains("PoCL"))
+            .findFirst()
+            .orElseThrow(() -> new IllegalStateException("install pocl-opencl-icd"))
+            .index();
+    Assignment.Builder assignment =
+        change.apply(
+            Assignment.newBuilder()
+                .setSecret(SECRET)
+                .setPrivateKey(ByteString.copyFrom(IDENTITY.privateKeyDer()))
+                .setCertificate(ByteString.copyFrom(IDENTITY.certificateDer()))
+                .addDevices(DeviceRight.getDefaultInstance())
+                .setGraceMs(60_000));
+    limitBytes = assignment.getDevicesBuilder(0).setIndex(device).getMemoryLimitBytes();
+    session = new Session(devices, assignment.build(), this);
+    session.start();
+  }
+
+  /** The shim's end of a new connection, which the session treats as it would one over TCP. */
+  Socket connect(boolean tls) {
+    int[] ends = socketPair();
+    session.attach(ends[0], Attachment.newBuilder().setTls(tls).build());
+    return new Socket(ends[1]);
+  }
+
+  @Override
+  public boolean reserveMemory(int index, long bytes) {
+    if (reservedBytes.addAndGet(bytes) <= limitBytes) {
+      return true;
+    }
+    reservedBytes.addAndGet(-bytes);
+    return false;
+  }
+
+  @Override
+  public void returnMemory(int index, long bytes) {
+    reservedBytes.addAndGet(-bytes);
+  }
+
+  @Override
+  public int connectToPeer(String address) {
+    TestNode other = reachable.get(address);
+    if (other == null) {
+      return -1;
+    }
+    int[] ends = socketPair();
+    Threads.run(() -> other.greetPeer(ends[0]));
+    return ends[1];
+  }
+
+  private void greetPeer(int descriptor) {
+    try {
+      Framed link = new Framed(new Socket(descriptor));
+      link.receive(Greeting.parser());
+      link.send(GreetingReply.newBuilder().setVersion(1).build());
+      session.attach(descriptor, Attachment.newBuilder().setPeer(true).build());
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  @Override
+  public void hungUp(boolean hungUp) {
+    hangUps.add(hungUp);
+  }
+
+  @Override
+  public void ended(String reason) {
+    ended.complete(reason);
+  }
+
+  @Override
+  public void close() {
+    session.end("the test is over");
+  }
+
+  private static int[] socketPair() {
+    int[] ends = new int[2];
+    if (Native.socketPair(ends) < 0) {
+      throw new IllegalStateException("no socket pair");
+    }
+    return ends;
+  }
+}

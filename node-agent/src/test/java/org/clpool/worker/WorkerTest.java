@@ -1,0 +1,55 @@
+package org.clpool.worker;
+
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import com.tngtech.archunit.core.importer.ImportOption;
+import java.io.IOException;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.clpool.proto.ProbedDevice;
+import org.clpool.worker.device.Device;
+import org.clpool.worker.device.PayloadPath;
+import org.clpool.worker.session.WarmUp;
+import org.junit.jupiter.api.Test;
+
+class WorkerTest {
+  @Test
+  void theProbeFindsPoclWithItsImageFormats() {
+    assertThat(Workers.create().probe())
+        .filteredOn(device -> device.getPlatform().equals("Portable Computing Language"))
+        .isNotEmpty()
+        .extracting(ProbedDevice::getDescription)
+        .allMatch(description -> description.getPropertiesCount() > 100)
+        .allMatch(description -> !description.getImageFormats(0).getFormats().isEmpty());
+  }
+
+  @Test
+  void theWarmUpPlaysUntilItIsStopped() throws IOException {
+    List<Device> devices = Device.all(PayloadPath.AUTO);
+    AtomicInteger rounds = new AtomicInteger();
+    WarmUp.run(devices, devices.get(0), () -> rounds.incrementAndGet() > 1);
+    assertThat(rounds).hasValue(2);
+  }
+
+  @Test
+  void anUnknownPayloadPathNamesTheChoices() {
+    assertThatThrownBy(() -> PayloadPath.parse("fast")).hasMessageContaining("auto, mapped or ring");
+  }
+
+  @Test
+  void joclStaysInOnePackage() {
+    noClasses()
+        .that()
+        .resideOutsideOfPackage("org.clpool.worker.driver")
+        .should()
+        .dependOnClassesThat()
+        .resideInAPackage("org.jocl..")
+        .check(
+            new ClassFileImporter()
+                .withImportOption(new ImportOption.DoNotIncludeTests())
+                .importPackages("org.clpool.worker", "org.clpool.agent"));
+  }
+}

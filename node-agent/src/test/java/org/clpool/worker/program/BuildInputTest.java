@@ -1,0 +1,84 @@
+package org.clpool.worker.program;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.google.protobuf.ByteString;
+import org.clpool.proto.ProgramBinary;
+import org.clpool.worker.driver.Cl;
+import org.clpool.worker.driver.ClException;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class BuildInputTest {
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "",
+        "-cl-std=CL1.2 -cl-fast-relaxed-math -w -g -Werror",
+        "-D A -DB=1 -U C -D M2S(x)=#x -D D=\"a - b\" -DE='x' -D PATH=\"/a b/c\"",
+        "-cl-nv-verbose -cl-nv-maxrregcount=32 -cl-nv-opt-level 3"
+      })
+  void ordinaryOptionsPassUnchanged(String text) {
+    assertThat(options(text).forDriver(false, false)).isEqualTo(text);
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {"-I.", "-include", "-Xclang", "-Wp,-MD", "@file", "-D", "-D1", "-DA=\"", "-DA='1 -I/b'"})
+  void anyOtherOptionIsRefusedByName(String option) {
+    assertThatThrownBy(() -> options("-w " + option))
+        .isInstanceOf(ClException.class)
+        .hasMessageContaining(option);
+  }
+
+  @Test
+  void aVersion2DriverGetsItsOwnLanguage() {
+    assertThat(options("-cl-std=CL3.0").forDriver(true, true))
+        .isEqualTo("-cl-std=CL2.0 -cl-kernel-arg-info");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "#include <a>",
+        "int a;\r  #  include\"a\"",
+        "/* \n */ # /**/ include A",
+        "#inc\\\nlude <a>",
+        "%:include <a>",
+        "??=include <a>",
+        "#include_next <a>",
+        "char *s = \"/*\";\n#import <a>"
+      })
+  void aDirectiveIsFoundHoweverItIsSpelled(String source) {
+    assertThat(Includes.remainIn(source)).isTrue();
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "// #include <a>",
+        "// a \\\n#include <a>",
+        "/*\n#include <a>\n*/",
+        "char *s = \"\\\"#include <a>\";",
+        "#define S(include) #include",
+        "#error #include <a> was not found"
+      })
+  void aMereMentionIsNoDirective(String source) {
+    assertThat(Includes.remainIn(source)).isFalse();
+  }
+
+  @Test
+  void aBinaryOfAnotherDeviceIsInvalid() {
+    ProgramBinary binary =
+        ProgramBinary.newBuilder().setDevice("one").setCode(ByteString.copyFromUtf8("x")).build();
+    assertThat(Binaries.unpack(Binaries.pack(binary), "one")).isEqualTo(binary);
+    assertThatThrownBy(() -> Binaries.unpack(Binaries.pack(binary), "two"))
+        .hasMessageContaining("another device");
+  }
+
+  private static BuildOptions options(String text) {
+    return new BuildOptions(text, Cl.INVALID_BUILD_OPTIONS);
+  }
+}
