@@ -6,9 +6,9 @@
 #include <jni.h>
 #include <stdint.h>
 
-#define NATIVE(type, name, ...)                                                                   \
-  JNIEXPORT type JNICALL Java_org_clpool_worker_os_Native_##name(JNIEnv *, jclass, __VA_ARGS__);  \
-  JNIEXPORT type JNICALL Java_org_clpool_worker_os_Native_##name(                                 \
+#define NATIVE(type, name, ...)                                                                  \
+  JNIEXPORT type JNICALL Java_org_clpool_worker_os_Native_##name(JNIEnv *, jclass, __VA_ARGS__); \
+  JNIEXPORT type JNICALL Java_org_clpool_worker_os_Native_##name(                                \
       __attribute__((unused)) JNIEnv *env, __attribute__((unused)) jclass owner, __VA_ARGS__)
 
 static inline void *pointer(jlong address) {

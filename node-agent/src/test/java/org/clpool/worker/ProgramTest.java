@@ -126,9 +126,11 @@ class ProgramTest {
     long library = shim.program(linking("-create-library", helper));
     long object =
         shim.program(
-            compiling("uint twice(uint); kernel void k(global uint *a, uint n) { *a = twice(n); }", ""));
+            compiling(
+                "uint twice(uint); kernel void k(global uint *a, uint n) { *a = twice(n); }", ""));
     Build.Builder load = loading(binaryOf(library));
-    assertThat(shim.make(load).getBuilt().getBinaryType()).isEqualTo(Cl.PROGRAM_BINARY_TYPE_LIBRARY);
+    assertThat(shim.make(load).getBuilt().getBinaryType())
+        .isEqualTo(Cl.PROGRAM_BINARY_TYPE_LIBRARY);
     long program = shim.program(linking("", shim.program(loading(binaryOf(object))), load.getId()));
     long buffer = shim.createBuffer(4);
     shim.succeed(launching(program, buffer, 21));

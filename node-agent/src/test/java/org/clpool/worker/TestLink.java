@@ -101,7 +101,9 @@ final class TestLink {
   }
 
   static ToWorker hello(ByteString secret) {
-    return ToWorker.newBuilder().setHello(Hello.newBuilder().setVersion(1).setSecret(secret)).build();
+    return ToWorker.newBuilder()
+        .setHello(Hello.newBuilder().setVersion(1).setSecret(secret))
+        .build();
   }
 
   private Connection open() throws IOException {

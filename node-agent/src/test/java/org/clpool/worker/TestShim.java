@@ -206,7 +206,12 @@ final class TestShim {
   }
 
   static Region.Builder range(long buffer, long offset, long size) {
-    return Region.newBuilder().setMemory(buffer).setX(offset).setWidth(size).setHeight(1).setDepth(1);
+    return Region.newBuilder()
+        .setMemory(buffer)
+        .setX(offset)
+        .setWidth(size)
+        .setHeight(1)
+        .setDepth(1);
   }
 
   static Command.Builder writing(Region.Builder target) {

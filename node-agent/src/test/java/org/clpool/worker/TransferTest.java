@@ -149,8 +149,7 @@ class TransferTest {
       long other = shim.createQueue();
       long stalled = shim.submit(TestShim.writing(range(large, 0, MIB)).setQueue(other));
       long streaming =
-          shim.submit(
-              TestShim.reading(range(large, MIB, 255 * MIB)).setQueue(shim.createQueue()));
+          shim.submit(TestShim.reading(range(large, MIB, 255 * MIB)).setQueue(shim.createQueue()));
       assertThat(shim.firstWord(small)).isZero();
       assertThat(shim.done).doesNotContainKeys(stalled, streaming);
     }

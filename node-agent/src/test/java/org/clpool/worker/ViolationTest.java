@@ -47,7 +47,8 @@ class ViolationTest {
         refused(
             "in use",
             (shim, buffer) ->
-                createQueue(shim, CreateQueue.newBuilder().setId(buffer).setDevice(shim.node.device))),
+                createQueue(
+                    shim, CreateQueue.newBuilder().setId(buffer).setDevice(shim.node.device))),
         refused(
             "no right to device 77",
             (shim, buffer) -> createQueue(shim, CreateQueue.newBuilder().setId(99).setDevice(77))),
@@ -63,7 +64,8 @@ class ViolationTest {
   @TestFactory
   List<DynamicTest> commands() {
     return List.of(
-        refused("outside its buffer", (shim, buffer) -> shim.submit(reading(range(buffer, 1, SIZE)))),
+        refused(
+            "outside its buffer", (shim, buffer) -> shim.submit(reading(range(buffer, 1, SIZE)))),
         refused(
             "not its region's size",
             (shim, buffer) -> shim.submit(writing(range(buffer, 0, 4)), new byte[8])),

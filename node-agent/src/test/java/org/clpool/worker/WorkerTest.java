@@ -36,7 +36,8 @@ class WorkerTest {
 
   @Test
   void anUnknownPayloadPathNamesTheChoices() {
-    assertThatThrownBy(() -> PayloadPath.parse("fast")).hasMessageContaining("auto, mapped or ring");
+    assertThatThrownBy(() -> PayloadPath.parse("fast"))
+        .hasMessageContaining("auto, mapped or ring");
   }
 
   @Test

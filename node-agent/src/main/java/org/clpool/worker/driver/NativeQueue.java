@@ -54,7 +54,15 @@ public final class NativeQueue {
     if (from.isRow()) {
       check(
           CL.clEnqueueCopyBuffer(
-              handle, source.handle, target.handle, from.x(), to.x(), to.width(), 0, null, of(event)),
+              handle,
+              source.handle,
+              target.handle,
+              from.x(),
+              to.x(),
+              to.width(),
+              0,
+              null,
+              of(event)),
           "clEnqueueCopyBuffer");
     } else if (from.hasRegularPitches() && to.hasRegularPitches()) {
       check(
@@ -116,7 +124,15 @@ public final class NativeQueue {
       NativeMemory buffer, long offset, NativeMemory image, Box to, @Nullable NativeEvent event) {
     check(
         CL.clEnqueueCopyBufferToImage(
-            handle, buffer.handle, image.handle, offset, to.origin(), to.extent(), 0, null, of(event)),
+            handle,
+            buffer.handle,
+            image.handle,
+            offset,
+            to.origin(),
+            to.extent(),
+            0,
+            null,
+            of(event)),
         "clEnqueueCopyBufferToImage");
   }
 
@@ -133,7 +149,14 @@ public final class NativeQueue {
   public void fillImage(NativeMemory image, Box box, long colour, @Nullable NativeEvent event) {
     check(
         CL.clEnqueueFillImage(
-            handle, image.handle, Unparked.at(colour), box.origin(), box.extent(), 0, null, of(event)),
+            handle,
+            image.handle,
+            Unparked.at(colour),
+            box.origin(),
+            box.extent(),
+            0,
+            null,
+            of(event)),
         "clEnqueueFillImage");
   }
 

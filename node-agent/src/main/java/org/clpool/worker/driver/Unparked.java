@@ -93,7 +93,17 @@ final class Unparked {
       MethodHandle call = write ? WRITE_IMAGE : READ_IMAGE;
       return (int)
           call.invokeExact(
-              queue, image, false, box.origin(), box.extent(), 0L, 0L, at(host), 0, NO_EVENTS, event);
+              queue,
+              image,
+              false,
+              box.origin(),
+              box.extent(),
+              0L,
+              0L,
+              at(host),
+              0,
+              NO_EVENTS,
+              event);
     } catch (Throwable e) {
       throw broken(e);
     }

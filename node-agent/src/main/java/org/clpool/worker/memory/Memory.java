@@ -18,6 +18,7 @@ public abstract class Memory extends Resource {
   final long access;
 
   private volatile @Nullable NativeMemory ready;
+
   /** Allocated, but still holding what was there before. Guarded by this. */
   private @Nullable NativeMemory blank;
 

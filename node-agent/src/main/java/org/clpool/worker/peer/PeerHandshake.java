@@ -12,9 +12,9 @@ import org.clpool.proto.PeerProof;
 import org.clpool.proto.Preamble;
 import org.clpool.proto.Service;
 import org.clpool.worker.link.Framed;
+import org.clpool.worker.link.SessionTls;
 import org.clpool.worker.link.ShimLink;
 import org.clpool.worker.link.Socket;
-import org.clpool.worker.link.SessionTls;
 
 /** Both ends of the start of peer.proto. Each returns the link once the other end is proven. */
 final class PeerHandshake {

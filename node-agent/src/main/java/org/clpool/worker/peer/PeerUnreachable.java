@@ -8,6 +8,7 @@ public final class PeerUnreachable extends ClException {
   private static final long serialVersionUID = 1L;
 
   PeerUnreachable(String address, Exception cause) {
-    super(Cl.OUT_OF_RESOURCES, "cannot pull from the node at " + address + ": " + cause.getMessage());
+    super(
+        Cl.OUT_OF_RESOURCES, "cannot pull from the node at " + address + ": " + cause.getMessage());
   }
 }

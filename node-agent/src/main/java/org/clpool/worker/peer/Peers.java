@@ -11,8 +11,8 @@ import org.clpool.worker.Limits;
 import org.clpool.worker.ProtocolViolation;
 import org.clpool.worker.Worker;
 import org.clpool.worker.link.Framed;
-import org.clpool.worker.link.Socket;
 import org.clpool.worker.link.SessionTls;
+import org.clpool.worker.link.Socket;
 import org.clpool.worker.memory.ObjectTable;
 import org.clpool.worker.os.Threads;
 

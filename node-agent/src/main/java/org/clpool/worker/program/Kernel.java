@@ -57,7 +57,8 @@ public final class Kernel {
     this.rules = rules;
     this.nonUniform = nonUniform;
     name = info.getName().toString(StandardCharsets.ISO_8859_1);
-    kinds = info.getParametersList().stream().map(Parameter::getKind).toArray(Parameter.Kind[]::new);
+    kinds =
+        info.getParametersList().stream().map(Parameter::getKind).toArray(Parameter.Kind[]::new);
     groupSize = workGroup(info, Cl.KERNEL_WORK_GROUP_SIZE)[0];
     requiredGroup = workGroup(info, Cl.KERNEL_COMPILE_WORK_GROUP_SIZE);
     localMemoryBytes = workGroup(info, Cl.KERNEL_LOCAL_MEM_SIZE)[0];
@@ -111,7 +112,8 @@ public final class Kernel {
   /** Throws unless the driver takes a value of this size. */
   public void checkArgument(int index, long size) {
     if (size <= 0 || size > Limits.ARGUMENT_BYTES || kinds[index] != Parameter.Kind.KIND_VALUE) {
-      throw new ClException(Cl.INVALID_ARG_SIZE, "no argument of " + name + " has " + size + " bytes");
+      throw new ClException(
+          Cl.INVALID_ARG_SIZE, "no argument of " + name + " has " + size + " bytes");
     }
     Instance instance = borrow();
     try {

@@ -54,7 +54,8 @@ public final class ProgramMaker {
     boolean compile = request.getStep() == Build.Step.STEP_COMPILE;
     BuildOptions options =
         options(request, compile ? Cl.INVALID_COMPILER_OPTIONS : Cl.INVALID_BUILD_OPTIONS);
-    String source = source(request, compile ? Cl.COMPILE_PROGRAM_FAILURE : Cl.BUILD_PROGRAM_FAILURE);
+    String source =
+        source(request, compile ? Cl.COMPILE_PROGRAM_FAILURE : Cl.BUILD_PROGRAM_FAILURE);
     NativeProgram program = NativeProgram.ofSource(device.context(), prelude(options) + source);
     String text = options.forDriver(version2, true);
     int status = compile ? program.compile(text) : program.build(text);
@@ -68,7 +69,8 @@ public final class ProgramMaker {
     }
     BuildOptions options = options(request, Cl.INVALID_BUILD_OPTIONS);
     ProgramBinary binary = Binaries.unpack(request.getBinary(), device.identity());
-    NativeProgram program = NativeProgram.ofBinary(device.context(), binary.getCode().toByteArray());
+    NativeProgram program =
+        NativeProgram.ofBinary(device.context(), binary.getCode().toByteArray());
     int status = program.build(options.forDriver(version2, true));
     boolean executable = binary.getBinaryType() == Cl.PROGRAM_BINARY_TYPE_EXECUTABLE;
     return finish(
@@ -79,7 +81,8 @@ public final class ProgramMaker {
 
   private Result load(Build request) {
     ProgramBinary binary = Binaries.unpack(request.getBinary(), device.identity());
-    NativeProgram program = NativeProgram.ofBinary(device.context(), binary.getCode().toByteArray());
+    NativeProgram program =
+        NativeProgram.ofBinary(device.context(), binary.getCode().toByteArray());
     Built built = Built.newBuilder().setBinaryType(binary.getBinaryType()).build();
     return new Result(
         Cl.SUCCESS, "", built, new Program(device, program, binary, List.of(), shapeRules));
@@ -93,7 +96,8 @@ public final class ProgramMaker {
     // PoCL needs the option for argument info here too. By the specification it is no link option.
     NativeProgram.Linked linked =
         NativeProgram.link(device.context(), handles, options.forDriver(version2, true));
-    if (linked.status() == Cl.INVALID_LINKER_OPTIONS || linked.status() == Cl.INVALID_BUILD_OPTIONS) {
+    if (linked.status() == Cl.INVALID_LINKER_OPTIONS
+        || linked.status() == Cl.INVALID_BUILD_OPTIONS) {
       if (linked.program() != null) {
         linked.program().release();
       }

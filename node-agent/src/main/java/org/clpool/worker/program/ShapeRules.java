@@ -66,7 +66,8 @@ final class ShapeRules {
         throw refuse(Cl.INVALID_WORK_ITEM_SIZE, local, "passes " + Arrays.toString(itemSizes));
       }
       if (!(nonUniform && mayBeNonUniform) && Long.remainderUnsigned(global[i], local[i]) != 0) {
-        throw refuse(Cl.INVALID_WORK_GROUP_SIZE, local, "does not divide " + Arrays.toString(global));
+        throw refuse(
+            Cl.INVALID_WORK_GROUP_SIZE, local, "does not divide " + Arrays.toString(global));
       }
     }
   }

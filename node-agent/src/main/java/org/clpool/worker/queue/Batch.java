@@ -13,8 +13,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The commands of one queue that the driver has and whose end has not been reported. Only the
- * thread that runs the queue calls. A command gets a native event only if its own end matters
- * while later ones are in flight.
+ * thread that runs the queue calls. A command gets a native event only if its own end matters while
+ * later ones are in flight.
  */
 final class Batch {
   private static final int MAX_COMMANDS = 1024;
@@ -170,7 +170,8 @@ final class Batch {
       command.endNanos = command.startNanos + duration;
     } else {
       command.endNanos = Math.max(earliest, now);
-      command.startNanos = command.operation instanceof MarkerOperation ? command.endNanos : earliest;
+      command.startNanos =
+          command.operation instanceof MarkerOperation ? command.endNanos : earliest;
     }
     lastEndNanos = command.endNanos;
   }

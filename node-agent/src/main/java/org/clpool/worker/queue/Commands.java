@@ -104,7 +104,8 @@ public final class Commands {
         launches = launches + 1;
         yield new LaunchOperation(message.getLaunch(), device, objects);
       }
-      case WRITE -> write(message.getId(), own(message.getWrite().getTarget(), device), payloadSize);
+      case WRITE ->
+          write(message.getId(), own(message.getWrite().getTarget(), device), payloadSize);
       case READ -> read(message.getId(), own(message.getRead().getSource(), device));
       case COPY ->
           new CopyOperation(

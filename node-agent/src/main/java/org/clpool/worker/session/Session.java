@@ -27,9 +27,9 @@ import org.clpool.worker.SessionEnded;
 import org.clpool.worker.Worker;
 import org.clpool.worker.device.Device;
 import org.clpool.worker.link.Frame;
+import org.clpool.worker.link.SessionTls;
 import org.clpool.worker.link.ShimLink;
 import org.clpool.worker.link.Socket;
-import org.clpool.worker.link.SessionTls;
 import org.clpool.worker.memory.Buffer;
 import org.clpool.worker.memory.Image;
 import org.clpool.worker.memory.Memory;
@@ -79,7 +79,8 @@ public final class Session {
     }
     Events events = new Events();
     tls =
-        new SessionTls(assignment.getPrivateKey().toByteArray(), assignment.getCertificate().toByteArray());
+        new SessionTls(
+            assignment.getPrivateKey().toByteArray(), assignment.getCertificate().toByteArray());
     peers = new Peers(host, objects, tls, assignment.getEncryptPeers());
     link = new ShimLink(assignment, peers.secret(), this::handle, events);
     storage = new Storage(assignment.getDevicesList(), host, link, objects);
@@ -172,7 +173,8 @@ public final class Session {
 
   private void create(CreateBuffer request) {
     Device device = device(request.getDevice());
-    objects.add(request.getId(), new Buffer(device, storage, request.getAccess(), request.getSize()));
+    objects.add(
+        request.getId(), new Buffer(device, storage, request.getAccess(), request.getSize()));
   }
 
   private void create(CreateSubBuffer request) {
@@ -181,7 +183,8 @@ public final class Session {
   }
 
   private void create(CreateImage request) {
-    Memory buffer = request.getBuffer() == 0 ? null : objects.get(request.getBuffer(), Memory.class);
+    Memory buffer =
+        request.getBuffer() == 0 ? null : objects.get(request.getBuffer(), Memory.class);
     objects.add(request.getId(), new Image(device(request.getDevice()), storage, request, buffer));
   }
 

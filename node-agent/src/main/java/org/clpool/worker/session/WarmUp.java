@@ -88,7 +88,9 @@ public final class WarmUp {
     client.await(lastId);
     long buffer = createBuffer(BULK_BYTES);
     long start = System.nanoTime();
-    for (int i = 0; i < ROUNDS && !stop.getAsBoolean() && System.nanoTime() - start < MAX_NANOS; i++) {
+    for (int i = 0;
+        i < ROUNDS && !stop.getAsBoolean() && System.nanoTime() - start < MAX_NANOS;
+        i++) {
       round(buffer, i);
     }
     release(buffer);

@@ -30,7 +30,10 @@ final class WarmUpClient implements AutoCloseable {
   }
 
   void greet() throws IOException {
-    put(ToWorker.newBuilder().setHello(Hello.newBuilder().setVersion(ShimLink.VERSION)).build(), 0, 0);
+    put(
+        ToWorker.newBuilder().setHello(Hello.newBuilder().setVersion(ShimLink.VERSION)).build(),
+        0,
+        0);
     while (!receive().hasWelcome()) {
       // Nothing comes before it.
     }
@@ -52,7 +55,8 @@ final class WarmUpClient implements AutoCloseable {
   void await(long id) throws IOException {
     while (true) {
       ToShim message = receive();
-      if (message.hasFatal() || message.getDone().getStatus() + message.getReply().getStatus() < 0) {
+      if (message.hasFatal()
+          || message.getDone().getStatus() + message.getReply().getStatus() < 0) {
         throw new IOException(message.toString());
       }
       if (message.getDone().getCommand() == id || message.getReply().getRequest() == id) {

@@ -26,7 +26,17 @@ class BuildInputTest {
 
   @ParameterizedTest
   @ValueSource(
-      strings = {"-I.", "-include", "-Xclang", "-Wp,-MD", "@file", "-D", "-D1", "-DA=\"", "-DA='1 -I/b'"})
+      strings = {
+        "-I.",
+        "-include",
+        "-Xclang",
+        "-Wp,-MD",
+        "@file",
+        "-D",
+        "-D1",
+        "-DA=\"",
+        "-DA='1 -I/b'"
+      })
   void anyOtherOptionIsRefusedByName(String option) {
     assertThatThrownBy(() -> options("-w " + option))
         .isInstanceOf(ClException.class)
