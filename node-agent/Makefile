@@ -12,7 +12,7 @@ PREPROCESS := $(LANGUAGE) -I$(SOURCE) -isystem $(JDK)/include -isystem $(JDK)/in
 BUILD := $(CC) $(PREPROCESS) $(WARNINGS) $(HARDEN) $(CFLAGS) $(HARDEN_LINK) $(LDFLAGS)
 
 .PHONY: all flags
-all: $(if $(LAUNCHER),$(NATIVE)/clpool-launch) $(if $(JNI),$(NATIVE)/libclpool_jni.so) \
+all: $(NATIVE)/clpool-launch $(NATIVE)/libclpool_jni.so \
   $(NATIVE)/libclpool_link.so $(NATIVE)/clpool-probe target/unpacked
 flags:
 	@echo $(PREPROCESS)
