@@ -113,7 +113,8 @@ public final class Agent implements AutoCloseable {
     directories.close();
   }
 
-  private List<ProbedDevice> awaitDevices() {
+  /** All of this host's devices, exported or not. */
+  public List<ProbedDevice> awaitDevices() {
     CompletableFuture.anyOf(probe.devices(), probe.exit())
         .completeOnTimeout(null, PROBE_TIMEOUT.toSeconds(), TimeUnit.SECONDS)
         .join();

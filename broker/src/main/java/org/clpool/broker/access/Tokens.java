@@ -10,6 +10,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.LongSupplier;
+import java.util.function.Predicate;
 import org.clpool.broker.store.Journal;
 import org.clpool.broker.store.Records;
 import org.clpool.proto.CreateToken;
@@ -96,6 +97,9 @@ public final class Tokens {
     if (Long.compareUnsigned(request.getLifetimeMs(), MAX_LIFETIME_MS) > 0) {
       throw Refusals.badRequest("a token expires within 100 years, or never");
     }
+    if (!request.getJob().isEmpty() && request.getRole() != Role.ROLE_CLIENT) {
+      throw Refusals.badRequest("only a client token can be bound to a job");
+    }
     String tenant = request.getTenant();
     if (request.getRole() != Role.ROLE_AGENT) {
       tenant = tenant.isEmpty() ? Tenants.DEFAULT : Refusals.checkName("tenant", tenant);
@@ -111,6 +115,7 @@ public final class Tokens {
                 .setRole(request.getRole())
                 .setTenant(tenant)
                 .setComment(Text.harmless(request.getComment(), 200))
+                .setJob(Text.harmless(request.getJob(), 64))
                 .setCreatedMs(now)
                 .setExpiresMs(request.getLifetimeMs() == 0 ? 0 : now + request.getLifetimeMs()));
     return journal
@@ -135,6 +140,17 @@ public final class Tokens {
               + " `clpool token create --role admin`");
     }
     return journal.delete(RECORDS + id, true).thenRun(() -> byId.remove(id));
+  }
+
+  /** Forgets each token that is bound to a job that no longer runs. */
+  public void dropWithTheirJobs(Predicate<String> runs) {
+    for (StoredToken token : List.copyOf(byId.values())) {
+      TokenInfo info = token.getInfo();
+      if (!info.getJob().isEmpty() && !runs.test(info.getJob())) {
+        byId.remove(info.getId());
+        journal.deleteLater(RECORDS + info.getId());
+      }
+    }
   }
 
   static StoredToken stored(Token token, TokenInfo.Builder info) {

@@ -7,6 +7,7 @@ import com.google.protobuf.MessageLite;
 import java.util.concurrent.CompletableFuture;
 import org.clpool.broker.access.Refusals;
 import org.clpool.broker.access.Tokens;
+import org.clpool.broker.pool.Keeper;
 import org.clpool.broker.pool.Pool;
 import org.clpool.proto.AdminReply;
 import org.clpool.proto.AdminRequest;
@@ -15,6 +16,7 @@ import org.clpool.proto.Refusal;
 import org.clpool.proto.Role;
 import org.clpool.proto.Text;
 import org.clpool.proto.TokenInfo;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -25,6 +27,9 @@ final class AdminConversation implements Conversation {
   private final Connection connection;
   private final Pool pool;
   private final TokenInfo caller;
+
+  /** Of the latest request to keep a job, which may still wait for devices. */
+  private @Nullable Keeper keeper;
 
   AdminConversation(Connection connection, Pool pool, TokenInfo caller) {
     this.connection = connection;
@@ -50,6 +55,13 @@ final class AdminConversation implements Conversation {
   @Override
   public MessageLite wrap(Refusal refusal) {
     return AdminReply.newBuilder().setRefusal(refusal).build();
+  }
+
+  @Override
+  public void closed(boolean wentSilent) {
+    if (keeper != null) {
+      pool.release(keeper, wentSilent);
+    }
   }
 
   private CompletableFuture<AdminReply.Builder> answer(AdminRequest request) {
@@ -91,6 +103,10 @@ final class AdminConversation implements Conversation {
               pool.tenants().remove(request.getRemoveTenant()),
               "removed tenant",
               request.getRemoveTenant());
+      case KEEP_JOB -> {
+        keeper = new Keeper(caller, request.getKeepJob());
+        yield pool.keep(keeper, request.getKeepJob().getJob()).thenApply(reply::setJob);
+      }
       case KIND_NOT_SET -> throw Refusals.badRequest("this broker does not know that request");
     };
   }

@@ -6,6 +6,11 @@ import org.clpool.proto.TokenInfo;
 public interface Holder {
   TokenInfo token();
 
+  /** The name under which its job is to outlast it, or empty. */
+  default String keptAs() {
+    return "";
+  }
+
   /** Its job is over. Does not come back into the pool before it returns. */
   void dismiss();
 }

@@ -62,6 +62,10 @@ final class Job {
     return about.getId();
   }
 
+  boolean isKept() {
+    return !about.getKeptAs().isEmpty();
+  }
+
   String opener() {
     return tokenIds.iterator().next();
   }

@@ -33,7 +33,8 @@ import org.slf4j.LoggerFactory;
  * <p>A job <i>ends</i> when it is closed or killed, or when all its connections are hung up; that
  * is final, and ends its sessions. It <i>lapses</i> when it has no holder and no session. Its
  * devices are free then too, but as the broker may be the one that was cut off, a claim or a
- * session that turns up later brings it back, if the devices can still be had.
+ * session that turns up later brings it back, if the devices can still be had. A <i>kept</i> job
+ * belongs to a scheduler, and only ends when it is killed.
  */
 final class Jobs {
   static final long GRACE_MS = 30_000;
@@ -86,6 +87,21 @@ final class Jobs {
     return held.get(holder);
   }
 
+  /** The running job that is kept under the name, if the name is not empty. */
+  @Nullable Job keptAs(String name) {
+    if (name.isEmpty()) {
+      return null;
+    }
+    return running.values().stream()
+        .filter(job -> job.about.getKeptAs().equals(name))
+        .findFirst()
+        .orElse(null);
+  }
+
+  boolean runs(String id) {
+    return running.containsKey(id);
+  }
+
   Job start(Holder holder, OpenJob request, List<Device> devices) {
     StoredJob about =
         StoredJob.newBuilder()
@@ -96,6 +112,7 @@ final class Jobs {
             .setHost(Text.harmless(request.getHost(), 100))
             .setExclusive(request.getRequest().getExclusive())
             .setCounted(request.getRequest().getCount() != 0)
+            .setKeptAs(holder.keptAs())
             .setStartedMs(clock.wallMs())
             .build();
     Job job = new Job(about, devices);
@@ -247,7 +264,7 @@ final class Jobs {
 
   private void review(Job job) {
     long now = clock.nowMs();
-    if (!job.holders.isEmpty() || now < job.keptUntilMs) {
+    if (!job.holders.isEmpty() || now < job.keptUntilMs || job.isKept()) {
       return;
     }
     if (job.sessions.isEmpty()) {

@@ -72,6 +72,7 @@ public final class Pool {
     if (sinceMs > PAUSE_MS) {
       agents.excuse(sinceMs - TICK_MS);
     }
+    tokens.dropWithTheirJobs(jobs::runs);
     jobs.dropTokens(tokens::isValid);
     agents.tick();
     jobs.tick();
@@ -83,11 +84,13 @@ public final class Pool {
   /** Completes once the job is stored, so that no later term gives its devices away. */
   public CompletableFuture<Lease> open(Holder holder, OpenJob request) {
     checkIdle(holder);
+    checkReach(holder.token(), "");
     return line.enter(holder, request).thenCompose(job -> saveAndIssue(job, holder));
   }
 
   public CompletableFuture<Lease> join(Holder holder, String id) {
     checkIdle(holder);
+    checkReach(holder.token(), id);
     Job job = jobs.get(id, holder.token().getTenant());
     return jobs.hold(job, holder)
         ? saveAndIssue(job, holder)
@@ -97,6 +100,7 @@ public final class Pool {
   public CompletableFuture<Lease> reclaim(Holder holder, ByteString claim) {
     checkIdle(holder);
     String id = leases.claimedJob(claim);
+    checkReach(holder.token(), id);
     String tenant = holder.token().getTenant();
     jobs.revive(id, job -> job.about.getTenant().equals(tenant) && tokens.isValid(job.opener()));
     return join(holder, id);
@@ -106,6 +110,9 @@ public final class Pool {
     Job job = jobs.heldBy(holder);
     if (job == null) {
       throw Refusals.badRequest("this connection holds no job");
+    }
+    if (job.isKept()) {
+      throw Refusals.forbidden("job " + job.id() + " is its scheduler's to end");
     }
     jobs.end(job, "has finished");
     line.serve();
@@ -150,9 +157,23 @@ public final class Pool {
   }
 
   public void kill(TokenInfo caller, String id) {
+    checkReach(caller, id);
     Job job = jobs.get(id, caller.getRole() == Role.ROLE_ADMIN ? null : caller.getTenant());
     jobs.kill(job, "was killed with `clpool kill` by token " + caller.getId());
     line.serve();
+  }
+
+  /** Completes with the job's id once it is stored. To stop waiting, release the keeper. */
+  public CompletableFuture<String> keep(Keeper keeper, OpenJob request) {
+    Job older = jobs.keptAs(keeper.keptAs());
+    if (older != null
+        && (!older.about.getTenant().equals(keeper.token().getTenant())
+            || older.devices.size() < request.getRequest().getCount())) {
+      jobs.kill(older, "was ended, as its scheduler gave its name to another job");
+    }
+    return line.enter(keeper, request)
+        .thenCompose(job -> jobs.save(job).thenApply(saved -> job.id()))
+        .whenComplete((id, failure) -> jobs.release(keeper, false));
   }
 
   public CompletableFuture<Void> drain(String node, boolean drained) {
@@ -188,6 +209,14 @@ public final class Pool {
 
   private void devicesFreed() {
     line.changed();
+  }
+
+  private static void checkReach(TokenInfo token, String job) {
+    if (!token.getJob().isEmpty() && !token.getJob().equals(job)) {
+      throw Refusals.forbidden(
+          "this token may only join job %s, which a scheduler set up. Leave CLPOOL_JOB as it was, and ask the scheduler for other devices"
+              .formatted(token.getJob()));
+    }
   }
 
   private void checkIdle(Holder holder) {

@@ -85,6 +85,7 @@ final class StatusView {
         .setId(job.id())
         .setTenant(job.about.getTenant())
         .setTokenId(job.opener())
+        .setKeptAs(job.about.getKeptAs())
         .setProgram(job.about.getProgram())
         .setHost(job.about.getHost())
         .setExclusive(job.about.getExclusive())

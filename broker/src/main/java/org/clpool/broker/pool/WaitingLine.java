@@ -108,6 +108,12 @@ final class WaitingLine {
 
   /** Starts or refuses the job, or else reserves devices for it and returns false. */
   private boolean settle(Waiter waiter) {
+    // Each node of a cluster job asks for it.
+    Job kept = jobs.keptAs(waiter.holder().keptAs());
+    if (kept != null) {
+      waiter.job().complete(kept);
+      return true;
+    }
     long now = clock.nowMs();
     boolean recovering =
         now < termStartMs + RECOVERY_MS && catalogue.nodes().stream().anyMatch(n -> !n.isUp() && n.instance.isEmpty());
