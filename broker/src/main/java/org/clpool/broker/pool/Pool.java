@@ -159,7 +159,8 @@ public final class Pool {
   public void kill(TokenInfo caller, String id) {
     checkReach(caller, id);
     Job job = jobs.get(id, caller.getRole() == Role.ROLE_ADMIN ? null : caller.getTenant());
-    jobs.kill(job, "was killed with `clpool kill` by token " + caller.getId());
+    String how = job.isKept() ? "was ended" : "was killed with `clpool kill`";
+    jobs.kill(job, how + " by token " + caller.getId());
     line.serve();
   }
 

@@ -31,12 +31,16 @@ record SlurmJob(String id, String state, String licences) {
         .toList();
   }
 
-  /** Whether Slurm counts the job's licences as taken. */
   boolean runs() {
     return RUNNING.contains(state);
   }
 
-  boolean namesPool() {
+  /** A user may give up a running job's licences, which Slurm then grants to another. */
+  boolean holdsLicences() {
+    return runs() && namesPool();
+  }
+
+  private boolean namesPool() {
     return licences.contains(LICENCE);
   }
 
