@@ -25,7 +25,14 @@ public final class NativeContext {
   final cl_context handle;
   final cl_device_id[] devices;
 
+  /**
+   * rusticl's clFinish waits only for what was enqueued since the last flush, and waiting for an
+   * event flushes its whole queue.
+   */
+  private final boolean finishNeedsMarker;
+
   public NativeContext(NativeDevice device) {
+    finishNeedsMarker = device.platformName().equals("rusticl");
     cl_context_properties properties = new cl_context_properties();
     properties.addProperty(CL.CL_CONTEXT_PLATFORM, device.platform);
     int[] status = new int[1];
@@ -40,7 +47,7 @@ public final class NativeContext {
     long properties = profiling ? CL.CL_QUEUE_PROFILING_ENABLE : 0;
     cl_command_queue queue = CL.clCreateCommandQueue(handle, devices[0], properties, status);
     check(status[0], "clCreateCommandQueue");
-    return new NativeQueue(queue);
+    return new NativeQueue(queue, finishNeedsMarker);
   }
 
   /** A buffer. {@code hostAddress} is zero unless the flags name a host pointer. */

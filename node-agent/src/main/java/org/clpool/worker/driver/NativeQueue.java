@@ -16,9 +16,11 @@ import org.jspecify.annotations.Nullable;
  */
 public final class NativeQueue {
   private final cl_command_queue handle;
+  private final boolean finishNeedsMarker;
 
-  NativeQueue(cl_command_queue handle) {
+  NativeQueue(cl_command_queue handle, boolean finishNeedsMarker) {
     this.handle = handle;
+    this.finishNeedsMarker = finishNeedsMarker;
   }
 
   /** Moves a box of a buffer to or from host memory. */
@@ -192,12 +194,14 @@ public final class NativeQueue {
 
   /** Blocks until all commands have ended. */
   public void finish() {
+    if (finishNeedsMarker) {
+      check(CL.clEnqueueMarkerWithWaitList(handle, 0, null, null), "clEnqueueMarkerWithWaitList");
+    }
     check(CL.clFinish(handle), "clFinish");
   }
 
   /** Like {@link #finish}, for a caller that has a failure to report already. */
   public void drain() {
-    // rusticl's clFinish waits only if something has been enqueued since the last flush.
     CL.clEnqueueMarkerWithWaitList(handle, 0, null, null);
     CL.clFinish(handle);
   }
