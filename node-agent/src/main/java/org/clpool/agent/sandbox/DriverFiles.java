@@ -106,7 +106,12 @@ final class DriverFiles {
   }
 
   private void addLibraryDirectory(Path directory) {
-    if (!directory.isAbsolute() || !Files.isDirectory(directory) || directory.getNameCount() < 2) {
+    if (!directory.isAbsolute() || !Files.isDirectory(directory)) {
+      return;
+    }
+    if (directory.getNameCount() < 2 || Path.of("/home").equals(directory.getParent())) {
+      // Such as /tmp or a user's home, which holds much that is not the driver's.
+      paths.addAll(Profile.children(directory, "*.{so,so.*}"));
       return;
     }
     paths.add(directory);
