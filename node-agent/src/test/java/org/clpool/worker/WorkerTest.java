@@ -30,8 +30,11 @@ class WorkerTest {
   void theWarmUpPlaysUntilItIsStopped() throws IOException {
     List<Device> devices = Device.all(PayloadPath.AUTO);
     AtomicInteger rounds = new AtomicInteger();
+    WarmUp.run(devices, devices.get(0), () -> rounds.incrementAndGet() < 0);
+    assertThat(rounds).hasValueGreaterThan(3);
+    rounds.set(0);
     WarmUp.run(devices, devices.get(0), () -> rounds.incrementAndGet() > 1);
-    assertThat(rounds).hasValue(2);
+    assertThat(rounds).hasValue(3);
   }
 
   @Test

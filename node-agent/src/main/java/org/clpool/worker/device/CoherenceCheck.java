@@ -7,10 +7,7 @@ import org.clpool.worker.driver.NativeMemory;
 import org.clpool.worker.driver.NativeQueue;
 import org.clpool.worker.os.Native;
 
-/**
- * Finds out whether a CPU driver works on a CL_MEM_USE_HOST_PTR buffer's own memory or on a copy.
- * In the first case a map and an unmap would only cost two trips through the driver's threads.
- */
+/** Finds out whether a driver works on a CL_MEM_USE_HOST_PTR buffer's own memory or on a copy. */
 final class CoherenceCheck {
   private static final int BYTES = 256 << 10;
   private static final int HALF = BYTES / 2;

@@ -31,7 +31,7 @@ public final class Device {
   private final NativeDevice driver;
   private final int driverVersion;
   private final boolean mapsBuffers;
-  private final boolean mayBeCoherent;
+  private final boolean maySkipMaps;
   private final long maxAllocationBytes;
   private final Queue<NativeQueue> idleQueues = new ConcurrentLinkedQueue<>();
   private @Nullable NativeContext context;
@@ -43,7 +43,7 @@ public final class Device {
     driverVersion = driver.version();
     boolean unified = info(Cl.DEVICE_HOST_UNIFIED_MEMORY).number() != 0;
     mapsBuffers = path == PayloadPath.MAPPED || (path == PayloadPath.AUTO && unified);
-    mayBeCoherent = path == PayloadPath.AUTO && unified && isCpu();
+    maySkipMaps = path == PayloadPath.AUTO && unified && isCpu();
     maxAllocationBytes = info(Cl.DEVICE_MAX_MEM_ALLOC_SIZE).number();
   }
 
@@ -99,12 +99,17 @@ public final class Device {
     return mapsBuffers;
   }
 
-  /** Whether such a buffer's host memory is all that the device has of it, and needs no mapping. */
+  /** Whether the device works on such a buffer's host memory itself, and not on a copy. */
   public synchronized boolean isCoherent() {
     if (coherent == null) {
-      coherent = mayBeCoherent && CoherenceCheck.passes(this);
+      coherent = mapsBuffers && CoherenceCheck.passes(this);
     }
     return coherent;
+  }
+
+  /** Whether that memory may be touched unmapped. Only a CPU is sure to share the host's caches. */
+  public boolean skipsMaps() {
+    return maySkipMaps && isCoherent();
   }
 
   /** Opens the context on first use. */

@@ -3,20 +3,19 @@ package org.clpool.worker.link;
 import io.netty.buffer.UnpooledByteBufAllocator;
 import io.netty.handler.ssl.SslContext;
 import java.io.IOException;
+import java.util.function.Supplier;
 import org.clpool.proto.Identity;
 import org.clpool.proto.Tls;
 import org.jspecify.annotations.Nullable;
 
 /** Starts TLS on sockets, with one session's key. Any thread may call. */
 public final class SessionTls {
-  private final byte[] privateKey;
-  private final byte[] certificate;
+  private final Supplier<Identity> identity;
   private @Nullable SslContext server;
 
-  /** Takes a PKCS #8 key and a certificate, both DER, and reads them when first needed. */
-  public SessionTls(byte[] privateKey, byte[] certificate) {
-    this.privateKey = privateKey.clone();
-    this.certificate = certificate.clone();
+  /** Asks for the key only when it is first needed, as many sessions never use TLS. */
+  public SessionTls(Supplier<Identity> identity) {
+    this.identity = identity;
   }
 
   /** Shakes hands as the server. */
@@ -38,7 +37,7 @@ public final class SessionTls {
 
   private synchronized SslContext server() {
     if (server == null) {
-      server = Tls.server(Identity.of(privateKey, certificate));
+      server = Tls.server(identity.get());
     }
     return server;
   }

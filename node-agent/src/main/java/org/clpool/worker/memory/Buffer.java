@@ -30,7 +30,8 @@ public final class Buffer extends Memory {
 
   /** The segment that is this buffer's own storage, or zero. It may block. */
   public long segment() {
-    Pages own = pages();
+    // A driver that keeps a copy could overwrite what the program has put in its mapping.
+    Pages own = device().isCoherent() ? pages() : null;
     return own == null ? 0 : own.segment();
   }
 

@@ -17,7 +17,7 @@ final class MappedTransfer implements Transfer {
   private final Pages pages;
   private final Box range;
   private final long flags;
-  private final boolean coherent;
+  private final boolean skipsMaps;
   private final boolean forShim;
   private @Nullable ByteBuffer mapped;
   private long position;
@@ -28,7 +28,7 @@ final class MappedTransfer implements Transfer {
     this.pages = pages;
     this.range = area.packed();
     this.flags = write ? Cl.MAP_WRITE_INVALIDATE_REGION : Cl.MAP_READ;
-    this.coherent = area.memory().device().isCoherent();
+    this.skipsMaps = area.memory().device().skipsMaps();
     this.forShim = forShim;
   }
 
@@ -52,7 +52,7 @@ final class MappedTransfer implements Transfer {
     long start = range.x() + position;
     long size = range.width() - position;
     long address = pages.address + start;
-    if (!coherent) {
+    if (!skipsMaps) {
       size = Math.min(size, MAPPED_BYTES);
       mapped = queue.map(buffer, flags, start, (int) size);
       address = Native.address(mapped);

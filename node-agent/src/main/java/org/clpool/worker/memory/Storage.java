@@ -34,6 +34,7 @@ public final class Storage {
   private final AtomicInteger segments = new AtomicInteger();
   private final AtomicLong lastSegmentId = new AtomicLong();
   private final Map<RingKind, ArrayDeque<Ring>> idleRings = new HashMap<>();
+  private boolean trimmed;
 
   public Storage(List<DeviceRight> rights, Worker.Host host, ShimLink link, ObjectTable objects) {
     this.host = host;
@@ -51,8 +52,9 @@ public final class Storage {
     return used;
   }
 
-  /** Frees the rings that no transfer uses. */
+  /** Frees the rings that no transfer uses, and keeps none from now on. */
   public synchronized void trim() {
+    trimmed = true;
     idleRings.values().forEach(rings -> rings.forEach(Ring::free));
     idleRings.clear();
   }
@@ -134,7 +136,7 @@ public final class Storage {
   void giveBack(Ring ring) {
     synchronized (this) {
       ArrayDeque<Ring> idle = idle(ring.device(), ring.isShared());
-      if (idle.size() < IDLE_RINGS) {
+      if (idle.size() < IDLE_RINGS && !trimmed) {
         idle.push(ring);
         return;
       }

@@ -28,12 +28,13 @@ public final class KernelOutput {
     Threads.run(this::watch);
   }
 
-  /** Starts the capture if need be, and sends all further output to {@code listener}. */
-  public static KernelOutput sendTo(Consumer<byte[]> listener) {
-    synchronized (INSTANCE) {
-      INSTANCE.listener = listener;
-    }
+  /** Starts the capture if need be. Output is dropped until there is a listener. */
+  public static KernelOutput capture() {
     return INSTANCE;
+  }
+
+  public synchronized void sendTo(Consumer<byte[]> next) {
+    listener = next;
   }
 
   /** Returns when the listener has had all that was printed before the call. */

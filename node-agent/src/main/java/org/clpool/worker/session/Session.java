@@ -9,6 +9,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Supplier;
 import org.clpool.proto.Assignment;
 import org.clpool.proto.Attachment;
 import org.clpool.proto.CreateBuffer;
@@ -17,6 +18,7 @@ import org.clpool.proto.CreateQueue;
 import org.clpool.proto.CreateSampler;
 import org.clpool.proto.CreateSubBuffer;
 import org.clpool.proto.DeviceRight;
+import org.clpool.proto.Identity;
 import org.clpool.proto.Output;
 import org.clpool.proto.ToShim;
 import org.clpool.proto.ToWorker;
@@ -65,11 +67,15 @@ public final class Session {
   private final Semaphore shimHandshakes = new Semaphore(Limits.HANDSHAKES);
   private final Semaphore peerHandshakes = new Semaphore(Limits.HANDSHAKES);
   private final AtomicBoolean ended = new AtomicBoolean();
-  private volatile @Nullable KernelOutput kernelOutput;
+  private final KernelOutput kernelOutput = KernelOutput.capture();
   private volatile @Nullable Future<?> watchdog;
 
   /** {@code all} holds each of the node's devices at its index. */
   public Session(List<Device> all, Assignment assignment, Worker.Host host) {
+    this(all, assignment, host, () -> identity(assignment));
+  }
+
+  Session(List<Device> all, Assignment assignment, Worker.Host host, Supplier<Identity> identity) {
     this.assignment = assignment;
     this.host = host;
     for (DeviceRight right : assignment.getDevicesList()) {
@@ -78,9 +84,7 @@ public final class Session {
       }
     }
     Events events = new Events();
-    tls =
-        new SessionTls(
-            assignment.getPrivateKey().toByteArray(), assignment.getCertificate().toByteArray());
+    tls = new SessionTls(identity);
     peers = new Peers(host, objects, tls, assignment.getEncryptPeers());
     link = new ShimLink(assignment, peers.secret(), this::handle, events);
     storage = new Storage(assignment.getDevicesList(), host, link, objects);
@@ -91,7 +95,7 @@ public final class Session {
 
   /** Starts the session's timers, and takes over what kernels print. */
   public void start() {
-    kernelOutput = KernelOutput.sendTo(this::sendOutput);
+    kernelOutput.sendTo(this::sendOutput);
     link.start();
     long limitMillis = assignment.getKernelTimeLimitMs();
     if (limitMillis != 0) {
@@ -153,6 +157,11 @@ public final class Session {
   void trim() {
     objects.sweep();
     storage.trim();
+  }
+
+  private static Identity identity(Assignment assignment) {
+    return Identity.of(
+        assignment.getPrivateKey().toByteArray(), assignment.getCertificate().toByteArray());
   }
 
   private void handle(ToWorker message, int payloadSize) throws IOException {
@@ -247,10 +256,7 @@ public final class Session {
 
     @Override
     public void flushKernelOutput() {
-      KernelOutput output = kernelOutput;
-      if (output != null) {
-        output.flush();
-      }
+      kernelOutput.flush();
     }
 
     @Override

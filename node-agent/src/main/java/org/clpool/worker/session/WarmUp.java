@@ -4,6 +4,7 @@ import com.google.protobuf.ByteString;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BooleanSupplier;
 import org.clpool.proto.Argument;
 import org.clpool.proto.Assignment;
@@ -13,6 +14,7 @@ import org.clpool.proto.Command;
 import org.clpool.proto.CreateBuffer;
 import org.clpool.proto.CreateQueue;
 import org.clpool.proto.DeviceRight;
+import org.clpool.proto.Identity;
 import org.clpool.proto.Launch;
 import org.clpool.proto.Marker;
 import org.clpool.proto.Read;
@@ -33,46 +35,65 @@ import org.clpool.worker.os.Native;
 public final class WarmUp {
   private static final String SOURCE =
       "kernel void warm(global uint *a, uint n) { a[get_global_id(0)] += n; }";
-  private static final int ROUNDS = 400;
-  private static final long MAX_NANOS = TimeUnit.SECONDS.toNanos(3);
+  private static final int PLAIN_ROUNDS = 200;
+  private static final int TLS_ROUNDS = 40;
+  private static final long MAX_NANOS_PER_STAGE = TimeUnit.SECONDS.toNanos(1);
+  private static final long GRACE_MILLIS = 60_000;
   private static final int SMALL_BYTES = 4096;
   private static final int BULK_BYTES = 256 << 10;
 
-  private final WarmUpClient client;
+  private final WarmUpClient client = new WarmUpClient();
+  private final Session session;
   private final int device;
+  private final BooleanSupplier stop;
+  private final AtomicReference<Identity> identity = new AtomicReference<>();
   private long lastId;
   private long queue;
   private long program;
 
-  private WarmUp(WarmUpClient client, int device) {
-    this.client = client;
+  private WarmUp(List<Device> devices, int device, BooleanSupplier stop) {
     this.device = device;
+    this.stop = stop;
+    Assignment assignment =
+        Assignment.newBuilder()
+            .addDevices(DeviceRight.newBuilder().setIndex(device))
+            .setGraceMs(GRACE_MILLIS)
+            .build();
+    session = new Session(devices, assignment, new NoHost(), identity::get);
   }
 
-  /** Blocks for a second or two, or until {@code stop} says so. */
+  /** Blocks for two or three seconds, or until {@code stop} says so. */
   public static void run(List<Device> devices, Device device, BooleanSupplier stop)
       throws IOException {
+    WarmUp warmUp = new WarmUp(devices, device.index(), stop);
+    try {
+      warmUp.play();
+    } finally {
+      warmUp.session.end("the warm-up is over");
+      warmUp.client.close();
+      warmUp.session.trim();
+    }
+  }
+
+  /** Moves the session to a new connection. */
+  private void connect(boolean tls) throws IOException {
+    byte[] fingerprint = null;
+    if (tls) {
+      Identity made = Identity.selfSigned();
+      identity.set(Identity.of(made.privateKeyDer(), made.certificateDer()));
+      fingerprint = made.fingerprint();
+    }
     int[] ends = new int[2];
     int result = Native.socketPair(ends);
     if (result < 0) {
       throw new IOException("cannot make a socket pair: " + Native.describe(-result));
     }
-    Assignment assignment =
-        Assignment.newBuilder()
-            .addDevices(DeviceRight.newBuilder().setIndex(device.index()))
-            .build();
-    Session session = new Session(devices, assignment, new NoHost());
-    session.attach(ends[0], Attachment.newBuilder().setUnixSocket(true).build());
-    try (WarmUpClient client = new WarmUpClient(ends[1])) {
-      client.greet();
-      new WarmUp(client, device.index()).play(stop);
-    } finally {
-      session.end("the warm-up is over");
-      session.trim();
-    }
+    session.attach(ends[0], Attachment.newBuilder().setTls(tls).build());
+    client.connect(ends[1], fingerprint);
   }
 
-  private void play(BooleanSupplier stop) throws IOException {
+  private void play() throws IOException {
+    connect(false);
     queue = ++lastId;
     program = ++lastId;
     send(
@@ -87,15 +108,25 @@ public final class WarmUp {
     send(ToWorker.newBuilder().setRequest(Request.newBuilder().setId(++lastId).setBuild(build)));
     client.await(lastId);
     long buffer = createBuffer(BULK_BYTES);
-    long start = System.nanoTime();
-    for (int i = 0;
-        i < ROUNDS && !stop.getAsBoolean() && System.nanoTime() - start < MAX_NANOS;
-        i++) {
-      round(buffer, i);
+    stage(buffer, PLAIN_ROUNDS);
+    // TLS comes in the middle: local programs never need it, and it makes the JIT start some over.
+    if (!stop.getAsBoolean()) {
+      connect(true);
+      stage(buffer, TLS_ROUNDS);
+      connect(false);
+      stage(buffer, PLAIN_ROUNDS);
     }
     release(buffer);
     release(program);
     release(queue);
+    client.ping();
+  }
+
+  private void stage(long buffer, int rounds) throws IOException {
+    long end = System.nanoTime() + MAX_NANOS_PER_STAGE;
+    for (int i = 0; i < rounds && !stop.getAsBoolean() && end - System.nanoTime() > 0; i++) {
+      round(buffer, i);
+    }
     client.ping();
   }
 

@@ -3,39 +3,44 @@ package org.clpool.worker.session;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.Objects;
 import org.clpool.proto.Data;
 import org.clpool.proto.Grant;
 import org.clpool.proto.Hello;
 import org.clpool.proto.Ping;
 import org.clpool.proto.ToShim;
 import org.clpool.proto.ToWorker;
+import org.clpool.worker.link.Connection;
 import org.clpool.worker.link.Framed;
+import org.clpool.worker.link.SessionTls;
 import org.clpool.worker.link.ShimLink;
 import org.clpool.worker.link.Socket;
 import org.clpool.worker.os.Native;
+import org.jspecify.annotations.Nullable;
 
 /** As much of a shim as the warm-up needs. It batches, and its payloads' bytes mean nothing. */
 final class WarmUpClient implements AutoCloseable {
   private static final int BUFFER_BYTES = 320 << 10;
 
-  private final Socket socket;
   private final ByteBuffer buffer =
       ByteBuffer.allocateDirect(BUFFER_BYTES).order(ByteOrder.LITTLE_ENDIAN);
   private final long address = Native.address(buffer);
+  private @Nullable Connection connection;
   private long sent;
   private long received;
 
-  WarmUpClient(int descriptor) {
-    socket = new Socket(descriptor);
-  }
-
-  void greet() throws IOException {
-    put(
-        ToWorker.newBuilder().setHello(Hello.newBuilder().setVersion(ShimLink.VERSION)).build(),
-        0,
-        0);
-    while (!receive().hasWelcome()) {
-      // Nothing comes before it.
+  /** Takes over a socket, with TLS if there is a fingerprint. The last one must be idle. */
+  void connect(int descriptor, byte @Nullable [] fingerprint) throws IOException {
+    close();
+    Socket socket = new Socket(descriptor);
+    connection = socket;
+    if (fingerprint != null) {
+      connection = SessionTls.connect(socket, fingerprint);
+    }
+    Hello.Builder hello = Hello.newBuilder().setVersion(ShimLink.VERSION);
+    put(ToWorker.newBuilder().setHello(hello).build(), 0, 0);
+    if (!receive().hasWelcome()) {
+      throw new IOException("the private session sent no Welcome");
     }
   }
 
@@ -75,7 +80,9 @@ final class WarmUpClient implements AutoCloseable {
 
   @Override
   public void close() {
-    socket.close();
+    if (connection != null) {
+      connection.socket().close();
+    }
   }
 
   private void put(ToWorker message, int payloadSize, long sequence) {
@@ -85,6 +92,7 @@ final class WarmUpClient implements AutoCloseable {
   }
 
   private ToShim receive() throws IOException {
+    Connection socket = Objects.requireNonNull(connection);
     if (buffer.position() > 0) {
       socket.write(address, buffer.position(), 0, 0, -1);
       buffer.clear();
