@@ -8,6 +8,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
 import org.clpool.proto.ToWorker;
 import org.clpool.worker.Limits;
 import org.clpool.worker.ProtocolViolation;
@@ -53,7 +54,7 @@ public final class Inbox {
   private int payloadLeft;
   private long lastOwed;
   private long bytesSinceTold;
-  private volatile long receivedBytes;
+  private final AtomicLong receivedBytes = new AtomicLong();
   private volatile boolean leaving;
 
   Inbox(Outbox outbox, Handler handler) {
@@ -93,7 +94,7 @@ public final class Inbox {
   }
 
   public long receivedBytes() {
-    return receivedBytes;
+    return receivedBytes.get();
   }
 
   boolean isLeaving() {
@@ -174,7 +175,7 @@ public final class Inbox {
       require(payloadLeft == 0, "a message has a payload that it must not have");
       acknowledgeIfDue(frameBytes, message.getData().getAcknowledge());
     }
-    receivedBytes = receivedBytes + frameBytes;
+    receivedBytes.addAndGet(frameBytes);
   }
 
   private void handleUnnumbered(ToWorker message) {

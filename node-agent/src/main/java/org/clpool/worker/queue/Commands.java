@@ -5,6 +5,7 @@ import static org.clpool.worker.ProtocolViolation.require;
 import java.io.IOException;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
 import org.clpool.proto.Command;
 import org.clpool.proto.Data;
 import org.clpool.proto.Pull;
@@ -39,7 +40,7 @@ public final class Commands {
   private final Owner owner;
   private final Ledger ledger = new Ledger();
   private final Set<CommandQueue> queues = ConcurrentHashMap.newKeySet();
-  private volatile long launches;
+  private final AtomicLong launches = new AtomicLong();
 
   public Commands(
       ShimLink link,
@@ -90,7 +91,7 @@ public final class Commands {
 
   /** Any thread may call. */
   public long launches() {
-    return launches;
+    return launches.get();
   }
 
   /** For how long the oldest running kernel has been waited for. Any thread may call. */
@@ -101,7 +102,7 @@ public final class Commands {
   private Operation operation(Command message, Device device, int payloadSize) throws IOException {
     return switch (message.getKindCase()) {
       case LAUNCH -> {
-        launches = launches + 1;
+        launches.incrementAndGet();
         yield new LaunchOperation(message.getLaunch(), device, objects);
       }
       case WRITE ->
