@@ -17,6 +17,7 @@ import org.clpool.worker.link.Socket;
 import org.clpool.worker.os.Native;
 
 /** The shim's side of session.proto's framing, with a link that can be cut at a chosen byte. */
+@SuppressWarnings("ArrayRecordComponent") // Frames are never compared.
 final class TestLink {
   record Received(ToShim message, byte[] payload) {}
 

@@ -89,7 +89,7 @@ public final class Image extends Memory {
   @Override
   void zero(NativeMemory handle) {
     Area all = new Area(this, whole);
-    long step = Zeros.BYTES - Zeros.BYTES % pixelBytes;
+    long step = (long) Zeros.BYTES - Zeros.BYTES % pixelBytes;
     NativeQueue queue = device().borrowQueue();
     try {
       for (long offset = 0; offset < bytes; offset += step) {

@@ -33,7 +33,7 @@ final class RingTransfer implements Transfer {
     this.area = area;
     this.write = write;
     Memory target = area.memory();
-    chunkBytes = Ring.CHUNK_BYTES - Ring.CHUNK_BYTES % target.elementBytes();
+    chunkBytes = (long) Ring.CHUNK_BYTES - Ring.CHUNK_BYTES % target.elementBytes();
     chunks = (area.bytes() - 1) / chunkBytes + 1;
     ring = target.storage.borrowRing(target.device(), forShim);
     try {
