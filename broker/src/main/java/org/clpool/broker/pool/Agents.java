@@ -68,6 +68,7 @@ final class Agents {
     node.instance = registration.getInstance();
     node.heardAtMs = clock.nowMs();
     node.rosterChanged = true;
+    node.peers = null;
     LOG.info(
         "node {} is up at {} with {}, token {}",
         node.name,
@@ -96,6 +97,15 @@ final class Agents {
     node.heardAtMs = clock.nowMs();
     absorb(node, heartbeat);
     node.send(ToAgent.newBuilder().setRoll(roll(node)));
+  }
+
+  /** Tells a new job's nodes of any that joined since their last heartbeat. */
+  void introduce(Job job) {
+    for (Node node : job.devicesByNode.keySet()) {
+      if (job.devicesByNode.size() > 1 && node.isUp() && !catalogue.peers().equals(node.peers)) {
+        node.send(ToAgent.newBuilder().setRoll(roll(node)));
+      }
+    }
   }
 
   void lost(Node node, String why) {
@@ -258,6 +268,10 @@ final class Agents {
       node.rosterChanged = false;
       roll.setRoster(leases.roster(node));
     }
+    if (!catalogue.peers().equals(node.peers)) {
+      roll.setPeers(catalogue.peers());
+    }
+    node.peers = catalogue.peers();
     sessionsByTenant.forEach(
         (tenant, all) -> {
           if (tenants.get(tenant).getSessionLimit() != 0) {

@@ -13,6 +13,7 @@ import org.clpool.broker.access.Refusals;
 import org.clpool.broker.store.Journal;
 import org.clpool.broker.store.Records;
 import org.clpool.proto.DeviceDescription;
+import org.clpool.proto.Peers;
 import org.clpool.proto.ProbedDevice;
 import org.clpool.proto.Register;
 import org.clpool.proto.StoredNode;
@@ -29,6 +30,7 @@ final class Catalogue {
 
   private final PoolKeys keys;
   private final Journal journal;
+  private @Nullable Peers peers;
 
   Catalogue(PoolKeys keys, Records records, Journal journal, long nowMs) {
     this.keys = keys;
@@ -43,6 +45,17 @@ final class Catalogue {
   /** By name. */
   Collection<Node> nodes() {
     return nodes.values();
+  }
+
+  /** The same object until a node comes, goes or moves. */
+  Peers peers() {
+    if (peers == null) {
+      peers =
+          Peers.newBuilder()
+              .addAllAddresses(nodes().stream().map(n -> n.registration.getPeerAddress()).toList())
+              .build();
+    }
+    return peers;
   }
 
   @Nullable Node find(String name) {
@@ -75,11 +88,15 @@ final class Catalogue {
 
   void forget(Node node) {
     nodes.remove(node.name);
+    peers = null;
     journal.deleteLater(RECORDS + node.name);
   }
 
   private Node describe(Register registration, String tokenId) {
     Node node = nodes.computeIfAbsent(registration.getName(), Node::new);
+    if (!node.registration.getPeerAddress().equals(registration.getPeerAddress())) {
+      peers = null;
+    }
     node.registration = registration.toBuilder().clearDevices().clearInstance().clearState().build();
     node.tokenId = tokenId;
     node.key = keys.nodeKey(node.name, tokenId);

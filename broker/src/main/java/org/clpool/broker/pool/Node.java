@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import org.clpool.proto.Peers;
 import org.clpool.proto.Register;
 import org.clpool.proto.SessionReport;
 import org.clpool.proto.ToAgent;
@@ -35,6 +36,10 @@ public final class Node {
   @Nullable AgentLink link;
   long heardAtMs;
   boolean rosterChanged;
+
+  /** What it was last told. */
+  @Nullable Peers peers;
+
   List<SessionReport> sessions = List.of();
 
   /** How many of those sessions each tenant has. */

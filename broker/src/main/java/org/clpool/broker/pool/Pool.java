@@ -227,6 +227,7 @@ public final class Pool {
   }
 
   private CompletableFuture<Lease> saveAndIssue(Job job, Holder holder) {
+    agents.introduce(job);
     return jobs.save(job)
         .whenComplete(
             (saved, failure) -> {

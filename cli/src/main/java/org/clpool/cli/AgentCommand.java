@@ -1,0 +1,233 @@
+package org.clpool.cli;
+
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.TimeUnit;
+import org.clpool.agent.Agent;
+import org.clpool.agent.AgentConfig;
+import org.clpool.agent.sandbox.Sandbox;
+import org.clpool.agent.sandbox.SandboxSupport;
+import org.clpool.cli.settings.Setting;
+import org.clpool.cli.settings.Settings;
+import org.clpool.cli.settings.SettingsException;
+import org.clpool.cli.settings.Values;
+import org.clpool.proto.Address;
+import org.clpool.proto.Host;
+import org.clpool.proto.Text;
+import org.clpool.proto.Token;
+import org.clpool.proto.UserException;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** `clpool agent`. */
+@Command(
+    name = "agent",
+    sortOptions = false,
+    description = {
+      "Offer this host's OpenCL devices to a pool.",
+      "Needs the broker's agent token. SIGTERM lets running programs finish, up to"
+          + " --drain-timeout; a second signal ends them at once."
+    })
+final class AgentCommand implements Callable<Integer> {
+  private static final int MAX_SPARES = 64;
+
+  @Mixin private BrokerOptions pool = new BrokerOptions();
+
+  @Option(
+      names = "--listen",
+      paramLabel = "HOST:PORT",
+      description = "Where to serve; 0.0.0.0 serves other hosts too (default: ${DEFAULT-VALUE}).")
+  private String listen = "127.0.0.1:" + Address.AGENT_PORT;
+
+  @Option(
+      names = "--state-dir",
+      paramLabel = "DIR",
+      required = true,
+      description = "This agent's own directory, for workers' scratch files and the caches.")
+  private Path stateDir = Path.of("");
+
+  @Option(names = "--name", paramLabel = "NAME", description = "The node's name (default: the host's).")
+  private @Nullable String name;
+
+  @Option(
+      names = "--socket-dir",
+      paramLabel = "DIR",
+      description = "Also serve DIR/node-NAME.sock, for programs and containers on this host.")
+  private @Nullable Path socketDir;
+
+  @Option(
+      names = "--advertise",
+      paramLabel = "HOST[:PORT]",
+      description = "How guests reach this agent (default: --listen, or for 0.0.0.0 the address that the broker sees).")
+  private @Nullable String advertise;
+
+  @Option(
+      names = "--peer-advertise",
+      paramLabel = "HOST[:PORT]",
+      description = "How other nodes reach it (default: as guests do).")
+  private @Nullable String peerAdvertise;
+
+  @Option(
+      names = "--export",
+      paramLabel = "DEVICE",
+      split = ",",
+      description = "Offer only these: a number, gpu, cpu, accelerator, or a part of a device's, vendor's or platform's name (default: all).")
+  private List<String> export = new ArrayList<>();
+
+  @Option(
+      names = "--label",
+      paramLabel = "KEY[=VALUE]",
+      split = ",",
+      mapFallbackValue = "",
+      description = "A label by which jobs can choose this node.")
+  private Map<String, String> labels = new LinkedHashMap<>();
+
+  @Option(
+      names = "--grace",
+      paramLabel = "DURATION",
+      description = "How long a session waits for a lost connection (default: ${DEFAULT-VALUE}).")
+  private String grace = "30s";
+
+  @Option(
+      names = "--drain-timeout",
+      paramLabel = "DURATION",
+      description = "How long programs may go on after SIGTERM (default: ${DEFAULT-VALUE}).")
+  private String drainTimeout = "60s";
+
+  @Option(
+      names = "--spares",
+      paramLabel = "N",
+      description = "Warm workers to keep for each recent tenant (default: ${DEFAULT-VALUE}).")
+  private int spares = 1;
+
+  @Option(
+      names = "--max-sessions",
+      paramLabel = "N",
+      description = "The most sessions at once, of all tenants (default: ${DEFAULT-VALUE}).")
+  private int maxSessions = 256;
+
+  @Option(
+      names = "--cache-dir",
+      paramLabel = "DIR",
+      description = "Where the tenants' compiler caches are kept (default: cache in --state-dir).")
+  private @Nullable Path cacheDir;
+
+  @Option(
+      names = "--sandbox",
+      paramLabel = "MODE",
+      description = "auto: confine workers as far as the kernel can; required: fully, or do not start; off (default: ${DEFAULT-VALUE}).")
+  private String sandbox = "auto";
+
+  @Option(
+      names = "--sandbox-profile",
+      paramLabel = "FILE",
+      description = "Allow workers what a driver needs, in lines such as 'read /opt/driver', 'device /dev/accel*' and 'env DRIVER_*'. /etc/clpool/sandbox.d/*.profile are always read.")
+  private List<Path> profiles = new ArrayList<>();
+
+  @Option(
+      names = "--worker-user",
+      paramLabel = "USER",
+      description = "Whom workers run as if the agent is root: a name or UID[:GID] (default: ${DEFAULT-VALUE}).")
+  private String workerUser = SandboxSupport.DEFAULT_USER;
+
+  @Override
+  public Integer call() {
+    AgentConfig config = config();
+    Duration deadline = duration("--drain-timeout", drainTimeout);
+    List<Address> brokers = pool.brokers();
+    Token token = pool.token();
+    // Made here, as the main class sets the level only after it has made the commands.
+    Logger log = LoggerFactory.getLogger(AgentCommand.class);
+
+    CompletableFuture<Void> draining = new CompletableFuture<>();
+    CompletableFuture<Void> stopping = new CompletableFuture<>();
+    try (Agent agent = Agent.start(config)) {
+      agent.warnings().forEach(log::warn);
+      CompletableFuture<Void> refused =
+          agent.join(brokers, token).thenCompose(joined -> new CompletableFuture<Void>());
+      for (String signal : List.of("TERM", "INT")) {
+        Signals.handle(signal, () -> (draining.isDone() ? stopping : draining).complete(null));
+      }
+      CompletableFuture.anyOf(refused, draining).join();
+      log.info("draining: programs have {} to finish", Text.duration(deadline.toMillis()));
+      CompletableFuture.anyOf(agent.drain(), stopping)
+          .completeOnTimeout(null, deadline.toMillis(), TimeUnit.MILLISECONDS)
+          .join();
+      return 0;
+    } catch (CompletionException e) {
+      throw e.getCause() instanceof UserException refusal ? refusal : e;
+    }
+  }
+
+  private AgentConfig config() {
+    if (spares < 0 || spares > MAX_SPARES || maxSessions < 1) {
+      throw new UserException("give --spares 0 to " + MAX_SPARES + ", and --max-sessions 1 or more");
+    }
+    Duration gracePeriod = duration("--grace", grace);
+    if (gracePeriod.compareTo(Duration.ofSeconds(1)) < 0) {
+      throw new UserException("--grace is also a new program's time to connect; give 1s or more");
+    }
+    Settings settings = pool.settings();
+    Map<String, String> environment = new HashMap<>(System.getenv());
+    for (Setting setting : List.of(Setting.LOG, Setting.PAYLOAD_PATH)) {
+      settings.text(setting).ifPresent(value -> environment.put(setting.key(), value));
+    }
+    AgentConfig config =
+        new AgentConfig(name == null ? Host.name() : name, stateDir)
+            .listen(tcp("--listen", listen, Address.AGENT_PORT))
+            .advertise(advertise == null ? null : tcp("--advertise", advertise, 0))
+            .peerAdvertise(peerAdvertise == null ? null : tcp("--peer-advertise", peerAdvertise, 0))
+            .socketDir(socketDir)
+            .export(export)
+            .labels(labels)
+            .grace(gracePeriod)
+            .spares(spares)
+            .maxSessions(maxSessions)
+            .sandbox(sandboxOptions())
+            .environment(environment);
+    if (cacheDir != null) {
+      config.cacheDir(cacheDir);
+    }
+    settings.path(Setting.TOKEN_FILE).ifPresent(config::secret);
+    return config;
+  }
+
+  private Sandbox.Options sandboxOptions() {
+    List<Path> all = new ArrayList<>(Sandbox.Options.defaults().profiles());
+    all.addAll(profiles);
+    try {
+      return new Sandbox.Options(Sandbox.Mode.valueOf(sandbox.toUpperCase(Locale.ROOT)), workerUser, all);
+    } catch (IllegalArgumentException e) {
+      throw new UserException("--sandbox is auto, required or off, not '" + sandbox + "'", e);
+    }
+  }
+
+  private static Address tcp(String option, String text, int defaultPort) {
+    Address address = Address.parse(text, defaultPort);
+    if (address.isUnix()) {
+      throw new UserException(option + " takes HOST:PORT; for a Unix socket use --socket-dir");
+    }
+    return address;
+  }
+
+  private static Duration duration(String option, String text) {
+    try {
+      return Values.parseDuration(text);
+    } catch (SettingsException e) {
+      throw new UserException(option + ": " + e.getMessage(), e);
+    }
+  }
+}

@@ -1,0 +1,125 @@
+package org.clpool.cli;
+
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CountDownLatch;
+import org.clpool.broker.Broker;
+import org.clpool.broker.BrokerConfig;
+import org.clpool.broker.store.EtcdConfig;
+import org.clpool.proto.Address;
+import org.clpool.proto.UserException;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+/** `clpool broker`. */
+@Command(
+    name = "broker",
+    description = {
+      "Keep a pool's catalogue and tokens, and place its jobs.",
+      "The first start writes agent.token, client.token and admin.token into the state directory."
+    })
+final class BrokerCommand implements Callable<Integer> {
+  private static final int HTTP_PORT = 7472;
+
+  @Option(
+      names = "--listen",
+      paramLabel = "HOST:PORT",
+      description = "Where to serve; 0.0.0.0 serves other hosts too (default: ${DEFAULT-VALUE}).")
+  private String listen = "127.0.0.1:" + Address.BROKER_PORT;
+
+  @Option(
+      names = "--state-dir",
+      paramLabel = "DIR",
+      required = true,
+      description = "This broker's own directory, for keys, tokens, tenants and jobs.")
+  private Path stateDir = Path.of("");
+
+  @Option(
+      names = "--socket-dir",
+      paramLabel = "DIR",
+      description = "Also serve DIR/broker.sock, for programs and containers on this host.")
+  private @Nullable Path socketDir;
+
+  @Option(
+      names = "--http",
+      paramLabel = "HOST:PORT",
+      description = "Serve /healthz, and to the admin token /metrics and a live page.")
+  private @Nullable String http;
+
+  @Option(
+      names = "--unencrypted-data-links",
+      description =
+          "For a trusted network: no TLS on the links that carry programs' data. They are still"
+              + " authenticated, and tokens still travel under TLS.")
+  private boolean unencryptedDataLinks;
+
+  @Option(
+      names = "--etcd",
+      paramLabel = "URL",
+      split = ",",
+      description = "Keep the state in this etcd cluster, and elect a leader among its brokers.")
+  private List<String> etcd = new ArrayList<>();
+
+  @Option(
+      names = "--etcd-prefix",
+      paramLabel = "PREFIX",
+      description = "What this pool's keys in etcd start with (default: ${DEFAULT-VALUE}).")
+  private String etcdPrefix = "/clpool/";
+
+  @Option(names = "--etcd-ca", paramLabel = "FILE", description = "The authority to trust for etcd (PEM).")
+  private @Nullable Path etcdAuthority;
+
+  @Option(names = "--etcd-cert", paramLabel = "FILE", description = "The certificate to show etcd (PEM).")
+  private @Nullable Path etcdCertificate;
+
+  @Option(names = "--etcd-key", paramLabel = "FILE", description = "Its key (PKCS #8, PEM).")
+  private @Nullable Path etcdKey;
+
+  @Override
+  public Integer call() throws InterruptedException {
+    BrokerConfig config =
+        BrokerConfig.builder(stateDir)
+            .listen(tcp("--listen", listen, Address.BROKER_PORT))
+            .socketDir(socketDir)
+            .http(http == null ? null : tcp("--http", http, HTTP_PORT))
+            .etcd(etcdConfig())
+            .plainDataLinks(unencryptedDataLinks)
+            .build();
+    CountDownLatch stop = new CountDownLatch(1);
+    Broker broker = Broker.start(config);
+    try {
+      Signals.handle("TERM", stop::countDown);
+      Signals.handle("INT", stop::countDown);
+      stop.await();
+      return 0;
+    } finally {
+      broker.close();
+    }
+  }
+
+  private @Nullable EtcdConfig etcdConfig() {
+    if (!etcd.isEmpty()) {
+      return new EtcdConfig(
+          etcd.stream().map(EtcdConfig::endpoint).toList(),
+          etcdPrefix,
+          etcdAuthority,
+          etcdCertificate,
+          etcdKey);
+    }
+    if (etcdAuthority != null || etcdCertificate != null || etcdKey != null) {
+      throw new UserException("--etcd-ca, --etcd-cert and --etcd-key need --etcd");
+    }
+    return null;
+  }
+
+  private static Address tcp(String flag, String text, int defaultPort) {
+    Address address = Address.parse(text, defaultPort);
+    if (address.isUnix()) {
+      throw new UserException(flag + " takes HOST:PORT; for a Unix socket use --socket-dir");
+    }
+    return address;
+  }
+}

@@ -1,0 +1,108 @@
+package org.clpool.cli;
+
+import java.io.PrintWriter;
+import java.util.Objects;
+import org.clpool.cli.admin.DevicesCommand;
+import org.clpool.cli.admin.KillCommand;
+import org.clpool.cli.admin.NodeCommand;
+import org.clpool.cli.admin.StatusCommand;
+import org.clpool.cli.admin.TenantCommand;
+import org.clpool.cli.admin.TokenCommand;
+import org.clpool.cli.doctor.DoctorCommand;
+import org.clpool.cli.guest.GuestCommand;
+import org.clpool.cli.run.RunCommand;
+import org.clpool.cli.settings.SettingsException;
+import org.clpool.proto.Text;
+import org.clpool.proto.UserException;
+import picocli.AutoComplete;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ScopeType;
+import picocli.CommandLine.UnmatchedArgumentException;
+
+/** The clpool command. */
+@Command(
+    name = "clpool",
+    scope = ScopeType.INHERIT,
+    mixinStandardHelpOptions = true,
+    versionProvider = Main.Version.class,
+    sortOptions = false,
+    usageHelpWidth = 100,
+    description = "Pool the OpenCL devices of many hosts, and show them as one platform.",
+    subcommands = {
+      RunCommand.class,
+      DevicesCommand.class,
+      StatusCommand.class,
+      DoctorCommand.class,
+      BrokerCommand.class,
+      AgentCommand.class,
+      TokenCommand.class,
+      TenantCommand.class,
+      NodeCommand.class,
+      KillCommand.class,
+      GuestCommand.class,
+      CommandLine.HelpCommand.class,
+      AutoComplete.GenerateCompletion.class,
+    })
+public final class Main {
+  private static final int FAILED = 1;
+  private static final int MISUSED = 2;
+
+  private Main() {}
+
+  public static void main(String[] arguments) {
+    Logging.configure(arguments.length == 0 ? "" : arguments[0]);
+    CommandLine line = new CommandLine(new Main());
+    line.getCommandSpec().usageMessage().footer("%nTry it with: clpool run --local -- clinfo");
+    line.getSubcommands()
+        .forEach(
+            (name, command) -> {
+              command.setStopAtPositional(name.equals("run"));
+              if (name.equals("generate-completion")) {
+                command.getCommandSpec().usageMessage().hidden(true);
+              }
+            });
+    System.exit(
+        line.setExpandAtFiles(false)
+            .setParameterExceptionHandler((e, all) -> misused(e))
+            .setExecutionExceptionHandler((e, command, parsed) -> failed(e, command.getErr()))
+            .execute(arguments));
+  }
+
+  private static int misused(ParameterException e) {
+    CommandLine command = e.getCommandLine();
+    PrintWriter err = command.getErr();
+    if (e.getMessage() != null && e.getMessage().startsWith("Missing required subcommand")) {
+      command.usage(err);
+      return MISUSED;
+    }
+    report(e, err);
+    UnmatchedArgumentException.printSuggestions(e, err);
+    err.println("See `" + command.getCommandSpec().qualifiedName() + " --help`.");
+    return MISUSED;
+  }
+
+  private static int failed(Exception e, PrintWriter err) {
+    if (e instanceof UserException || e instanceof SettingsException) {
+      report(e, err);
+    } else {
+      err.println("clpool: internal error; please report this:");
+      e.printStackTrace(err);
+    }
+    return FAILED;
+  }
+
+  private static void report(Exception e, PrintWriter err) {
+    String message = UserException.describe(e).replaceAll("clpool1\\.\\w+\\.\\S+", "(a token)");
+    err.println("clpool: " + String.join("\n", message.lines().map(Text::harmless).toList()));
+  }
+
+  static final class Version implements CommandLine.IVersionProvider {
+    @Override
+    public String[] getVersion() {
+      String version = Main.class.getPackage().getImplementationVersion();
+      return new String[] {"clpool " + Objects.requireNonNullElse(version, "(not packaged)")};
+    }
+  }
+}

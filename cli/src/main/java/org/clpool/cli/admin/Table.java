@@ -1,0 +1,35 @@
+package org.clpool.cli.admin;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.clpool.proto.Text;
+
+/** Columns on standard output. No cell can control the terminal. */
+final class Table {
+  private final List<List<String>> rows = new ArrayList<>();
+
+  Table(String... headings) {
+    rows.add(List.of(headings));
+  }
+
+  void row(Object... cells) {
+    rows.add(
+        Arrays.stream(cells).map(String::valueOf).map(c -> c.isEmpty() ? "-" : Text.harmless(c)).toList());
+  }
+
+  void print() {
+    int[] widths = new int[rows.get(0).size()];
+    for (List<String> row : rows) {
+      Arrays.setAll(widths, column -> Math.max(widths[column], row.get(column).length()));
+    }
+    for (List<String> row : rows) {
+      StringBuilder line = new StringBuilder();
+      for (int column = 0; column < widths.length; column++) {
+        String cell = row.get(column);
+        line.append(cell).append(" ".repeat(widths[column] - cell.length() + 2));
+      }
+      System.out.println(line.toString().stripTrailing());
+    }
+  }
+}

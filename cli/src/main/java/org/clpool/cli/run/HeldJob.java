@@ -1,0 +1,175 @@
+package org.clpool.cli.run;
+
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import org.clpool.proto.Address;
+import org.clpool.proto.BrokerConnection;
+import org.clpool.proto.CheckLink;
+import org.clpool.proto.CloseJob;
+import org.clpool.proto.FromBroker;
+import org.clpool.proto.Lease;
+import org.clpool.proto.Login;
+import org.clpool.proto.ReclaimJob;
+import org.clpool.proto.Refusal.Reason;
+import org.clpool.proto.RefusedException;
+import org.clpool.proto.ToBroker;
+import org.clpool.proto.Token;
+import org.clpool.proto.UserException;
+
+/** A job that this process holds, through restarts and failovers of the broker. */
+final class HeldJob implements AutoCloseable {
+  private static final Duration ANSWER_TIMEOUT = Duration.ofSeconds(10);
+  private static final long CHECK_MS = 2_000;
+  private static final long REDIAL_MS = 500;
+  private static final long CLOSE_MS = 2_000;
+
+  private final CountDownLatch closing = new CountDownLatch(1);
+  private final Thread keeper = new Thread(this::keep, "job-keeper");
+  private final Thread checker = new Thread(this::check, "job-checker");
+  private final List<Address> brokers;
+  private final Token token;
+  private final Consumer<RefusedException> lost;
+  private final Lease lease;
+  private final boolean opened;
+  private volatile BrokerConnection connection;
+
+  /**
+   * Opens or joins a job, as the request says, or throws a UserException.
+   *
+   * @param lost is told, on another thread, if a broker later says that the job is over
+   */
+  HeldJob(List<Address> brokers, Token token, ToBroker request, Consumer<RefusedException> lost) {
+    this.brokers = brokers;
+    this.token = token;
+    this.lost = lost;
+    opened = request.hasOpenJob();
+    connection = BrokerConnection.open(brokers, token, Login.Purpose.PURPOSE_JOB);
+    lease = acquire(request);
+  }
+
+  /** Keeps holding it from now on. */
+  Lease hold() {
+    for (Thread thread : List.of(keeper, checker)) {
+      thread.setDaemon(true);
+      thread.start();
+    }
+    return lease;
+  }
+
+  /** Ends a job that was opened here. Where no broker answers, the job lapses by itself. */
+  @Override
+  public void close() {
+    closing.countDown();
+    try {
+      if (opened) {
+        connection.send(ToBroker.newBuilder().setCloseJob(CloseJob.getDefaultInstance()).build());
+        // The broker hangs up once the devices are free.
+        keeper.join(CLOSE_MS);
+      }
+    } catch (IOException brokerIsDown) {
+      // See above.
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    } finally {
+      connection.close();
+    }
+  }
+
+  /** A request that waits for devices outlasts its broker too, though not its place in line. */
+  private Lease acquire(ToBroker request) {
+    long waitMs = request.getOpenJob().getRequest().getWaitMs();
+    long startNs = System.nanoTime();
+    ToBroker.Builder next = request.toBuilder();
+    for (long leftMs = waitMs; ; ) {
+      try {
+        return connection.call(next.build(), ANSWER_TIMEOUT.plusMillis(leftMs)).getLease();
+      } catch (RefusedException e) {
+        connection.close();
+        throw e;
+      } catch (IOException e) {
+        do {
+          leftMs = waitMs - TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - startNs);
+          if (leftMs <= 0 || !pause(REDIAL_MS)) {
+            throw UserException.of("the broker at " + connection.address() + " did not answer", e);
+          }
+        } while (!redial());
+        next.getOpenJobBuilder().getRequestBuilder().setWaitMs(leftMs);
+      }
+    }
+  }
+
+  private boolean redial() {
+    try {
+      connection = BrokerConnection.open(brokers, token, Login.Purpose.PURPOSE_JOB);
+      return true;
+    } catch (RefusedException e) {
+      if (e.reason() != Reason.REASON_UNAVAILABLE) {
+        throw e;
+      }
+      return false;
+    }
+  }
+
+  private void keep() {
+    ToBroker reclaim =
+        ToBroker.newBuilder()
+            .setReclaimJob(ReclaimJob.newBuilder().setClaim(lease.getClaim()))
+            .build();
+    try {
+      listen();
+      for (long delayMs = 0; pause(delayMs); delayMs = REDIAL_MS) {
+        if (redial()) {
+          try {
+            connection.send(reclaim);
+          } catch (IOException e) {
+            continue;
+          }
+          listen();
+        }
+      }
+    } catch (RefusedException e) {
+      if (closing.getCount() > 0) {
+        lost.accept(e);
+      }
+    }
+  }
+
+  /** Returns when the link is gone; throws if the job is. */
+  private void listen() {
+    try (BrokerConnection current = connection) {
+      FromBroker answer;
+      do {
+        answer = current.receive(FromBroker.parser(), ANSWER_TIMEOUT);
+      } while (!answer.hasRefusal());
+      if (answer.getRefusal().getReason() != Reason.REASON_UNAVAILABLE) {
+        throw new RefusedException(answer.getRefusal());
+      }
+    } catch (IOException linkIsGone) {
+      // The caller dials again.
+    }
+  }
+
+  private void check() {
+    while (pause(CHECK_MS)) {
+      try {
+        connection.send(ToBroker.newBuilder().setCheckLink(CheckLink.getDefaultInstance()).build());
+      } catch (IOException linkIsGone) {
+        // The keeper finds out too.
+      }
+    }
+  }
+
+  /** False once the job is being closed. */
+  private boolean pause(long millis) {
+    try {
+      return !closing.await(millis, TimeUnit.MILLISECONDS);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      return false;
+    }
+  }
+}

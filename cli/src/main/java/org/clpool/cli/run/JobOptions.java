@@ -1,0 +1,96 @@
+package org.clpool.cli.run;
+
+import java.time.Duration;
+import java.util.stream.Stream;
+import org.clpool.cli.settings.Setting;
+import org.clpool.cli.settings.Settings;
+import org.clpool.proto.DeviceRequest;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The flags that choose a job's devices. Each stands for a setting. */
+final class JobOptions {
+  @Option(
+      names = "--devices",
+      paramLabel = "N",
+      description = "Take the best N devices (default: all that can be had, least loaded first).")
+  private @Nullable String devices;
+
+  @Option(names = "--exclusive", description = "Share the devices with no other job.")
+  private boolean exclusive;
+
+  @Option(
+      names = "--wait",
+      paramLabel = "DURATION",
+      description = "Queue this long for busy devices, as in 30s or 5m (default: refuse at once).")
+  private @Nullable String wait;
+
+  @Option(
+      names = "--device-type",
+      paramLabel = "TYPE",
+      description = "Only gpu, cpu, accelerator or custom devices. Commas separate choices.")
+  private @Nullable String type;
+
+  @Option(
+      names = "--device-vendor",
+      paramLabel = "TEXT",
+      description = "Only devices with this in their vendor's name.")
+  private @Nullable String vendor;
+
+  @Option(
+      names = "--device-name",
+      paramLabel = "TEXT",
+      description = "Only devices with this in their name.")
+  private @Nullable String name;
+
+  @Option(
+      names = "--node",
+      paramLabel = "NAME",
+      description = "Only devices on these nodes. A name may end in *.")
+  private @Nullable String node;
+
+  @Option(
+      names = "--label",
+      paramLabel = "KEY[=VALUE]",
+      description = "Only devices on nodes that have all these labels.")
+  private @Nullable String label;
+
+  @Option(
+      names = "--min-memory",
+      paramLabel = "SIZE",
+      description = "Only devices with at least this much memory, as in 8G.")
+  private @Nullable String minMemory;
+
+  boolean isGiven() {
+    return exclusive
+        || Stream.of(devices, wait, type, vendor, name, node, label, minMemory)
+            .anyMatch(flag -> flag != null);
+  }
+
+  Settings over(Settings settings) {
+    return settings
+        .withFlag(Setting.DEVICES, "--devices", devices)
+        .withFlag(Setting.EXCLUSIVE, "--exclusive", exclusive ? "1" : null)
+        .withFlag(Setting.WAIT, "--wait", wait)
+        .withFlag(Setting.DEVICE_TYPE, "--device-type", type)
+        .withFlag(Setting.DEVICE_VENDOR, "--device-vendor", vendor)
+        .withFlag(Setting.DEVICE_NAME, "--device-name", name)
+        .withFlag(Setting.NODE, "--node", node)
+        .withFlag(Setting.LABEL, "--label", label)
+        .withFlag(Setting.MIN_MEMORY, "--min-memory", minMemory);
+  }
+
+  static DeviceRequest request(Settings settings) {
+    return DeviceRequest.newBuilder()
+        .setCount((int) settings.number(Setting.DEVICES).orElse(0))
+        .setExclusive(settings.isOn(Setting.EXCLUSIVE))
+        .setWaitMs(settings.duration(Setting.WAIT).orElse(Duration.ZERO).toMillis())
+        .setType(settings.text(Setting.DEVICE_TYPE).orElse(""))
+        .setVendor(settings.text(Setting.DEVICE_VENDOR).orElse(""))
+        .setName(settings.text(Setting.DEVICE_NAME).orElse(""))
+        .setNode(settings.text(Setting.NODE).orElse(""))
+        .setLabel(settings.text(Setting.LABEL).orElse(""))
+        .setMinMemoryBytes(settings.number(Setting.MIN_MEMORY).orElse(0))
+        .build();
+  }
+}
