@@ -12,6 +12,8 @@ import org.clpool.cli.doctor.DoctorCommand;
 import org.clpool.cli.guest.GuestCommand;
 import org.clpool.cli.run.RunCommand;
 import org.clpool.cli.settings.SettingsException;
+import org.clpool.cli.slurm.SlurmCommand;
+import org.clpool.cli.topology.TopologyCommand;
 import org.clpool.proto.Text;
 import org.clpool.proto.UserException;
 import picocli.AutoComplete;
@@ -42,6 +44,8 @@ import picocli.CommandLine.UnmatchedArgumentException;
       NodeCommand.class,
       KillCommand.class,
       GuestCommand.class,
+      TopologyCommand.class,
+      SlurmCommand.class,
       CommandLine.HelpCommand.class,
       AutoComplete.GenerateCompletion.class,
     })
