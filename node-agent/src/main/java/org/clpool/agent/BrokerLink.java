@@ -76,6 +76,19 @@ final class BrokerLink implements AutoCloseable {
     news.offer(true);
   }
 
+  /** Sends a last heartbeat, so that the broker knows that the node has left and not failed. */
+  void leave(Heartbeat last) {
+    BrokerConnection open = connection;
+    closed = true;
+    try {
+      if (open != null && joined.isDone()) {
+        open.send(FromAgent.newBuilder().setHeartbeat(last).build());
+      }
+    } catch (IOException e) {
+      LOG.debug("the broker missed the last heartbeat: {}", e.getMessage());
+    }
+  }
+
   @Override
   public void close() {
     closed = true;
