@@ -6,7 +6,9 @@
 #include "util/os.h"
 
 /* Some loaders ask every platform for devices as they start, so this delays unrelated programs. */
-static const int64_t SILENCE_NS = 1700 * NS_PER_MS;
+static const int64_t SILENCE_NS = 1800 * NS_PER_MS;
+/* A broker that has greeted us is alive, and on a loaded host may take seconds over a step. */
+static const int64_t BUSY_NS = 10 * NS_PER_S;
 
 typedef struct login_race login_race;
 
@@ -33,7 +35,7 @@ struct login_race {
   login logins[];
 };
 
-static int64_t silence_deadline(void) { return os_now_ns() + SILENCE_NS; }
+static int64_t busy_deadline(void) { return os_now_ns() + BUSY_NS; }
 
 static broker_outcome refused(const Clpool__Refusal *refusal, problem *why) {
   problem_set(why, "%s", refusal->message);
@@ -86,14 +88,14 @@ static broker_outcome secure(login *self, int64_t deadline_ns) {
     return BROKER_REFUSED;
   }
   tls_outcome secured = stream_start_tls(self->link, TLS_PIN_AUTHORITY,
-                                         self->race->credential.fingerprint, silence_deadline());
+                                         self->race->credential.fingerprint, busy_deadline());
   if (secured == TLS_ESTABLISHED) return BROKER_ANSWERED;
   problem_set(&self->why, "%s", stream_problem(self->link));
   return secured == TLS_REJECTED ? BROKER_REFUSED : BROKER_UNAVAILABLE;
 }
 
 static broker_outcome log_in(login *self) {
-  int64_t deadline_ns = silence_deadline();
+  int64_t deadline_ns = os_now_ns() + SILENCE_NS;
   bool closed = false;
   self->link = connect_to(&self->broker, deadline_ns, &closed, &self->why);
   broker_outcome outcome = self->link ? secure(self, deadline_ns) : BROKER_UNAVAILABLE;
@@ -103,7 +105,7 @@ static broker_outcome log_in(login *self) {
   Clpool__ToBroker request = CLPOOL__TO_BROKER__INIT;
   request.kind_case = CLPOOL__TO_BROKER__KIND_LOGIN;
   request.login = &message;
-  return exchange(self->link, &request, silence_deadline(), NULL, &self->why);
+  return exchange(self->link, &request, busy_deadline(), NULL, &self->why);
 }
 
 static void drop_link(login *self) {
@@ -208,7 +210,7 @@ broker_outcome broker_ask(const settings *config, const token *credential,
     login *next = take_next(race);
     if (next->outcome != BROKER_ANSWERED) continue;
     /* One deadline for all, so that a list of stalled brokers takes no longer than one. */
-    if (!deadline_ns && __builtin_add_overflow(silence_deadline(), patience_ns, &deadline_ns)) {
+    if (!deadline_ns && __builtin_add_overflow(busy_deadline(), patience_ns, &deadline_ns)) {
       deadline_ns = INT64_MAX;
     }
     outcome = next->outcome = exchange(next->link, request, deadline_ns, &grant->lease, &next->why);

@@ -22,8 +22,8 @@ typedef struct {
 } broker_grant;
 
 /* Logs in to all the brokers side by side, and asks them in the order in which they let us in,
- * until one can serve. A broker that is silent for nearly 2 s is given up, though it may hold its
- * answer to the request for `patience_ns` more. */
+ * until one can serve. A broker is given up if it has not greeted us within 2 s, or
+ * then takes 10 s over a step. It may hold its answer to the request for `patience_ns` more. */
 broker_outcome broker_ask(const settings *config, const token *credential,
                           const Clpool__ToBroker *request, int64_t patience_ns, broker_grant *grant,
                           problem *why);

@@ -18,8 +18,6 @@
 
 static const int64_t FIRST_RETRY_NS = 100 * NS_PER_MS;
 static const int64_t LAST_RETRY_NS = 2 * NS_PER_S;
-/* Nobody waits for a reclaim, and a broker that has just started is slow. */
-static const int64_t RECLAIM_PATIENCE_NS = 10 * NS_PER_S;
 
 /* Set by lease_acquire. From then on the lease is read-only and the rest is the keeper thread's. */
 static struct {
@@ -81,14 +79,13 @@ static broker_outcome open_job(const settings *config, broker_grant *grant, prob
   return outcome;
 }
 
-static broker_outcome reclaim_job(const Clpool__Lease *lease, int64_t patience_ns,
-                                  broker_grant *grant, problem *why) {
+static broker_outcome reclaim_job(const Clpool__Lease *lease, broker_grant *grant, problem *why) {
   Clpool__ReclaimJob job = CLPOOL__RECLAIM_JOB__INIT;
   job.claim = lease->claim;
   Clpool__ToBroker request = CLPOOL__TO_BROKER__INIT;
   request.kind_case = CLPOOL__TO_BROKER__KIND_RECLAIM_JOB;
   request.reclaim_job = &job;
-  return broker_ask(settings_get(), &held.credential, &request, patience_ns, grant, why);
+  return broker_ask(settings_get(), &held.credential, &request, 0, grant, why);
 }
 
 /* The job's lease as `clpool run` saved it, or NULL with a note added to the problem. */
@@ -118,7 +115,7 @@ static void join_job(const settings *config, broker_grant *grant, problem *why) 
 
   Clpool__Lease *saved = read_lease_file(config, why);
   /* A broker that has just restarted may not have heard of the job again yet. */
-  if (saved && outcome == BROKER_JOB_UNKNOWN) outcome = reclaim_job(saved, 0, grant, why);
+  if (saved && outcome == BROKER_JOB_UNKNOWN) outcome = reclaim_job(saved, grant, why);
   if (saved && outcome == BROKER_UNAVAILABLE) {
     log_line(LOG_INFO, "using the saved lease of job %s: %s", saved->job, why->text);
     grant->lease = saved;
@@ -150,7 +147,7 @@ static void *keep_job(void *unused) {
     pause_ns = 2 * pause_ns < LAST_RETRY_NS ? 2 * pause_ns : LAST_RETRY_NS;
     broker_grant grant;
     problem why;
-    broker_outcome outcome = reclaim_job(held.lease, RECLAIM_PATIENCE_NS, &grant, &why);
+    broker_outcome outcome = reclaim_job(held.lease, &grant, &why);
     if (outcome == BROKER_ANSWERED) {
       clpool__lease__free_unpacked(grant.lease, NULL);
       hold_link(grant.link);

@@ -162,7 +162,7 @@ static void grant_late(mock_server *self) {
   send_lease();
 }
 
-static void waits_as_long_as_it_asked_to(void) {
+static void waits_for_a_broker_that_holds_its_answer(void) {
   use_broker(grant_late);
   setenv("CLPOOL_WAIT", "1m", 1);
   EXPECT(lease_acquire());
@@ -252,7 +252,7 @@ int main(void) {
   RUN_ISOLATED(a_forked_child_lets_go_of_the_job);
   RUN_ISOLATED(passes_over_brokers_that_are_silent_or_down);
   RUN_ISOLATED(gives_up_on_a_silent_broker);
-  RUN_ISOLATED(waits_as_long_as_it_asked_to);
+  RUN_ISOLATED(waits_for_a_broker_that_holds_its_answer);
   RUN_ISOLATED(keeps_the_token_from_a_broker_that_declines_tls);
   RUN_ISOLATED(needs_a_token);
   RUN_ISOLATED(rejects_an_index_that_points_nowhere);

@@ -3,12 +3,12 @@ package org.clpool.cli.doctor;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
+import org.clpool.cli.BrokerOptions;
 import org.clpool.cli.settings.Setting;
 import org.clpool.cli.settings.Settings;
 import org.clpool.cli.settings.SettingsException;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Option;
+import picocli.CommandLine.Mixin;
 
 /** {@code clpool doctor}. */
 @Command(
@@ -23,17 +23,7 @@ public final class DoctorCommand implements Callable<Integer> {
   /** Variables that the launcher script and workers read, and that are no settings. */
   private static final String OTHER_VARIABLES = "CLPOOL_(JAVA_OPTS|WORKER_.*)";
 
-  @Option(
-      names = "--broker",
-      paramLabel = "HOST:PORT",
-      description = "The broker, or a list (default: CLPOOL_BROKER).")
-  private @Nullable String broker;
-
-  @Option(
-      names = "--token-file",
-      paramLabel = "FILE",
-      description = "The token to check (default: CLPOOL_TOKEN or CLPOOL_TOKEN_FILE).")
-  private @Nullable String tokenFile;
+  @Mixin private BrokerOptions options = new BrokerOptions();
 
   @Override
   public Integer call() {
@@ -64,10 +54,7 @@ public final class DoctorCommand implements Callable<Integer> {
             name ->
                 report.warn("settings", "the variable " + name + " is ignored; " + advice(name)));
     try {
-      Settings settings =
-          Settings.load(environment)
-              .withFlag(Setting.BROKER, "--broker", broker)
-              .withFlag(Setting.TOKEN_FILE, "--token-file", tokenFile);
+      Settings settings = options.settings();
       if (settings.brokers().isEmpty()) {
         report.ok("settings", "they are well formed");
       }

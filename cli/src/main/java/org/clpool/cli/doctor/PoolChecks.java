@@ -7,6 +7,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import org.clpool.cli.BrokerOptions;
 import org.clpool.cli.settings.Settings;
 import org.clpool.cli.settings.SettingsException;
 import org.clpool.proto.Address;
@@ -37,8 +38,7 @@ final class PoolChecks {
       report.skip("broker", "it answers nobody without a token");
       return false;
     }
-    List<Address> brokers =
-        settings.brokers().stream().map(text -> Address.parse(text, Address.BROKER_PORT)).toList();
+    List<Address> brokers = BrokerOptions.brokers(settings);
     try (BrokerConnection broker =
         BrokerConnection.open(brokers, token.get(), Login.Purpose.PURPOSE_ADMIN)) {
       report.ok("broker", broker.address() + " answers");

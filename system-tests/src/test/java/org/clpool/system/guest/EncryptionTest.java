@@ -46,7 +46,7 @@ class EncryptionTest {
 
   @Test
   void plainDataLinksKeepAuthentication() throws IOException {
-    startPool("--plain-data-links");
+    startPool("--unencrypted-data-links");
 
     assertThat(guest().run().succeeded().out()).contains("right at exit");
     assertThat(recorded("data").contains(PROGRAM_BYTES[0])).isTrue();
