@@ -24,7 +24,7 @@ public final class ShimLink {
   public static final int VERSION = 1;
 
   private static final Logger LOG = LoggerFactory.getLogger(ShimLink.class);
-  private static final long FIRST_ATTACH_MILLIS = 10_000;
+  private static final long FIRST_ATTACH_MILLIS = 60_000;
   private static final long FATAL_MILLIS = 1000;
   // TCP's keep-alive covers an idle link only; this covers one with bytes in flight.
   private static final long SILENCE_MILLIS = 20_000;

@@ -50,7 +50,7 @@ import org.slf4j.LoggerFactory;
 /** One process's session: it wires the parts together, and hands each message to its part. */
 public final class Session {
   private static final Logger LOG = LoggerFactory.getLogger(Session.class);
-  private static final long HANDSHAKE_MILLIS = 10_000;
+  private static final long HANDSHAKE_MILLIS = 60_000;
 
   private final Assignment assignment;
   private final Worker.Host host;
