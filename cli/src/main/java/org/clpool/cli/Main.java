@@ -10,6 +10,7 @@ import org.clpool.cli.admin.TenantCommand;
 import org.clpool.cli.admin.TokenCommand;
 import org.clpool.cli.doctor.DoctorCommand;
 import org.clpool.cli.guest.GuestCommand;
+import org.clpool.cli.run.BenchCommand;
 import org.clpool.cli.run.RunCommand;
 import org.clpool.cli.settings.SettingsException;
 import org.clpool.cli.slurm.SlurmCommand;
@@ -37,6 +38,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
       DevicesCommand.class,
       StatusCommand.class,
       DoctorCommand.class,
+      BenchCommand.class,
       BrokerCommand.class,
       AgentCommand.class,
       TokenCommand.class,

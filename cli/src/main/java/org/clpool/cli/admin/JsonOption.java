@@ -8,11 +8,11 @@ import org.clpool.broker.http.StatusJson;
 import picocli.CommandLine.Option;
 
 /** --json. */
-final class JsonOption {
+public final class JsonOption {
   @Option(names = "--json", description = "Print JSON.")
   private boolean wanted;
 
-  void print(Supplier<JsonElement> json, Runnable otherwise) {
+  public void print(Supplier<JsonElement> json, Runnable otherwise) {
     if (wanted) {
       // JSON is UTF-8 under any locale.
       System.out.writeBytes((StatusJson.print(json.get()) + "\n").getBytes(UTF_8));

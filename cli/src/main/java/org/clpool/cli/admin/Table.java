@@ -6,19 +6,19 @@ import java.util.List;
 import org.clpool.proto.Text;
 
 /** Columns on standard output. No cell can control the terminal. */
-final class Table {
+public final class Table {
   private final List<List<String>> rows = new ArrayList<>();
 
-  Table(String... headings) {
+  public Table(String... headings) {
     rows.add(List.of(headings));
   }
 
-  void row(Object... cells) {
+  public void row(Object... cells) {
     rows.add(
         Arrays.stream(cells).map(String::valueOf).map(c -> c.isEmpty() ? "-" : Text.harmless(c)).toList());
   }
 
-  void print() {
+  public void print() {
     int[] widths = new int[rows.get(0).size()];
     for (List<String> row : rows) {
       Arrays.setAll(widths, column -> Math.max(widths[column], row.get(column).length()));

@@ -1,70 +1,41 @@
 package org.clpool.cli.run;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
-import java.util.Stack;
+import java.util.Objects;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
-import java.util.stream.Collectors;
-import org.clpool.agent.sandbox.TemporaryDirectory;
-import org.clpool.cli.BrokerOptions;
-import org.clpool.cli.local.LocalPool;
 import org.clpool.cli.settings.Setting;
 import org.clpool.cli.settings.Settings;
-import org.clpool.proto.Address;
-import org.clpool.proto.Host;
-import org.clpool.proto.JoinJob;
 import org.clpool.proto.Lease;
-import org.clpool.proto.OpenJob;
-import org.clpool.proto.PrivateFiles;
 import org.clpool.proto.Refusal;
 import org.clpool.proto.RefusedException;
 import org.clpool.proto.Text;
-import org.clpool.proto.ToBroker;
-import org.clpool.proto.Token;
 import org.clpool.proto.UserException;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.IParameterPreprocessor;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Model.ArgSpec;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 /** `clpool run`. */
 @Command(
     name = "run",
-    customSynopsis = "clpool run [--local[=N] | --broker HOST:PORT --token-file FILE] [OPTION...] -- CMD...",
+    customSynopsis =
+        "clpool run [--local[=N] | --broker HOST:PORT --token-file FILE] [OPTION...] -- CMD...",
     description = {
       "Run a program with the pool as its only OpenCL platform.",
       "CMD and its children are one job and see the same devices. Streams, signals and the exit"
           + " status pass through. Inside a job, and with no option that chooses devices, CMD joins"
           + " that job."
     })
-public final class RunCommand implements Callable<Integer> {
-  private static final int MAX_LOCAL_NODES = 256;
+public final class RunCommand implements Callable<Integer>, PoolJob.Work {
   private static final long KILL_DELAY_SECONDS = 10;
 
-  @Option(
-      names = "--local",
-      paramLabel = "N",
-      arity = "0..1",
-      preprocessor = OptionalCount.class,
-      description = "Use a private pool of N nodes (default: 1) on this host's own devices.")
-  private @Nullable Integer localNodes;
-
-  @Mixin private BrokerOptions pool = new BrokerOptions();
-  @Mixin private JobOptions choice = new JobOptions();
+  @Mixin private PoolJob job = new PoolJob();
 
   @Option(names = "--fuse", description = "Show the job's like devices as one.")
   private boolean fuse;
@@ -75,19 +46,16 @@ public final class RunCommand implements Callable<Integer> {
   @Parameters(paramLabel = "CMD", arity = "1..*", description = "The program and its arguments.")
   private List<String> command = new ArrayList<>();
 
+  private @Nullable Program program;
+
   @Override
   public Integer call() {
-    Program program = new Program(command.size());
+    program = new Program(command.size());
     Settings settings =
-        choice
-            .over(pool.settings())
+        job.settings()
             .withFlag(Setting.FUSE, "--fuse", fuse ? "1" : null)
             .withFlag(Setting.PER_RANK, "--per-rank", perRank ? "1" : null);
-    Path shim = shim(settings);
-    int status =
-        localNodes == null
-            ? runOnPool(program, settings, shim)
-            : runLocally(program, settings, shim, localNodes);
+    int status = job.run(settings, this);
     if (status < 0) {
       Program.dieOf(-status);
       return 128 - status;
@@ -95,136 +63,23 @@ public final class RunCommand implements Callable<Integer> {
     return status;
   }
 
-  private int runOnPool(Program program, Settings settings, Path shim) {
-    if (settings.brokers().isEmpty()) {
-      throw new UserException(
-          "no broker is set. Give --broker HOST:PORT or set CLPOOL_BROKER, or use --local for a"
-              + " private pool");
-    }
-    try (TemporaryDirectory directory = TemporaryDirectory.create()) {
-      return run(program, settings, shim, directory.path());
-    }
+  @Override
+  public String name() {
+    return command.get(0);
   }
 
-  private int runLocally(Program program, Settings settings, Path shim, int nodes) {
-    if (pool.isGiven()) {
-      throw new UserException("--local starts its own broker; leave out --broker and --token-file");
-    }
-    if (nodes < 1 || nodes > MAX_LOCAL_NODES) {
-      throw new UserException("--local takes 1 to " + MAX_LOCAL_NODES + " nodes");
-    }
-    try (LocalPool local = LocalPool.start(nodes)) {
-      Settings own =
-          settings
-              .withFlag(Setting.BROKER, "--local", list(local.brokers()))
-              .withFlag(Setting.TOKEN_FILE, "--local", local.clientTokenFile().toString());
-      return run(program, own, shim, local.directory());
-    }
+  @Override
+  public int run(Lease lease, Map<String, String> environment) {
+    return Objects.requireNonNull(program).run(environment);
   }
 
-  private int run(Program program, Settings settings, Path shim, Path directory) {
-    List<Address> brokers = BrokerOptions.brokers(settings);
-    Token token = BrokerOptions.token(settings);
-    try (HeldJob job =
-        new HeldJob(brokers, token, request(settings), RunCommand::lost)) {
-      Lease lease = job.hold();
-      Map<String, String> environment = new HashMap<>(System.getenv());
-      settings.exportFlags(environment);
-      // Whole paths, as the program may change its directory or its HOME.
-      environment.put(Setting.BROKER.key(), list(brokers));
-      exportToken(settings, token, environment);
-      environment.put(Setting.JOB.key(), lease.getJob());
-      environment.put(
-          Setting.LEASE_FILE.key(), write(directory.resolve("lease"), lease.toByteArray()));
-      hideOtherPlatforms(shim, directory.resolve("vendors"), environment);
-      return program.run(environment);
-    }
-  }
-
-  private ToBroker request(Settings settings) {
-    Optional<String> enclosing = settings.text(Setting.JOB);
-    if (enclosing.isPresent() && localNodes == null && !pool.isGiven() && !choice.isGiven()) {
-      return ToBroker.newBuilder().setJoinJob(JoinJob.newBuilder().setJob(enclosing.get())).build();
-    }
-    String name = command.get(0);
-    return ToBroker.newBuilder()
-        .setOpenJob(
-            OpenJob.newBuilder()
-                .setRequest(JobOptions.request(settings))
-                .setHost(Host.name())
-                .setBootId(Host.bootId())
-                .setProgram(Text.harmless(name.substring(name.lastIndexOf('/') + 1), 200)))
-        .build();
-  }
-
-  /** The token itself where its file is a pipe or a descriptor, which serves one reader. */
-  private static void exportToken(Settings settings, Token token, Map<String, String> environment) {
-    Optional<Path> file =
-        settings
-            .path(Setting.TOKEN_FILE)
-            .map(Path::toAbsolutePath)
-            .filter(path -> Files.isRegularFile(path) && !path.startsWith("/dev/fd"));
-    environment.remove((file.isPresent() ? Setting.TOKEN : Setting.TOKEN_FILE).key());
-    environment.put(
-        (file.isPresent() ? Setting.TOKEN_FILE : Setting.TOKEN).key(),
-        file.map(Path::toString).orElseGet(token::reveal));
-  }
-
-  private static void hideOtherPlatforms(Path shim, Path vendors, Map<String, String> environment) {
-    write(vendors.resolve("clpool.icd"), (shim + "\n").getBytes(UTF_8));
-    // Older loaders from Khronos join the directory and the file's name with no slash.
-    environment.put("OCL_ICD_VENDORS", vendors + "/");
-    environment.put("OPENCL_VENDOR_PATH", vendors + "/");
-    environment.remove("OCL_ICD_FILENAMES");
-    environment.remove("OCL_ICD_DEFAULT_PLATFORM");
-  }
-
-  private static void lost(RefusedException refusal) {
+  @Override
+  public void lost(RefusedException refusal) {
     System.err.println("clpool: " + Text.harmless(UserException.describe(refusal)));
     if (refusal.reason() == Refusal.Reason.REASON_FORBIDDEN) {
       Program.signal(Program.SIGTERM);
       CompletableFuture.delayedExecutor(KILL_DELAY_SECONDS, TimeUnit.SECONDS)
           .execute(() -> Program.signal(Program.SIGKILL));
-    }
-  }
-
-  private static Path shim(Settings settings) {
-    Path built = Path.of(System.getProperty("clpool.home"), "native", "libclpool_icd.so");
-    Path shim = settings.path(Setting.SHIM).orElse(built).toAbsolutePath();
-    if (!Files.isRegularFile(shim)) {
-      throw new UserException(
-          "the shim " + shim + " is missing. Build or install clpool again, or mend CLPOOL_SHIM");
-    }
-    return shim;
-  }
-
-  private static String write(Path file, byte[] content) {
-    try {
-      PrivateFiles.directory(PrivateFiles.parent(file));
-      PrivateFiles.write(file, content, false);
-      return file.toString();
-    } catch (IOException e) {
-      throw UserException.of("cannot write " + file, e);
-    }
-  }
-
-  private static String list(List<Address> brokers) {
-    return brokers.stream()
-        .map(a -> a.isUnix() ? Address.unix(Path.of(a.path()).toAbsolutePath()) : a)
-        .map(Address::toString)
-        .collect(Collectors.joining(","));
-  }
-
-  /** Keeps `--local clinfo` from taking the program for its number. */
-  static final class OptionalCount implements IParameterPreprocessor {
-    @Override
-    @SuppressWarnings("JdkObsolete") // picocli's signature.
-    public boolean preprocess(
-        Stack<String> words, CommandSpec command, ArgSpec option, Map<String, Object> info) {
-      if (" ".equals(info.get("separator")) && (words.isEmpty() || !words.peek().matches("\\d+"))) {
-        words.push("1");
-      }
-      return false;
     }
   }
 }

@@ -1,0 +1,141 @@
+package org.clpool.cli.run;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.gson.JsonArray;
+import com.google.gson.JsonElement;
+import com.google.gson.JsonObject;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.stream.Stream;
+import org.clpool.cli.admin.JsonOption;
+import org.clpool.cli.admin.Table;
+import org.clpool.cli.settings.Setting;
+import org.clpool.proto.Lease;
+import org.clpool.proto.LeasedDevice;
+import org.clpool.proto.RefusedException;
+import org.clpool.proto.Text;
+import org.clpool.proto.UserException;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+
+/** `clpool bench`. */
+@Command(
+    name = "bench",
+    description = {
+      "Measure what a program on this host gets from each device of the pool.",
+      "LAUNCH is one small kernel and the wait for it, STREAM one of many with a single wait, and"
+          + " WRITE and READ move 64 MiB. Each device takes a few seconds, and its data is checked."
+    })
+public final class BenchCommand implements Callable<Integer>, PoolJob.Work {
+  /** What clpool-bench prints, in its order. The key is also the JSON field. */
+  private record Figure(String key, String heading, String format) {}
+
+  private static final List<Figure> FIGURES =
+      List.of(
+          new Figure("launch_us", "LAUNCH", "%.0f us"),
+          new Figure("stream_us", "STREAM", "%.1f us"),
+          new Figure("write_bytes_per_s", "WRITE", "%.2f GB/s"),
+          new Figure("read_bytes_per_s", "READ", "%.2f GB/s"));
+
+  @Mixin private PoolJob job = new PoolJob();
+  @Mixin private JsonOption json = new JsonOption();
+
+  @Override
+  public Integer call() {
+    return job.run(job.settings(), this);
+  }
+
+  @Override
+  public String name() {
+    return "clpool-bench";
+  }
+
+  @Override
+  public int run(Lease lease, Map<String, String> environment) {
+    JsonArray results = new JsonArray();
+    boolean allWorked = true;
+    for (int i = 0; i < lease.getDevicesCount(); i++) {
+      LeasedDevice device = lease.getDevices(i);
+      String id = lease.getNodes(device.getNode()).getName() + "/" + device.getIndex();
+      System.err.printf(
+          Locale.ROOT, "[%d/%d] measuring %s%n", i + 1, lease.getDevicesCount(), Text.harmless(id));
+      JsonObject result = new JsonObject();
+      result.addProperty("device", id);
+      measure(i, environment, result);
+      allWorked &= result.get("ok").getAsBoolean();
+      results.add(result);
+    }
+    json.print(() -> results, () -> print(results));
+    return allWorked ? 0 : 1;
+  }
+
+  @Override
+  public void lost(RefusedException refusal) {
+    System.err.println("clpool: " + Text.harmless(UserException.describe(refusal)));
+  }
+
+  private void measure(int index, Map<String, String> environment, JsonObject result) {
+    Path program = Path.of(System.getProperty("clpool.home"), "native", name());
+    ProcessBuilder builder =
+        new ProcessBuilder(program.toString(), Integer.toString(index))
+            .redirectError(ProcessBuilder.Redirect.INHERIT);
+    builder.environment().clear();
+    builder.environment().putAll(environment);
+    // So that the program's devices are the lease's, one for one.
+    builder.environment().put(Setting.FUSE.key(), "0");
+    builder.environment().put(Setting.PER_RANK.key(), "0");
+    try {
+      Process process = builder.start();
+      try (BufferedReader lines = process.inputReader(UTF_8)) {
+        lines.lines().forEach(line -> take(line, result));
+      }
+      result.addProperty("ok", process.waitFor() == 0);
+    } catch (IOException e) {
+      throw UserException.of("cannot run " + program, e);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new UserException("interrupted", e);
+    }
+  }
+
+  private static void take(String line, JsonObject result) {
+    String key = line.substring(0, Math.max(0, line.indexOf(' ')));
+    String value = line.substring(key.length()).strip();
+    if (key.equals("name")) {
+      result.addProperty(key, value);
+    } else if (FIGURES.stream().anyMatch(figure -> figure.key().equals(key))) {
+      result.addProperty(key, Double.parseDouble(value));
+    }
+  }
+
+  private static void print(JsonArray results) {
+    Table table = new Table(row("DEVICE", FIGURES.stream().map(Figure::heading), "NAME"));
+    for (JsonElement element : results) {
+      JsonObject result = element.getAsJsonObject();
+      String name = result.has("name") ? result.get("name").getAsString() : "";
+      Stream<String> cells = FIGURES.stream().map(figure -> cell(figure, result));
+      table.row((Object[]) row(result.get("device").getAsString(), cells, name));
+    }
+    table.print();
+  }
+
+  private static String[] row(String first, Stream<String> middle, String last) {
+    return Stream.concat(Stream.concat(Stream.of(first), middle), Stream.of(last))
+        .toArray(String[]::new);
+  }
+
+  private static String cell(Figure figure, JsonObject result) {
+    if (!result.has(figure.key())) {
+      return "failed";
+    }
+    double unit = figure.key().endsWith("_bytes_per_s") ? 1e9 : 1;
+    return String.format(
+        Locale.ROOT, figure.format(), result.get(figure.key()).getAsDouble() / unit);
+  }
+}
