@@ -101,13 +101,26 @@ cl_int clGetKernelInfo(cl_kernel kernel, cl_kernel_info param_name, size_t param
   }
 }
 
-/* The pool needs this information itself, so it is there whatever the build options were. */
+/* The pool always has this information. Like PoCL, it withholds it only from a program that gave
+ * build options and left this one out. */
+static bool argument_info_was_declined(cl_kernel kernel) {
+  cl_program program = kernel->program;
+  for (cl_uint i = 0; program->source && i < program->build_count; i++) {
+    const char *options = program->builds[i].options;
+    if (kernel->indices[i] >= 0) return options && !strstr(options, "-cl-kernel-arg-info");
+  }
+  return false;
+}
+
 cl_int clGetKernelArgInfo(cl_kernel kernel, cl_uint arg_indx, cl_kernel_arg_info param_name,
                           size_t param_value_size, void *param_value,
                           size_t *param_value_size_ret) {
   API_CALL();
   const info_query query = {param_value_size, param_value, param_value_size_ret};
   TRY(check_index(kernel, arg_indx));
+  if (argument_info_was_declined(kernel)) {
+    return REFUSE(CL_KERNEL_ARG_INFO_NOT_AVAILABLE, "build the program with -cl-kernel-arg-info");
+  }
   const Clpool__Parameter *parameter = kernel->info->parameters[arg_indx];
   switch (param_name) {
     case CL_KERNEL_ARG_ADDRESS_QUALIFIER:

@@ -54,6 +54,13 @@ TEST(source_is_joined_and_survives_as_bytes) {
   EQUAL(answer_of(program), 0xa9);
 }
 
+TEST(argument_info_is_withheld_if_the_options_leave_it_out) {
+  cl_kernel kernel = new_kernel(built(answer_source, "-D VALUE=42"), "answer");
+  size_t size;
+  EQUAL(clGetKernelArgInfo(kernel, 0, CL_KERNEL_ARG_NAME, 0, NULL, &size),
+        CL_KERNEL_ARG_INFO_NOT_AVAILABLE);
+}
+
 static void CL_CALLBACK count_build(cl_program program, void *counter) {
   EQUAL(build_status(program), CL_BUILD_SUCCESS);
   atomic_fetch_add((atomic_int *)counter, 1);
