@@ -2,15 +2,15 @@ package org.clpool.cli.topology;
 
 import com.google.gson.GsonBuilder;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.Callable;
 import java.util.stream.Stream;
 import org.clpool.agent.Agent;
 import org.clpool.agent.AgentConfig;
 import org.clpool.agent.sandbox.TemporaryDirectory;
+import org.clpool.cli.admin.Table;
 import org.clpool.proto.ProbedDevice;
-import org.clpool.proto.Text;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -19,9 +19,6 @@ import picocli.CommandLine.Option;
     name = "topology",
     description = "Show this host's OpenCL devices and GPUs, with PCI address and device files.")
 public final class TopologyCommand implements Callable<Integer> {
-  private static final List<String> HEADINGS =
-      List.of("DEVICE", "PCI", "NVIDIA", "CARD", "RENDER", "PLATFORM", "NAME");
-
   @Option(names = "--json", description = "Print an array with one object per row.")
   private boolean json;
 
@@ -46,22 +43,14 @@ public final class TopologyCommand implements Callable<Integer> {
   }
 
   private static void print(List<Topology.Row> rows) {
-    List<List<String>> table = new ArrayList<>(List.of(HEADINGS));
+    Table table = new Table("DEVICE", "PCI", "NVIDIA", "CARD", "RENDER", "PLATFORM", "NAME");
     for (Topology.Row r : rows) {
-      table.add(
+      table.row(
           Stream.<Object>of(
                   r.index(), r.pci(), r.nvidia(), r.card(), r.render(), r.platform(), r.name())
-              .map(cell -> cell == null ? "-" : Text.harmless(cell.toString()))
-              .toList());
+              .map(cell -> Objects.toString(cell, ""))
+              .toArray());
     }
-    for (List<String> cells : table) {
-      StringBuilder line = new StringBuilder();
-      for (int i = 0; i < cells.size(); i++) {
-        int column = i;
-        int width = table.stream().mapToInt(row -> row.get(column).length()).max().orElse(0);
-        line.append(cells.get(i)).append(" ".repeat(width + 2 - cells.get(i).length()));
-      }
-      System.out.println(line.toString().stripTrailing());
-    }
+    table.print();
   }
 }
