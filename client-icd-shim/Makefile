@@ -8,7 +8,7 @@ PROTO := ../proto/src/main/protobuf
 GENERATED := target/generated
 EXPORTS := $(SOURCE)/exports.map
 
-MESSAGES := device handshake control session
+MESSAGES := device handshake control session microprogram
 MESSAGE_HEADERS := $(MESSAGES:%=$(GENERATED)/clpool/%.pb-c.h)
 SOURCES := $(call files,$(SOURCE),*.c) $(MESSAGE_HEADERS:.h=.c)
 OBJECTS := $(SOURCES:%.c=target/objects/plain/%.o)
@@ -20,7 +20,7 @@ TEST_OBJECTS := $(patsubst %.c,target/objects/sanitized/%.o,$(TEST_SOURCES) $(TE
 TEST_PROGRAMS := $(TEST_SOURCES:src/test/c/%.c=target/tests/%)
 CHOSEN_TESTS := $(filter $(if $(TESTS),$(TESTS:%=\%/%_test),%),$(TEST_PROGRAMS))
 
-PREPROCESS := $(LANGUAGE) -I$(SOURCE) -I$(GENERATED)
+PREPROCESS := $(LANGUAGE) -I$(SOURCE) -Isrc/main/include -I$(GENERATED)
 COMPILE = $(CC) $(PREPROCESS) $(WARNINGS) -fPIC -fvisibility=hidden -MMD -MP -c $< -o $@
 # nodelete: the shim's threads and atexit callers outlive a loader's dlclose.
 SHARED := -shared -pthread $(HARDEN_LINK) -Wl,-z,nodelete,-z,defs,--exclude-libs,ALL \

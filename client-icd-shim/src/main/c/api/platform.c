@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "api/call.h"
+#include "api/microprogram.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 
@@ -26,7 +27,7 @@ cl_int platform_get_info(cl_platform_id platform, cl_platform_info name, size_t 
                          size_t *size_ret) {
   call this_call __attribute__((cleanup(api_leave))) = {.name = "clGetPlatformInfo"};
   api_enter(&this_call);
-  static const cl_name_version extensions[] = {{CL_MAKE_VERSION(1, 0, 0), "cl_khr_icd"}};
+  static const cl_name_version extensions[] = {{CL_MAKE_VERSION(1, 0, 0), "cl_khr_icd"}, {CL_MAKE_VERSION(1, 0, 0), CL_CLPOOL_MICROPROGRAM_EXTENSION_NAME}};
   const info_query query = {room, value, size_ret};
   TRY(check_platform(platform));
   switch (name) {
@@ -40,7 +41,7 @@ cl_int platform_get_info(cl_platform_id platform, cl_platform_info name, size_t 
     case CL_PLATFORM_VENDOR:
       return info_string(&query, "clpool");
     case CL_PLATFORM_EXTENSIONS:
-      return info_string(&query, extensions[0].name);
+      return info_string(&query, "cl_khr_icd " CL_CLPOOL_MICROPROGRAM_EXTENSION_NAME);
     case CL_PLATFORM_EXTENSIONS_WITH_VERSION:
       return info_bytes(&query, extensions, sizeof extensions);
     case CL_PLATFORM_HOST_TIMER_RESOLUTION:
@@ -59,6 +60,7 @@ void *platform_find_function(const char *name) {
   } functions[] = {
       {"clIcdGetPlatformIDsKHR", (void (*)(void))clGetPlatformIDs},
       {"clGetPlatformInfo", (void (*)(void))platform_get_info},
+      CL_MICROPROGRAM_FUNCTIONS_CLPOOL(MICROPROGRAM_ENTRY)
   };
   void *found = NULL;
   for (size_t i = 0; name && i < sizeof functions / sizeof *functions; i++) {

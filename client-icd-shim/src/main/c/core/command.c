@@ -4,6 +4,7 @@
 
 #include "core/callback.h"
 #include "core/executable.h"
+#include "microprogram/run.h"
 #include "session/progress.h"
 
 void command_release_resources(command *self) {
@@ -12,6 +13,7 @@ void command_release_resources(command *self) {
     for (size_t i = 0; i < call->argument_count; i++) object_release(call->arguments[i].object);
     object_release(call->executable);
   }
+  if (self->work == WORK_MICROPROGRAM && self->extra) micro_run_release(self);
   self->extra = NULL;
   for (size_t i = 0; i < self->access_count; i++) object_release(self->accesses[i].memory);
   self->access_count = 0;
@@ -26,6 +28,7 @@ static void destroy(void *event) {
   command_release_resources(self);
   /* Those of a user event that was never set. */
   for (list *node; (node = list_pop(&self->callbacks));) free(LIST_ITEM(node, callback, node));
+  free(self->fault);
   object_release(self->queue);
   object_release(self->context);
   object_free(self);

@@ -18,6 +18,7 @@ typedef enum {
   WORK_READ,
   WORK_COPY,
   WORK_FILL,
+  WORK_MICROPROGRAM,
   /* Brings `target` from the same region on `source_seat`, which has another worker. */
   WORK_PULL,
   /* Does nothing, here in the shim, once what it needs is complete. */
@@ -120,6 +121,8 @@ struct _cl_event {
   /* The failure began on a worker or a link, and not with a user event: what it was to write is
    * lost. */
   bool is_damaged;
+  /* Why a micro-program failed, or NULL. Freed with the event. */
+  char *fault;
 
   work_kind work;
   region source;

@@ -6,6 +6,7 @@
 #include "core/peer.h"
 #include "core/sampler.h"
 #include "core/scheduler.h"
+#include "microprogram/run.h"
 #include "util/sizes.h"
 
 #define MOST_INLINE_PAYLOAD (64 * KIB)
@@ -162,6 +163,10 @@ static bool describe_work(command *ready, messages *all) {
       message->kind_case = CLPOOL__COMMAND__KIND_FILL;
       message->fill = &all->fill;
       return describe_region(&ready->target, where, &all->target);
+    case WORK_MICROPROGRAM:
+      message->kind_case = CLPOOL__COMMAND__KIND_MICRO_RUN;
+      message->micro_run = micro_run_describe(ready);
+      return message->micro_run != NULL;
     case WORK_PULL:
       all->pull = (Clpool__Pull)CLPOOL__PULL__INIT;
       all->pull.peer = peer_id(ready);

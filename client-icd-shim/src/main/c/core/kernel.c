@@ -214,7 +214,7 @@ cl_int kernel_check_arguments(cl_kernel self, cl_device_id device) {
 }
 
 /* `const` can be cast away, so it promises nothing. */
-static bool may_write(const Clpool__Parameter *parameter, cl_mem memory) {
+bool kernel_may_write(const Clpool__Parameter *parameter, cl_mem memory) {
   if (memory->flags & CL_MEM_READ_ONLY) return false;
   if (memory_is_image(memory)) return parameter->access_qualifier != CL_KERNEL_ARG_ACCESS_READ_ONLY;
   return parameter->address_qualifier != CL_KERNEL_ARG_ADDRESS_CONSTANT;
@@ -247,7 +247,7 @@ command *kernel_new_launch(cl_kernel self, const enqueuing *call, const work_ran
     }
     if (object_retain(to->object) && to->object->kind == &memory_kind) {
       cl_mem memory = (cl_mem)to->object;
-      bool writes = may_write(facts->info->parameters[i], memory);
+      bool writes = kernel_may_write(facts->info->parameters[i], memory);
       command_add_access(created, memory, memory->bytes, writes ? ACCESS_UPDATE : ACCESS_READ);
     }
   }

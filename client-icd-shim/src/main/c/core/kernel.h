@@ -35,6 +35,9 @@ cl_ulong kernel_local_argument_bytes(cl_kernel self);
 /* Checks that every argument is set, alive and usable on the device. */
 cl_int kernel_check_arguments(cl_kernel self, cl_device_id device);
 
+/* Whether a launch must be taken to change this argument. */
+bool kernel_may_write(const Clpool__Parameter *parameter, cl_mem memory);
+
 /* A launch command with a copy of the arguments, which are checked. NULL if memory ran out. */
 command *kernel_new_launch(cl_kernel self, const enqueuing *call, const work_range *range);
 

@@ -1,6 +1,7 @@
 #include "core/scheduler.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/coherence.h"
 #include "core/encoder.h"
@@ -8,6 +9,7 @@
 #include "core/queue.h"
 #include "core/timeline.h"
 #include "core/trace.h"
+#include "microprogram/run.h"
 #include "session/progress.h"
 #include "util/log.h"
 #include "util/os.h"
@@ -33,6 +35,11 @@ void scheduler_fail(command *failed, cl_int status, const char *reason) {
   if (failed->failure == CL_SUCCESS)
     log_line(LOG_INFO, "a command failed (%d): %s", status, reason);
   set_failure(failed, status, true);
+}
+
+void scheduler_withdraw(command *withdrawn, cl_int status) {
+  set_failure(withdrawn, status, false);
+  reconsider(withdrawn);
 }
 
 /* Whether the worker that gets `to` can itself make it wait for `from`. A pull may yet be relayed.
@@ -228,7 +235,9 @@ static void take_outcome(command *self, const Clpool__Done *done) {
     return;
   }
   if (done->status != CL_SUCCESS) {
-    if (done->status != CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) {
+    if (self->work == WORK_MICROPROGRAM) self->fault = strdup(done->reason);
+    if (done->status != CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST &&
+        done->status != CL_MICROPROGRAM_CANCELLED_CLPOOL) {
       log_line(LOG_ERROR, "a command failed on node %s (%d): %s", session_of(self)->node->name,
                done->status, done->reason);
     }
@@ -288,4 +297,9 @@ static void on_lost(session *from) {
   scheduler_run();
 }
 
-const session_listener scheduler_listener = {on_done, on_lost};
+static bool on_piece(session *from, const Clpool__MicroPiece *piece) {
+  command *run = id_map_get(&sent, piece->command);
+  return run && session_of(run) == from && micro_run_take_piece(run, piece);
+}
+
+const session_listener scheduler_listener = {on_done, on_lost, on_piece};

@@ -35,6 +35,9 @@ bool scheduler_await_all(command *waiting);
 /* The command will not run, and what it was to write is lost. It is not yet sent. */
 void scheduler_fail(command *failed, cl_int status, const char *reason);
 
+/* Ends a command that is not yet sent. Unless it is planned, what it was to write is kept. */
+void scheduler_withdraw(command *withdrawn, cl_int status);
+
 /* Takes a reference until the command is complete. Its edges are added first. */
 void scheduler_start(command *started);
 

@@ -146,7 +146,7 @@ static const char *name_of_arrival(work_kind work) {
 void trace_command(const command *completed) {
   static const char *const names[] = {
       [WORK_MARKER] = "marker", [WORK_WRITE] = "write", [WORK_READ] = "read",
-      [WORK_COPY] = "copy",     [WORK_FILL] = "fill",   [WORK_JOIN] = "join"};
+      [WORK_COPY] = "copy",     [WORK_FILL] = "fill",   [WORK_JOIN] = "join", [WORK_MICROPROGRAM] = "micro-program"};
   if (!completed->is_profiled) return;
   total span = {.name = names[completed->work],
                 .duration_ns = completed->end_ns - completed->start_ns};

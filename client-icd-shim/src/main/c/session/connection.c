@@ -32,6 +32,7 @@ static dial_outcome say_hello(greeted *result, uint64_t received_sequence, int64
   Clpool__Hello hello = CLPOOL__HELLO__INIT;
   hello.version = PROTOCOL_VERSION;
   hello.capabilities = stream_is_unix(link) ? CLPOOL__CAPABILITY__CAPABILITY_SHARED_MEMORY : 0;
+  hello.capabilities |= CLPOOL__CAPABILITY__CAPABILITY_MICROPROGRAM;
   hello.secret = (ProtobufCBinaryData){result->dialed.secret_size, result->dialed.secret};
   Clpool__ToWorker message = CLPOOL__TO_WORKER__INIT;
   message.kind_case = CLPOOL__TO_WORKER__KIND_HELLO;

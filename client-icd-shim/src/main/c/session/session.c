@@ -112,6 +112,8 @@ static bool act_on(session *self, const Clpool__ToShim *message) {
       return self->listener->done(self, message->done);
     case CLPOOL__TO_SHIM__KIND_DATA:
       return transfer_take_data(self, message->data, self->inbox.header.payload_size);
+    case CLPOOL__TO_SHIM__KIND_MICRO_PIECE:
+      return self->listener->piece && self->listener->piece(self, message->micro_piece);
     case CLPOOL__TO_SHIM__KIND_GRANT:
       return transfer_take_grant(self, message->grant);
     case CLPOOL__TO_SHIM__KIND_OUTPUT:

@@ -21,6 +21,8 @@ typedef struct {
   bool (*done)(session *from, const Clpool__Done *done);
   /* Nothing more will come, and the program's memory is no longer touched. */
   void (*lost)(session *from);
+  /* Like `done`. NULL where no micro-program runs. */
+  bool (*piece)(session *from, const Clpool__MicroPiece *piece);
 } session_listener;
 
 struct session {
