@@ -1,4 +1,4 @@
-/* What both examples need. Every function here ends the program with a message if it fails. */
+/* What the examples need. Every function here ends the program with a message if it fails. */
 #ifndef EXAMPLES_COMMON_H
 #define EXAMPLES_COMMON_H
 

@@ -5,7 +5,7 @@ include ../config/c.mk
 SOURCE := src/test/c
 OUT := target/programs
 PROBES := $(basename $(notdir $(call files,$(SOURCE)/probes,*.c)))
-PROGRAMS := behaviour random-model $(PROBES)
+PROGRAMS := microprograms behaviour random-model $(PROBES)
 
 objects = $(patsubst $(SOURCE)/%.c,$(OUT)/objects/%.o,$(call files,$(SOURCE)/$(1),*.c))
 
@@ -17,13 +17,14 @@ flags:
 
 $(OUT)/objects/%.o: $(SOURCE)/%.c
 	@mkdir -p $(@D)
-	$(CC) $(LANGUAGE) $(WARNINGS) -O1 -g -I$(SOURCE) -MMD -c $< -o $@
+	$(CC) $(LANGUAGE) $(WARNINGS) -O1 -g -I$(SOURCE) -I../client-icd-shim/src/main/include -MMD -c $< -o $@
 
 $(OUT)/behaviour: $(call objects,behaviour) $(call objects,common)
+$(OUT)/microprograms: $(call objects,microprogram) $(call objects,common)
 $(OUT)/random-model: $(call objects,model)
 $(addprefix $(OUT)/,$(PROBES)): $(OUT)/%: $(OUT)/objects/probes/%.o $(call objects,common)
 
 $(addprefix $(OUT)/,$(PROGRAMS)):
-	$(CC) -pthread $(LDFLAGS) $^ -lOpenCL -o $@
+	$(CC) -pthread $(LDFLAGS) $^ -lOpenCL -lm -o $@
 
 -include $(call files,$(OUT)/objects,*.d)

@@ -39,7 +39,7 @@ static void send_as_frames(int fd, const uint8_t *data, size_t size) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-  static const session_listener listener = {on_done, on_lost};
+  static const session_listener listener = {on_done, on_lost, NULL};
   static Clpool__LeasedNode node = CLPOOL__LEASED_NODE__INIT;
   log_set_level(LOG_OFF);
   int ends[2];

@@ -143,6 +143,12 @@ final class AgentCommand implements Callable<Integer> {
       description = "Whom workers run as if the agent is root: a name or UID[:GID] (default: ${DEFAULT-VALUE}).")
   private String workerUser = SandboxSupport.DEFAULT_USER;
 
+  @Option(
+      names = "--tenant-files",
+      paramLabel = "TENANT=DIR",
+      description = "Let this tenant's micro-programs load and save files under DIR (default: none).")
+  private Map<String, Path> tenantFiles = new LinkedHashMap<>();
+
   @Override
   public Integer call() {
     AgentConfig config = config();
@@ -193,6 +199,7 @@ final class AgentCommand implements Callable<Integer> {
             .socketDir(socketDir)
             .export(export)
             .labels(labels)
+            .tenantFiles(tenantFiles)
             .grace(gracePeriod)
             .spares(spares)
             .maxSessions(maxSessions)

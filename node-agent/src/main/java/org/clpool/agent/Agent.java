@@ -11,6 +11,7 @@ import java.util.regex.Pattern;
 import org.clpool.agent.sandbox.Sandbox;
 import org.clpool.agent.spawn.Exit;
 import org.clpool.agent.spawn.NodeDirectories;
+import org.clpool.agent.spawn.TenantFiles;
 import org.clpool.agent.spawn.WorkerFactory;
 import org.clpool.agent.spawn.WorkerProcess;
 import org.clpool.proto.Address;
@@ -35,12 +36,12 @@ public final class Agent implements AutoCloseable {
   private final WorkerProcess probe;
   private volatile @Nullable Supervisor supervisor;
 
-  private Agent(AgentConfig config, Sandbox sandbox, NodeDirectories directories)
+  private Agent(AgentConfig config, Sandbox sandbox, NodeDirectories directories, TenantFiles files)
       throws IOException {
     this.config = config;
     this.sandbox = sandbox;
     this.directories = directories;
-    this.workers = new WorkerFactory(sandbox, directories, config.environment);
+    this.workers = new WorkerFactory(sandbox, directories, files, config.environment);
     this.probe = workers.probe(config.isPrivate ? AgentConfig.FIRST_TENANT : null);
   }
 
@@ -57,10 +58,12 @@ public final class Agent implements AutoCloseable {
     Path cache = NodeDirectories.prepare(config.cacheDir, "--cache-dir");
     List<Path> secrets = new ArrayList<>(config.secrets);
     secrets.addAll(List.of(state, cache));
+    TenantFiles files = new TenantFiles(config.tenantFiles, secrets);
+    secrets.addAll(files.all());
     Sandbox sandbox = new Sandbox(config.sandbox, config.environment, secrets);
     NodeDirectories directories = NodeDirectories.open(state, cache, sandbox.support().uid());
     try {
-      return new Agent(config, sandbox, directories);
+      return new Agent(config, sandbox, directories, files);
     } catch (IOException e) {
       directories.close();
       throw UserException.of("cannot start a worker", e);

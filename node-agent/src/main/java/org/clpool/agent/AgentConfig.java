@@ -24,6 +24,7 @@ public final class AgentConfig {
   @Nullable Path socketDir;
   List<String> export = List.of();
   Map<String, String> labels = Map.of();
+  Map<String, Path> tenantFiles = Map.of();
   Duration grace = Duration.ofSeconds(30);
   int spares = 1;
   int maxSessions = 256;
@@ -71,6 +72,12 @@ public final class AgentConfig {
 
   public AgentConfig labels(Map<String, String> labels) {
     this.labels = Map.copyOf(labels);
+    return this;
+  }
+
+  /** The directory in which each tenant's micro-programs may load and save files. */
+  public AgentConfig tenantFiles(Map<String, Path> directories) {
+    this.tenantFiles = Map.copyOf(directories);
     return this;
   }
 

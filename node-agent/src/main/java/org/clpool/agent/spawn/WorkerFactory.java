@@ -13,6 +13,7 @@ import java.util.concurrent.TimeUnit;
 import org.clpool.agent.child.WorkerMain;
 import org.clpool.agent.sandbox.Grant;
 import org.clpool.agent.sandbox.Sandbox;
+import org.clpool.worker.microprogram.GrantedFiles;
 import org.jspecify.annotations.Nullable;
 
 /** Starts a node's workers in their sandboxes, and ends all that are left. Any thread may call. */
@@ -21,22 +22,24 @@ public final class WorkerFactory implements AutoCloseable {
 
   private final Sandbox sandbox;
   private final NodeDirectories directories;
+  private final TenantFiles tenantFiles;
   private final WorkerCommand command;
   private final ClassArchive archive;
   private final Set<WorkerProcess> alive = ConcurrentHashMap.newKeySet();
   private boolean closed;
 
   public WorkerFactory(
-      Sandbox sandbox, NodeDirectories directories, Map<String, String> environment) {
+      Sandbox sandbox, NodeDirectories directories, TenantFiles tenantFiles, Map<String, String> environment) {
     this.sandbox = sandbox;
     this.directories = directories;
+    this.tenantFiles = tenantFiles;
     this.command = new WorkerCommand(environment);
     this.archive = new ClassArchive(directories.classArchives(), command.installation());
   }
 
   /** Starts a worker that warms up and waits for a session of the tenant. */
   public WorkerProcess spare(String tenant, boolean idle) throws IOException {
-    return start(directories.tenantCache(tenant), List.of(WorkerMain.SERVE), idle);
+    return start(tenant, List.of(WorkerMain.SERVE), idle);
   }
 
   /** Starts a worker that reports the devices, and then is a spare if it has a tenant. */
@@ -44,7 +47,7 @@ public final class WorkerFactory implements AutoCloseable {
     return tenant == null
         ? start(null, List.of(WorkerMain.PROBE), false)
         : start(
-            directories.tenantCache(tenant), List.of(WorkerMain.PROBE, WorkerMain.SERVE), false);
+            tenant, List.of(WorkerMain.PROBE, WorkerMain.SERVE), false);
   }
 
   /** Makes the class archive in the background, on idle CPU time, if it is missing. */
@@ -73,17 +76,21 @@ public final class WorkerFactory implements AutoCloseable {
     return launch(null, List.of(Grant.own(directory)), flags, tasks, true).exit().join();
   }
 
-  private WorkerProcess start(@Nullable Path cache, List<String> tasks, boolean idle)
+  private WorkerProcess start(@Nullable String tenant, List<String> tasks, boolean idle)
       throws IOException {
+    List<Grant> files = new ArrayList<>();
+    List<String> flags = new ArrayList<>();
     Path classes = archive.find().orElse(null);
-    return classes == null
-        ? launch(cache, List.of(), List.of(), tasks, idle)
-        : launch(
-            cache,
-            List.of(Grant.read(classes)),
-            List.of("-XX:SharedArchiveFile=" + classes),
-            tasks,
-            idle);
+    if (classes != null) {
+      files.add(Grant.read(classes));
+      flags.add("-XX:SharedArchiveFile=" + classes);
+    }
+    Path granted = tenantFiles.of(tenant).orElse(null);
+    if (granted != null) {
+      files.add(new Grant(Grant.Access.WRITE, granted));
+      flags.add("-D" + GrantedFiles.PROPERTY + "=" + granted);
+    }
+    return launch(tenant == null ? null : directories.tenantCache(tenant), files, flags, tasks, idle);
   }
 
   /**

@@ -113,7 +113,7 @@ public final class ShimLink {
       }
       long offered = attachment.getUnixSocket() && !attachment.getTls() ? sharedMemoryBit() : 0;
       sharesMemory = (offered & hello.getCapabilities()) != 0;
-      outbox.connect(fresh, welcome(offered));
+      outbox.connect(fresh, welcome(offered | Capability.CAPABILITY_MICROPROGRAM_VALUE));
       try {
         // Under TLS, a frame that came with the Hello would never make the socket readable.
         Runnable early = fresh.hasBuffered() ? inbox.read(fresh) : null;

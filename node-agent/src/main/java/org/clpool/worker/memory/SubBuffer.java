@@ -22,6 +22,14 @@ public final class SubBuffer extends Memory {
     parent.retain();
   }
 
+  public Buffer parent() {
+    return parent;
+  }
+
+  public long offset() {
+    return offset;
+  }
+
   @Override
   public long bytes() {
     return size;

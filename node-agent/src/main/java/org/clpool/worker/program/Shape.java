@@ -26,6 +26,13 @@ public final class Shape {
     local = locals == 0 ? null : array(dimensions, launch::getLocalSize);
   }
 
+  /** The arrays have one length, from 1 to 3. */
+  public Shape(long[] global, long @Nullable [] offset, long @Nullable [] local) {
+    this.global = global;
+    this.offset = offset;
+    this.local = local;
+  }
+
   private static long[] array(int size, IntToLongFunction entry) {
     long[] array = new long[size];
     for (int i = 0; i < size; i++) {

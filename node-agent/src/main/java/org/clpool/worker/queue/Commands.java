@@ -19,6 +19,7 @@ import org.clpool.worker.memory.Area;
 import org.clpool.worker.memory.Memory;
 import org.clpool.worker.memory.ObjectTable;
 import org.clpool.worker.memory.Storage;
+import org.clpool.worker.microprogram.Runs;
 import org.clpool.worker.peer.Peers;
 
 /** A session's queues and commands. The reader calls, unless a method says otherwise. */
@@ -38,6 +39,7 @@ public final class Commands {
   private final Peers peers;
   private final boolean limitsKernelTime;
   private final Owner owner;
+  private final Runs microprograms;
   private final Ledger ledger = new Ledger();
   private final Set<CommandQueue> queues = ConcurrentHashMap.newKeySet();
   private final AtomicLong launches = new AtomicLong();
@@ -55,6 +57,11 @@ public final class Commands {
     this.peers = peers;
     this.limitsKernelTime = limitsKernelTime;
     this.owner = owner;
+    microprograms = new Runs(link.outbox(), objects, limitsKernelTime);
+  }
+
+  public Runs microprograms() {
+    return microprograms;
   }
 
   public CommandQueue createQueue(Device device, boolean profiling) {
@@ -91,12 +98,13 @@ public final class Commands {
 
   /** Any thread may call. */
   public long launches() {
-    return launches.get();
+    return launches.get() + microprograms.launches();
   }
 
   /** For how long the oldest running kernel has been waited for. Any thread may call. */
   public long longestKernelNanos() {
-    return queues.stream().mapToLong(CommandQueue::kernelNanos).max().orElse(0);
+    long plain = queues.stream().mapToLong(CommandQueue::kernelNanos).max().orElse(0);
+    return Math.max(plain, microprograms.longestKernelNanos());
   }
 
   private Operation operation(Command message, Device device, int payloadSize) throws IOException {
@@ -116,6 +124,9 @@ public final class Commands {
       case FILL ->
           new FillOperation(
               own(message.getFill().getTarget(), device), message.getFill().getPattern());
+      case MICRO_RUN ->
+          new MicroprogramOperation(
+              microprograms.admit(message.getId(), message.getMicroRun(), device), this);
       case MARKER -> MarkerOperation.INSTANCE;
       case PULL -> pull(message.getPull(), device);
       case KIND_NOT_SET -> throw new ProtocolViolation("a command is of no known kind");

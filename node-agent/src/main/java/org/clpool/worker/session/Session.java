@@ -175,6 +175,7 @@ public final class Session {
       case CREATE_SAMPLER -> create(message.getCreateSampler());
       case CREATE_QUEUE -> create(message.getCreateQueue());
       case REQUEST -> requests.submit(message.getRequest());
+      case MICRO_CONTROL -> commands.microprograms().control(message.getMicroControl());
       case PEER -> peers.introduce(message.getPeer());
       default -> throw new ProtocolViolation(message.getKindCase() + " has a sequence number");
     }
