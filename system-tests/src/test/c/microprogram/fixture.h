@@ -13,9 +13,9 @@ typedef cl_micro_name_clpool name;
 extern cl_microprogram_api_clpool mp;
 extern cl_context context;
 extern cl_command_queue queue, other_queue;
-// mix(global uint *to, global const uint *from, uint k, float f, local uint *room), and
+// stir(global uint *to, global const uint *from, uint k, float f, local uint *room), and
 // add(global uint *to, constant uint *from).
-extern cl_kernel mix, add;
+extern cl_kernel stir, add;
 
 // The micro-program that is being recorded. `begin` releases the one before.
 extern cl_microprogram_clpool m;

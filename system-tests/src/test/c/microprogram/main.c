@@ -5,7 +5,7 @@
 #include "microprogram/fixture.h"
 
 static const char SOURCE[] =
-    "kernel void mix(global uint *to, global const uint *from, uint k, float f,\n"
+    "kernel void stir(global uint *to, global const uint *from, uint k, float f,\n"
     "                local uint *room) {\n"
     "  uint i = get_global_id(0) + 32 * get_global_id(1);\n"
     "  room[0] = k;\n"
@@ -19,7 +19,7 @@ static const char SOURCE[] =
 cl_microprogram_api_clpool mp;
 cl_context context;
 cl_command_queue queue, other_queue;
-cl_kernel mix, add;
+cl_kernel stir, add;
 cl_microprogram_clpool m;
 
 void begin(void) {
@@ -82,7 +82,7 @@ int main(int argc, char **argv) {
   queue = MAKE(clCreateCommandQueue, context, devices[0], 0);
   other_queue = MAKE(clCreateCommandQueue, context, devices[count - 1], 0);
   cl_program program = build_source(context, SOURCE, "");
-  mix = MAKE(clCreateKernel, program, "mix");
+  stir = MAKE(clCreateKernel, program, "stir");
   add = MAKE(clCreateKernel, program, "add");
 
   const char *topic = argv[1];

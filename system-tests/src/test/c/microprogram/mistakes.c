@@ -41,8 +41,8 @@ static cl_int enqueue_with(cl_uint count, const cl_micro_parameter_clpool *given
   return mp.enqueue(queue, m, count, given, limit, NULL, NULL, NO_EVENTS);
 }
 
-static void launch_mix(const name *arguments, name global, name local) {
-  mp.launch(m, mix, 5, arguments, 1, NULL, &global, local ? &local : NULL);
+static void launch_stir(const name *arguments, name global, name local) {
+  mp.launch(m, stir, 5, arguments, 1, NULL, &global, local ? &local : NULL);
 }
 
 static void refuse_steps(void) {
@@ -84,15 +84,15 @@ static void refuse_launches(void) {
   MALFORMED("step 2: a local size is not", mp.launch(m, add, 2, NAMES(buffer, buffer), 2, NULL,
                                                      NAMES(integer, integer), NAMES(0, integer)));
   MALFORMED("step 2: a global size is not an integer",
-            launch_mix(NAMES(buffer, buffer, real, real, integer), real, NONE));
+            launch_stir(NAMES(buffer, buffer, real, real, integer), real, NONE));
   MALFORMED("step 2: argument 1 is not a buffer name",
-            launch_mix(NAMES(buffer, real, real, real, integer), integer, NONE));
+            launch_stir(NAMES(buffer, real, real, real, integer), integer, NONE));
   MALFORMED("step 2: argument 2 is not a register",
-            launch_mix(NAMES(buffer, buffer, buffer, real, integer), integer, NONE));
+            launch_stir(NAMES(buffer, buffer, buffer, real, integer), integer, NONE));
   MALFORMED("step 2: argument 2 takes 4 bytes, and its register has 8",
-            launch_mix(NAMES(buffer, buffer, integer, real, integer), integer, NONE));
+            launch_stir(NAMES(buffer, buffer, integer, real, integer), integer, NONE));
   MALFORMED("step 2: __local argument 4",
-            launch_mix(NAMES(buffer, buffer, real, real, real), integer, NONE));
+            launch_stir(NAMES(buffer, buffer, real, real, real), integer, NONE));
   SET_ARG(add, 1, cl_mem, memory);
   MALFORMED("step 2: argument 1 was released",
             mp.launch(m, add, 1, &buffer, 1, NULL, &integer, NULL));
@@ -142,12 +142,12 @@ void test_faults(void) {
          mp.copy(m, buffer, buffer, NONE, integer, number(5)));
   FAULTS("step 2: a fill's offset and size", mp.fill(m, integer, buffer, integer, NONE));
   FAULTS("step 2: -4 is out of bounds",
-         launch_mix(NAMES(buffer, buffer, real, real, integer), number(-4), NONE));
+         launch_stir(NAMES(buffer, buffer, real, real, integer), number(-4), NONE));
   FAILS(CL_INVALID_WORK_GROUP_SIZE, "step 2: the work-group [0]",
-        launch_mix(NAMES(buffer, buffer, real, real, integer), integer, number(0)));
+        launch_stir(NAMES(buffer, buffer, real, real, integer), integer, number(0)));
   FAILS(CL_OUT_OF_RESOURCES, "step 2: the launch needs more",
-        launch_mix(NAMES(buffer, buffer, real, real, number(INT64_MAX)), integer, NONE));
-  FAILS(CL_COMPLETE, "", launch_mix(NAMES(buffer, buffer, real, real, integer), number(0), NONE));
+        launch_stir(NAMES(buffer, buffer, real, real, number(INT64_MAX)), integer, NONE));
+  FAILS(CL_COMPLETE, "", launch_stir(NAMES(buffer, buffer, real, real, integer), number(0), NONE));
   FAILS(CL_COMPLETE, "", mp.copy(m, buffer, buffer, number(64), NONE, NONE));
   FAILS(CL_MICROPROGRAM_STEP_LIMIT_CLPOOL, "step 1: the run reached its limit of 100 steps",
         mp.branch(m, label, MICRO(ALWAYS), NONE, NONE));

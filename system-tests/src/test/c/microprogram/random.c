@@ -181,7 +181,7 @@ static void record(void) {
     if (kind == COPY) mp.copy(m, of[0], of[1], of[2], of[3], of[4]);
     if (kind == SEND) mp.send(m, op, of[0], of[1], of[2]);
     if (kind == LAUNCH) {
-      mp.launch(m, mix, 5, (name[]){of[0], of[1], of[2], of[3], four}, op, (name[]){of[4], of[4]},
+      mp.launch(m, stir, 5, (name[]){of[0], of[1], of[2], of[3], four}, op, (name[]){of[4], of[4]},
                 (name[]){of[5], four}, (name[]){four, one});
     }
     if (kind == PLACE) {
@@ -203,12 +203,12 @@ static void CL_CALLBACK note(const cl_micro_message_clpool *message, void *to) {
 static size_t amount(name of) { return converted(MICRO(ULONG), types[of], values[of]).ul; }
 
 static void launch_plainly(cl_uint dimensions, const name *of) {
-  SET_ARG(mix, 0, cl_mem, plain[of[0]]);
-  SET_ARG(mix, 1, cl_mem, plain[of[1]]);
-  SET_ARG(mix, 2, cl_uint, values[of[2]].ui);
-  SET_ARG(mix, 3, cl_float, values[of[3]].f);
-  OK(clSetKernelArg(mix, 4, 4, NULL));
-  OK(clEnqueueNDRangeKernel(queue, mix, dimensions, XYZ(amount(of[4]), amount(of[4]), 0),
+  SET_ARG(stir, 0, cl_mem, plain[of[0]]);
+  SET_ARG(stir, 1, cl_mem, plain[of[1]]);
+  SET_ARG(stir, 2, cl_uint, values[of[2]].ui);
+  SET_ARG(stir, 3, cl_float, values[of[3]].f);
+  OK(clSetKernelArg(stir, 4, 4, NULL));
+  OK(clEnqueueNDRangeKernel(queue, stir, dimensions, XYZ(amount(of[4]), amount(of[4]), 0),
                             XYZ(amount(of[5]), 4, 1), XYZ(4, 1, 1), NO_EVENTS));
 }
 

@@ -47,7 +47,7 @@ class DescriptionTest {
     assertThat(answers)
         .containsEntry(VERSION, "OpenCL 3.0 AMD-APP (3.1)\0")
         .containsEntry(C_VERSION, "OpenCL C 1.2 \0")
-        .containsEntry(EXTENSIONS, "cl_khr_fp64 cl_amd_device_attribute_query\0")
+        .containsEntry(EXTENSIONS, "cl_khr_fp64 cl_amd_device_attribute_query cl_clpool_microprogram\0")
         .containsEntry(SVM_CAPABILITIES, "\0".repeat(8))
         .containsEntry(AMD_TOPOLOGY, "topology")
         .doesNotContainKey(NV_BUS);
@@ -55,7 +55,7 @@ class DescriptionTest {
       boolean uuid = name >= 0x106A && name <= 0x106E;
       assertThat(answers.containsKey(name)).as("query %x", name).isEqualTo(!uuid);
     }
-    assertThat(answers.get(EXTENSIONS_WITH_VERSION)).hasSize(2 * 68).contains("cl_khr_fp64");
+    assertThat(answers.get(EXTENSIONS_WITH_VERSION)).hasSize(3 * 68).contains("cl_khr_fp64");
     assertThat(answers.get(C_FEATURES)).contains("__opencl_c_fp64").doesNotContain("pipes");
     assertThat(description.absentMacros())
         .contains("cl_khr_subgroups", "cl_vendor_new", "__opencl_c_pipes")
