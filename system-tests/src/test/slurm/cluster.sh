@@ -120,6 +120,8 @@ run_node() {
   set -e
   hostname "$1"
   mount -t tmpfs -o mode=755 jobs /run/clpool-slurm
+  mount -t tmpfs tmp /tmp
+  mount -t tmpfs shm /dev/shm
   if [[ $1 == n1 ]]; then
     make_up_gpus
     clpool slurm gres >>/etc/slurm/gres.conf
