@@ -14,6 +14,11 @@
 
   <dependencies>
     <dependency>
+      <groupId>org.clpool</groupId>
+      <artifactId>clpool-proto</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
       <groupId>org.jocl</groupId>
       <artifactId>jocl</artifactId>
     </dependency>

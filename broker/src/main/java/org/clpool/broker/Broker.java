@@ -1,9 +1,11 @@
 package org.clpool.broker;
 
+import io.netty.buffer.ByteBufAllocator;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandler;
 import io.netty.channel.EventLoop;
 import io.netty.channel.EventLoopGroup;
+import io.netty.channel.embedded.EmbeddedChannel;
 import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslHandler;
 import io.netty.util.concurrent.DefaultThreadFactory;
@@ -154,6 +156,9 @@ public final class Broker implements AutoCloseable {
 
   @SuppressWarnings("FutureReturnValueIgnored") // The ticks end with the thread.
   private void serve() throws IOException {
+    if (!config.listen().host().matches("127\\..*|::1|localhost")) {
+      rehearseTls();
+    }
     if (!(store instanceof EtcdStore)) {
       teardown.push(this::endTerm);
       beginTerm();
@@ -253,12 +258,37 @@ public final class Broker implements AutoCloseable {
     return pool == null ? -1 : pool.nodesUp();
   }
 
-  /** The context is made on first use, as a pool on one host never needs it. */
-  private SslHandler newTlsHandler(Channel channel) {
+  /** Made on first use, as a pool on one host never needs it. On the broker's thread. */
+  private SslContext tls() {
     if (tls == null) {
       tls = Tls.server(keys.authority().issue("clpool-broker"));
     }
-    return tls.newHandler(channel.alloc(), handshakes);
+    return tls;
+  }
+
+  private SslHandler newTlsHandler(Channel channel) {
+    return tls().newHandler(channel.alloc(), handshakes);
+  }
+
+  /** A first handshake loads so many classes that a shim, which waits 2 s, could give up. */
+  private void rehearseTls() {
+    SslContext pinned = Tls.pinnedClient(keys.authority().fingerprint());
+    EmbeddedChannel server = new EmbeddedChannel(unhurried(onThread(this::tls)));
+    EmbeddedChannel client = new EmbeddedChannel(unhurried(pinned));
+    while (!client.outboundMessages().isEmpty()) {
+      server.writeInbound(client.<Object>readOutbound());
+      while (!server.outboundMessages().isEmpty()) {
+        client.writeInbound(server.<Object>readOutbound());
+      }
+    }
+    server.finishAndReleaseAll();
+    client.finishAndReleaseAll();
+  }
+
+  private static SslHandler unhurried(SslContext context) {
+    SslHandler handler = context.newHandler(ByteBufAllocator.DEFAULT);
+    handler.setHandshakeTimeoutMillis(0);
+    return handler;
   }
 
   private <T> T onThread(Supplier<T> task) {

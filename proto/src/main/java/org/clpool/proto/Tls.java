@@ -47,7 +47,7 @@ public final class Tls {
     }
   }
 
-  private static final class Pin implements X509TrustManager {
+  static final class Pin implements X509TrustManager {
     private final byte[] fingerprint;
 
     Pin(byte[] fingerprint) {

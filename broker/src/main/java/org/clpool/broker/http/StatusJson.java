@@ -94,6 +94,7 @@ public final class StatusJson {
     json.addProperty("token_id", job.getTokenId());
     json.addProperty("program", job.getProgram());
     json.addProperty("host", job.getHost());
+    json.addProperty("kept_as", job.getKeptAs().isEmpty() ? null : job.getKeptAs());
     json.addProperty("exclusive", job.getExclusive());
     json.add("devices", strings(job.getDevicesList()));
     json.addProperty("started", time(job.getStartedMs()));

@@ -1,0 +1,40 @@
+package org.clpool.broker;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+
+/** Runs Jazzer briefly, or for as many seconds as scripts/fuzz puts in "fuzz.seconds". */
+class FuzzTest {
+  @Test
+  @Timeout(Integer.MAX_VALUE) // Jazzer has its own limits.
+  void noInputMakesTheBrokerThrow() throws Exception {
+    Path directory = Files.createDirectories(Path.of("target", "fuzz").toAbsolutePath());
+    Path log = directory.resolve("log");
+    long seconds = Long.getLong("fuzz.seconds", 0);
+    ProcessBuilder jazzer =
+        new ProcessBuilder(
+            Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+            "-XX:+UseSerialGC",
+            "-Dorg.slf4j.simpleLogger.defaultLogLevel=error",
+            "-cp",
+            System.getProperty("java.class.path"),
+            "com.code_intelligence.jazzer.Jazzer",
+            "--target_class=" + BrokerFuzzer.class.getName(),
+            "--instrumentation_includes=org.clpool.**",
+            "--custom_hook_includes=org.clpool.**",
+            "-max_len=512",
+            "-timeout=60",
+            seconds == 0 ? "-runs=2000" : "-max_total_time=" + seconds,
+            seconds == 0 ? "-seed=1" : Files.createDirectories(directory.resolve("corpus")).toString());
+    jazzer.directory(directory.toFile()).redirectErrorStream(true).redirectOutput(log.toFile());
+    int status = jazzer.start().waitFor();
+    String output = Files.readString(log, StandardCharsets.ISO_8859_1);
+    assertThat(status).as(output).isZero();
+    assertThat(output).contains("Done ");
+  }
+}
