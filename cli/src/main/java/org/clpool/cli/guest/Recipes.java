@@ -112,7 +112,8 @@ record Recipes(List<String> network, Path sockets, Path tokenFile) {
 
         # In the guest, as root (%1$s):
         apt-get update; apt-get install -y %2$sclpool-client.deb clinfo
-        install -m 644 %2$sclient.token /etc/clpool/client.token && rm %2$sclient.token
+        mv %2$sclient.token /etc/clpool/
+        chmod 644 /etc/clpool/client.token
         printf '%%s\\n' %3$s CLPOOL_TOKEN_FILE=/etc/clpool/client.token > /etc/clpool/clpool.conf
         clinfo -l
         """
