@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import org.clpool.system.fixture.Await;
 import org.clpool.system.fixture.Child;
 import org.clpool.system.fixture.Command;
 import org.clpool.system.fixture.Lab;
@@ -33,6 +34,9 @@ class ShimLinksTest {
     agent = pool.agent("node1").args("--socket-dir", sockets).start();
     squares = lab.compile("system-tests/src/test/guests/squares.c");
     token = Files.readString(pool.broker().tokenFile("client"), ISO_8859_1).strip();
+    // A broker's first TLS handshake is slow, and on a loaded machine outlasts a shim's patience.
+    Command listing = pool.guest("clinfo", "-l").env("CLPOOL_TLS", "always");
+    Await.until("the broker serves TLS", () -> listing.run().out().contains("Device #0"));
   }
 
   @Test
