@@ -267,7 +267,10 @@ public final class Broker implements AutoCloseable {
   }
 
   private SslHandler newTlsHandler(Channel channel) {
-    return tls().newHandler(channel.alloc(), handshakes);
+    SslHandler handler = tls().newHandler(channel.alloc(), handshakes);
+    // The lobby has the deadline.
+    handler.setHandshakeTimeoutMillis(0);
+    return handler;
   }
 
   /** A first handshake loads so many classes that a shim, which waits 2 s, could give up. */

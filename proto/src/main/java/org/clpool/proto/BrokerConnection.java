@@ -17,7 +17,7 @@ import javax.net.ssl.SSLHandshakeException;
  */
 public final class BrokerConnection implements AutoCloseable {
   private static final Duration GREETING_TIMEOUT = Duration.ofSeconds(2);
-  private static final Duration LOGIN_TIMEOUT = Duration.ofSeconds(10);
+  private static final Duration LOGIN_TIMEOUT = Duration.ofSeconds(30);
 
   private final Address address;
   private final BlockingLink link;

@@ -15,7 +15,7 @@ import org.clpool.broker.pool.Clock;
  */
 public final class Lobby {
   public static final int CAPACITY = 1024;
-  static final long LOGIN_MS = 10_000;
+  static final long LOGIN_MS = 30_000;
 
   private record Visit(Object host, long deadlineMs) {}
 
