@@ -148,9 +148,11 @@ public final class Broker implements AutoCloseable {
 
   /** Stops serving. Running jobs go on, and the next start knows them. */
   @Override
-  public synchronized void close() {
-    while (!teardown.isEmpty()) {
-      teardown.pop().run();
+  public void close() {
+    synchronized (teardown) {
+      while (!teardown.isEmpty()) {
+        teardown.pop().run();
+      }
     }
   }
 
@@ -258,8 +260,8 @@ public final class Broker implements AutoCloseable {
     return pool == null ? -1 : pool.nodesUp();
   }
 
-  /** Made on first use, as a pool on one host never needs it. On the broker's thread. */
-  private SslContext tls() {
+  /** Made on first use, as a pool on one host never needs it. */
+  private synchronized SslContext tls() {
     if (tls == null) {
       tls = Tls.server(keys.authority().issue("clpool-broker"));
     }
@@ -273,10 +275,13 @@ public final class Broker implements AutoCloseable {
     return handler;
   }
 
-  /** A first handshake loads so many classes that a shim, which waits 2 s, could give up. */
-  private void rehearseTls() {
+  /**
+   * A first handshake loads so many classes that a shim, which waits 2 s, could give up. A broker
+   * that serves other hosts rehearses one before it listens; one on loopback if this is called.
+   */
+  public void rehearseTls() {
     SslContext pinned = Tls.pinnedClient(keys.authority().fingerprint());
-    EmbeddedChannel server = new EmbeddedChannel(unhurried(onThread(this::tls)));
+    EmbeddedChannel server = new EmbeddedChannel(unhurried(tls()));
     EmbeddedChannel client = new EmbeddedChannel(unhurried(pinned));
     while (!client.outboundMessages().isEmpty()) {
       server.writeInbound(client.<Object>readOutbound());

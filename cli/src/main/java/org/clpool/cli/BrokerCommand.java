@@ -93,6 +93,8 @@ final class BrokerCommand implements Callable<Integer> {
     try {
       Signals.handle("TERM", stop::countDown);
       Signals.handle("INT", stop::countDown);
+      // A guest behind NAT or a tunnel asks for TLS on loopback too.
+      broker.rehearseTls();
       stop.await();
       return 0;
     } finally {
