@@ -1,6 +1,8 @@
 package org.clpool.agent;
 
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -27,6 +29,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Agent implements AutoCloseable {
   private static final Pattern NAME = Pattern.compile("[A-Za-z0-9_.-]{1,64}");
+  private static final Path OWN_ICD = Path.of("/etc/OpenCL/vendors/clpool.icd");
   private static final Duration PROBE_TIMEOUT = Duration.ofMinutes(2);
 
   private final AgentConfig config;
@@ -58,6 +61,10 @@ public final class Agent implements AutoCloseable {
     Path cache = NodeDirectories.prepare(config.cacheDir, "--cache-dir");
     List<Path> secrets = new ArrayList<>(config.secrets);
     secrets.addAll(List.of(state, cache));
+    // On a host that is also a guest, the workers' loader would else load the pool's own driver.
+    if (Files.isRegularFile(OWN_ICD, LinkOption.NOFOLLOW_LINKS)) {
+      secrets.add(OWN_ICD);
+    }
     TenantFiles files = new TenantFiles(config.tenantFiles, secrets);
     secrets.addAll(files.all());
     Sandbox sandbox = new Sandbox(config.sandbox, config.environment, secrets);
