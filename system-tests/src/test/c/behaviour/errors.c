@@ -170,7 +170,7 @@ TEST(building) {
   REFUSED(CL_INVALID_VALUE, clLinkProgram, context, 0, NULL, NULL, 0, NULL, NULL, NULL);
 }
 
-TEST(images_and_samplers) {
+TEST(images) {
   cl_image_format format = {CL_RGBA, CL_UNSIGNED_INT8};
   cl_image_desc shape = {.image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = 4, .image_height = 4};
   REFUSED(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, clCreateImage, context, 0, NULL, &shape, NULL);
@@ -187,5 +187,9 @@ TEST(images_and_samplers) {
   EQUAL(
       clEnqueueCopyImage(queue, image, floats, XYZ(0, 0, 0), XYZ(0, 0, 0), XYZ(1, 1, 1), NO_EVENTS),
       CL_IMAGE_FORMAT_MISMATCH);
+}
+
+// PoCL 3.1 takes any mode.
+POOL_TEST(sampler_modes) {
   REFUSED(CL_INVALID_VALUE, clCreateSampler, context, CL_FALSE, 1, CL_FILTER_NEAREST);
 }
