@@ -112,10 +112,10 @@ cl_int clGetContextInfo(cl_context context, cl_context_info param_name, size_t p
     case CL_CONTEXT_REFERENCE_COUNT:
       return INFO_VALUE(&query, cl_uint, context->base.program_references);
     case CL_CONTEXT_NUM_DEVICES:
-      return INFO_VALUE(&query, cl_uint, context->seat_count);
+      return INFO_VALUE(&query, cl_uint, context->device_count);
     case CL_CONTEXT_DEVICES:
-      TRY(info_reserve(&query, context->seat_count * sizeof(cl_device_id)));
-      for (cl_uint i = 0; param_value && i < context->seat_count; i++) {
+      TRY(info_reserve(&query, context->device_count * sizeof(cl_device_id)));
+      for (cl_uint i = 0; param_value && i < context->device_count; i++) {
         ((cl_device_id *)param_value)[i] = context->seats[i].device;
       }
       return CL_SUCCESS;

@@ -144,7 +144,7 @@ cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,
   API_CALL();
   const info_query query = {param_value_size, param_value, param_value_size_ret};
   TRY(object_check(kernel, &kernel_kind));
-  if (!device && kernel->program->build_count == 1)
+  if (!device && kernel->program->device_count == 1)
     device = kernel->program->builds[0].seat->device;
   const kernel_facts *facts = kernel_facts_on(kernel, device, NULL);
   if (!facts) return REFUSE(CL_INVALID_DEVICE, "name a device for which the kernel is built");

@@ -4,6 +4,8 @@
 #include "api/call.h"
 #include "core/encoder.h"
 #include "core/kernel.h"
+#include "fuse/group.h"
+#include "fuse/split.h"
 #include "util/sizes.h"
 
 static cl_int read_range(cl_device_id device, cl_uint dimensions, const size_t *offset,
@@ -98,6 +100,7 @@ static cl_int enqueue_launch(enqueuing call, cl_kernel kernel, cl_uint dimension
   if (kernel->program->context != call.queue->context) {
     return REFUSE(CL_INVALID_CONTEXT, "the kernel and the queue are of different contexts");
   }
+  if (call.queue->lane->seat->device->is_fused) fuse_place_launch(call.queue, kernel);
   TRY(seat_connect(call.queue->lane->seat));
   cl_device_id device = call.queue->lane->seat->device;
   kernel_facts *facts = kernel_facts_on(kernel, device, NULL);
@@ -131,6 +134,7 @@ static cl_int enqueue_launch(enqueuing call, cl_kernel kernel, cl_uint dimension
     }
     facts->accepted[facts->accepted_count++ % REMEMBERED_SHAPES] = shape;
   }
+  if (created && device->is_fused) fuse_consider(created, kernel);
   return queue_submit(&call, created);
 }
 

@@ -5,6 +5,7 @@
 
 #include "api/call.h"
 #include "api/microprogram.h"
+#include "fuse/group.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 
@@ -27,7 +28,9 @@ cl_int platform_get_info(cl_platform_id platform, cl_platform_info name, size_t 
                          size_t *size_ret) {
   call this_call __attribute__((cleanup(api_leave))) = {.name = "clGetPlatformInfo"};
   api_enter(&this_call);
-  static const cl_name_version extensions[] = {{CL_MAKE_VERSION(1, 0, 0), "cl_khr_icd"}, {CL_MAKE_VERSION(1, 0, 0), CL_CLPOOL_MICROPROGRAM_EXTENSION_NAME}};
+  static const cl_name_version extensions[] = {
+      {CL_MAKE_VERSION(1, 0, 0), "cl_khr_icd"},
+      {CL_MAKE_VERSION(1, 0, 0), CL_CLPOOL_MICROPROGRAM_EXTENSION_NAME}};
   const info_query query = {room, value, size_ret};
   TRY(check_platform(platform));
   switch (name) {
@@ -57,11 +60,9 @@ void *platform_find_function(const char *name) {
   static const struct {
     const char *name;
     void (*function)(void);
-  } functions[] = {
-      {"clIcdGetPlatformIDsKHR", (void (*)(void))clGetPlatformIDs},
-      {"clGetPlatformInfo", (void (*)(void))platform_get_info},
-      CL_MICROPROGRAM_FUNCTIONS_CLPOOL(MICROPROGRAM_ENTRY)
-  };
+  } functions[] = {{"clIcdGetPlatformIDsKHR", (void (*)(void))clGetPlatformIDs},
+                   {"clGetPlatformInfo", (void (*)(void))platform_get_info},
+                   CL_MICROPROGRAM_FUNCTIONS_CLPOOL(MICROPROGRAM_ENTRY)};
   void *found = NULL;
   for (size_t i = 0; name && i < sizeof functions / sizeof *functions; i++) {
     if (strcmp(name, functions[i].name) == 0) {
@@ -132,7 +133,8 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info param_name, size_t pa
   if (param_name == CL_DEVICE_PLATFORM) return INFO_VALUE(&query, cl_platform_id, &the_platform);
   if (param_name == CL_DEVICE_PARENT_DEVICE) return INFO_VALUE(&query, cl_device_id, NULL);
   if (param_name == CL_DEVICE_REFERENCE_COUNT) return INFO_VALUE(&query, cl_uint, 1);
-  const ProtobufCBinaryData *answer = device_property(device, param_name);
+  const ProtobufCBinaryData *answer =
+      device_property(fuse_answering_member(device, param_name), param_name);
   return answer ? info_bytes(&query, answer->data, answer->len) : info_unknown(param_name);
 }
 

@@ -127,8 +127,8 @@ cl_int clReleaseProgram(cl_program program) {
 
 /* Answers either query about binaries. Each has one entry per device, of the same size. */
 static cl_int info_binaries(const info_query *query, cl_program program, bool only_sizes) {
-  TRY(info_reserve(query, program->build_count * sizeof(size_t)));
-  for (cl_uint i = 0; query->value && i < program->build_count; i++) {
+  TRY(info_reserve(query, program->device_count * sizeof(size_t)));
+  for (cl_uint i = 0; query->value && i < program->device_count; i++) {
     unsigned char *target = only_sizes ? NULL : ((unsigned char **)query->value)[i];
     if (!only_sizes && !target) continue;
     /* Another thread may build again while the binary is on its way. */
@@ -178,10 +178,10 @@ cl_int clGetProgramInfo(cl_program program, cl_program_info param_name, size_t p
     case CL_PROGRAM_CONTEXT:
       return INFO_VALUE(&query, cl_context, program->context);
     case CL_PROGRAM_NUM_DEVICES:
-      return INFO_VALUE(&query, cl_uint, program->build_count);
+      return INFO_VALUE(&query, cl_uint, program->device_count);
     case CL_PROGRAM_DEVICES:
-      TRY(info_reserve(&query, program->build_count * sizeof(cl_device_id)));
-      for (cl_uint i = 0; param_value && i < program->build_count; i++) {
+      TRY(info_reserve(&query, program->device_count * sizeof(cl_device_id)));
+      for (cl_uint i = 0; param_value && i < program->device_count; i++) {
         ((cl_device_id *)param_value)[i] = program->builds[i].seat->device;
       }
       return CL_SUCCESS;

@@ -89,7 +89,7 @@ cl_int clGetCommandQueueInfo(cl_command_queue command_queue, cl_command_queue_in
     case CL_QUEUE_CONTEXT:
       return INFO_VALUE(&query, cl_context, command_queue->context);
     case CL_QUEUE_DEVICE:
-      return INFO_VALUE(&query, cl_device_id, command_queue->lane->seat->device);
+      return INFO_VALUE(&query, cl_device_id, command_queue->lane->seat->device->face);
     case CL_QUEUE_REFERENCE_COUNT:
       return INFO_VALUE(&query, cl_uint, command_queue->base.program_references);
     case CL_QUEUE_PROPERTIES:

@@ -8,6 +8,8 @@
 #include "session/progress.h"
 
 void command_release_resources(command *self) {
+  if (self->hook) self->hook->on_release(self->hook);
+  self->hook = NULL;
   if (self->work == WORK_LAUNCH && self->extra) {
     launch *call = self->extra;
     for (size_t i = 0; i < call->argument_count; i++) object_release(call->arguments[i].object);

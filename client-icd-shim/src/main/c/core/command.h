@@ -85,6 +85,15 @@ typedef struct {
   argument arguments[];
 } launch;
 
+/* Lets a layer above do a command's work in its own way. */
+typedef struct command_hook {
+  /* Called whenever nothing holds the command back, before coherence plans it. False hands it back
+   * for good. True means that it waits for new edges, or that scheduler_end was called. */
+  bool (*on_ready)(struct command_hook *self);
+  /* Called once, when the command is complete or is dropped. */
+  void (*on_release)(struct command_hook *self);
+} command_hook;
+
 struct _cl_event {
   object base;
   cl_context context;
@@ -125,6 +134,7 @@ struct _cl_event {
   char *fault;
 
   work_kind work;
+  command_hook *hook;
   region source;
   region target;
   transfer transfer;

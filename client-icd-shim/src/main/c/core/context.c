@@ -11,7 +11,10 @@
 static void destroy(void *context) {
   cl_context self = context;
   if (callback_announce_end(&self->end_callbacks, self)) return;
-  for (cl_uint i = 0; i < self->seat_count; i++) object_release(self->seats[i].service_lane);
+  for (cl_uint i = 0; i < self->seat_count; i++) {
+    object_release(self->seats[i].service_lane);
+    object_release(self->seats[i].fuse_tools);
+  }
   free(self->properties);
   object_free(self);
 }
@@ -34,12 +37,23 @@ static cl_int connect_any(cl_context self) {
 cl_int context_create(const cl_device_id *devices, cl_uint count,
                       const cl_context_properties *properties, size_t properties_size,
                       cl_context *created) {
-  cl_context self = object_new(&context_kind, sizeof *self + count * sizeof(seat));
+  size_t most_seats = 0;
+  for (cl_uint i = 0; i < count; i++) {
+    for (cl_device_id member = devices[i]; member; member = member->next_member) most_seats++;
+  }
+  cl_context self = object_new(&context_kind, sizeof *self + most_seats * sizeof(seat));
   if (!self) return OUT_OF_MEMORY();
   list_init(&self->end_callbacks);
   for (cl_uint i = 0; i < count; i++) {
     /* The specification has duplicates ignored. */
     if (!context_seat(self, devices[i])) self->seats[self->seat_count++].device = devices[i];
+  }
+  self->device_count = self->seat_count;
+  for (cl_uint i = 0; i < self->device_count; i++) {
+    for (cl_device_id member = self->seats[i].device->next_member; member;
+         member = member->next_member) {
+      self->seats[self->seat_count++].device = member;
+    }
   }
   cl_int status = connect_any(self);
   if (status == CL_SUCCESS && properties_size > 0) {

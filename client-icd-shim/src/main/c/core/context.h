@@ -11,6 +11,9 @@ typedef struct {
   session *session;
   /* For transfers that belong to no queue of this device. NULL until one is needed. */
   struct lane *service_lane;
+  /* The kernels that compare and merge the parts of a split launch. */
+  struct executable *fuse_tools;
+  bool tried_fuse_tools;
 } seat;
 
 struct _cl_context {
@@ -18,6 +21,8 @@ struct _cl_context {
   cl_context_properties *properties;
   size_t properties_size;
   list end_callbacks;
+  /* The seats of the devices that the program sees come first, then other fused members'. */
+  cl_uint device_count;
   cl_uint seat_count;
   seat seats[];
 };

@@ -5,10 +5,12 @@
 
 #include "core/scheduler.h"
 #include "core/trace.h"
+#include "fuse/group.h"
 #include "net/lease.h"
 #include "session/connection.h"
 #include "session/lock.h"
 #include "session/progress.h"
+#include "settings/settings.h"
 #include "util/log.h"
 #include "util/sizes.h"
 
@@ -93,6 +95,7 @@ static cl_version version_of(cl_device_id device) {
 static cl_device_id new_device(const Clpool__Lease *lease, size_t index, node *nodes) {
   cl_device_id device = object_new(&device_kind, sizeof *device);
   if (!device) return NULL;
+  device->face = device;
   device->leased = lease->devices[index];
   device->node = &nodes[device->leased->node];
   device->description = lease->descriptions[device->leased->description];
@@ -121,6 +124,7 @@ static bool add_devices(const Clpool__Lease *lease) {
     if (!the_platform.devices[i]) return false;
   }
   the_platform.device_count = (cl_uint)lease->n_devices;
+  if (settings_get()->fuse) fuse_group_devices();
   return true;
 }
 

@@ -32,6 +32,13 @@ struct _cl_device_id {
   size_t base_alignment;
   bool has_32_bit_addresses;
   bool is_in_trace;
+
+  /* The device that the program sees in its place: itself, unless it is fused with an earlier one.
+   * See fuse/group.h. */
+  cl_device_id face;
+  bool is_fused;
+  cl_device_id next_member;
+  cl_device_id next_home;
 };
 
 extern struct _cl_platform_id the_platform;

@@ -9,6 +9,7 @@ static void destroy(void *released) {
   session_post_release(self->session, self->id);
   clpool__to_shim__free_unpacked(self->answer, NULL);
   if (self->binary) clpool__to_shim__free_unpacked(self->binary, NULL);
+  object_release(self->recipe);
   object_free(self);
 }
 

@@ -31,6 +31,8 @@ typedef struct executable {
   const Clpool__Built *built;
   /* Fetched when first asked for. */
   Clpool__ToShim *binary;
+  /* On a fused device: what splitting its launches takes. */
+  struct recipe *recipe;
   kernel_facts kernels[];
 } executable;
 

@@ -176,6 +176,12 @@ static void describe_image(cl_mem self, Clpool__CreateImage *image) {
   if (self->type == CL_MEM_OBJECT_IMAGE3D) image->depth = self->extent[2];
 }
 
+/* The kernels that merge a split launch read what it wrote. */
+static uint64_t buffer_access(cl_mem self, const seat *where) {
+  bool is_merged = where->device->is_fused && !(self->flags & CL_MEM_READ_ONLY);
+  return is_merged ? CL_MEM_READ_WRITE : kernel_access(self);
+}
+
 static uint64_t create_remote(cl_mem self, const seat *where, uint64_t parent) {
   uint64_t id = remote_add(&self->remotes, where);
   if (id == 0) return 0;
@@ -194,7 +200,7 @@ static uint64_t create_remote(cl_mem self, const seat *where, uint64_t parent) {
   } else if (self->parent) {
     part.id = id;
     part.parent = parent;
-    part.access = kernel_access(self);
+    part.access = buffer_access(self, where);
     part.offset = self->bytes.begin;
     part.size = self->size;
     message.kind_case = CLPOOL__TO_WORKER__KIND_CREATE_SUB_BUFFER;
@@ -202,7 +208,7 @@ static uint64_t create_remote(cl_mem self, const seat *where, uint64_t parent) {
   } else {
     buffer.id = id;
     buffer.device = seat_device_index(where);
-    buffer.access = kernel_access(self);
+    buffer.access = buffer_access(self, where);
     buffer.size = self->size;
     message.kind_case = CLPOOL__TO_WORKER__KIND_CREATE_BUFFER;
     message.create_buffer = &buffer;

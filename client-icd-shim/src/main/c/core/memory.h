@@ -59,6 +59,8 @@ struct _cl_mem {
   range_set lost;
   /* Memory ran out while the record changed, so nothing can be trusted. */
   bool is_untracked;
+  /* A command for which every other command of the program that uses the root must wait. */
+  struct _cl_event *claimant;
 };
 
 /* A box in a root buffer or in an image, as session.proto's Region has it. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/refusal.h"
+#include "fuse/recipe.h"
 #include "session/lock.h"
 
 static void destroy(void *program) {
@@ -22,15 +23,26 @@ static void destroy(void *program) {
 
 const object_kind program_kind = {"program", CL_INVALID_PROGRAM, destroy};
 
+static void add_build(cl_program self, cl_device_id device) {
+  self->builds[self->build_count++] =
+      (program_build){.seat = context_seat(self->context, device), .status = CL_BUILD_NONE};
+}
+
 cl_program program_new(cl_context context, const cl_device_id *devices, cl_uint count) {
-  if (!devices) count = context->seat_count;
-  cl_program self = object_new(&program_kind, sizeof *self + count * sizeof(program_build));
+  cl_program self =
+      object_new(&program_kind, sizeof *self + context->seat_count * sizeof(program_build));
   if (!self) return NULL;
   self->context = object_retain(context);
-  for (cl_uint i = 0; i < count; i++) {
-    seat *where = devices ? context_seat(context, devices[i]) : &context->seats[i];
-    if (devices && program_build_for(self, where->device)) continue;
-    self->builds[self->build_count++] = (program_build){.seat = where, .status = CL_BUILD_NONE};
+  for (cl_uint i = 0; i < (devices ? count : context->device_count); i++) {
+    cl_device_id device = devices ? devices[i] : context->seats[i].device;
+    if (!program_build_for(self, device)) add_build(self, device);
+  }
+  self->device_count = self->build_count;
+  for (cl_uint i = 0; i < self->device_count; i++) {
+    for (cl_device_id member = self->builds[i].seat->device->next_member; member;
+         member = member->next_member) {
+      add_build(self, member);
+    }
   }
   return self;
 }
@@ -55,6 +67,7 @@ executable *program_build_runnable(const program_build *self) {
 /* One device's share of a step. */
 typedef struct {
   program_build *build;
+  ProtobufCBinaryData binary;
   uint64_t id;
   request request;
   cl_int status;
@@ -67,7 +80,7 @@ static bool is_ordered(const build_order *order, const program_build *build) {
     if (!first || !first->made) return false;
   }
   for (cl_uint i = 0; i < order->device_count; i++) {
-    if (order->devices[i] == build->seat->device) return true;
+    if (order->devices[i] == build->seat->device->face) return true;
   }
   return !order->devices;
 }
@@ -86,7 +99,7 @@ static cl_int start(attempt *self, const build_order *order, const bundle *whole
   step.step = order->step;
   step.source = (ProtobufCBinaryData){whole->source_size, (uint8_t *)whole->source};
   step.options = (ProtobufCBinaryData){strlen(whole->options), (uint8_t *)whole->options};
-  step.binary = build->binary;
+  step.binary = self->binary;
   step.n_inputs = order->input_count;
   step.inputs = calloc(order->input_count + 1, sizeof *step.inputs);
   if (!step.inputs) return OUT_OF_MEMORY();
@@ -156,10 +169,13 @@ cl_int program_run_step(cl_program self, const build_order *order) {
   attempt *attempts = calloc(self->build_count + 1, sizeof *attempts);
   if (!attempts) return OUT_OF_MEMORY();
   size_t count = 0;
+  bool has_fused = false;
   for (cl_uint i = 0; i < self->build_count; i++) {
     program_build *build = &self->builds[i];
     if (!is_ordered(order, build)) continue;
+    attempts[count].binary = program_build_for(self, build->seat->device->face)->binary;
     attempts[count++].build = build;
+    has_fused |= build->seat->device->is_fused;
     build->status = CL_BUILD_IN_PROGRESS;
     set_log(build, NULL, 0);
     free(build->options);
@@ -172,7 +188,10 @@ cl_int program_run_step(cl_program self, const build_order *order) {
     if (bundled != CL_SUCCESS) set_log(attempts[i].build, whole.problem, strlen(whole.problem));
     attempts[i].status = bundled == CL_SUCCESS ? start(&attempts[i], order, &whole) : bundled;
   }
+  recipe *kept = NULL;
   if (bundled == CL_SUCCESS) {
+    if (has_fused && self->source && order->step == CLPOOL__BUILD__STEP__STEP_BUILD)
+      kept = recipe_new(self->context, &whole);
     free(whole.source);
     free(whole.options);
   }
@@ -184,12 +203,14 @@ cl_int program_run_step(cl_program self, const build_order *order) {
   bool any_worked = false;
   for (size_t i = 0; i < count; i++) {
     finish(&attempts[i], order);
+    if (attempts[i].build->made) attempts[i].build->made->recipe = object_retain(kept);
     any_worked |= attempts[i].status == CL_SUCCESS;
     bool is_excused =
         !order->devices && bundled == CL_SUCCESS && !seat_is_alive(attempts[i].build->seat);
     cl_int *first = is_excused ? &status_of_lost : &status;
     if (*first == CL_SUCCESS) *first = attempts[i].status;
   }
+  object_release(kept);
   self->is_building = false;
   free(attempts);
   return status != CL_SUCCESS || any_worked ? status : status_of_lost;

@@ -28,6 +28,8 @@ struct _cl_program {
   /* While there are kernels, or a step is under way, no other step may start. */
   size_t kernel_count;
   bool is_building;
+  /* The builds for the devices that the program sees come first, then other fused members'. */
+  cl_uint device_count;
   cl_uint build_count;
   program_build builds[];
 };

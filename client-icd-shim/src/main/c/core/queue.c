@@ -1,8 +1,11 @@
 #include "core/queue.h"
 
+#include <stdlib.h>
+
 #include "core/refusal.h"
 #include "core/scheduler.h"
 #include "core/trace.h"
+#include "fuse/group.h"
 #include "session/lock.h"
 #include "session/progress.h"
 #include "util/os.h"
@@ -10,6 +13,10 @@
 static void destroy(void *queue) {
   cl_command_queue self = queue;
   object_release(self->lane);
+  for (cl_uint i = 0; self->member_lanes && i < self->context->seat_count; i++) {
+    object_release(self->member_lanes[i]);
+  }
+  free(self->member_lanes);
   object_release(self->context);
   object_free(self);
 }
@@ -18,13 +25,16 @@ const object_kind queue_kind = {"command queue", CL_INVALID_COMMAND_QUEUE, destr
 
 cl_int queue_create(cl_context context, seat *where, cl_command_queue_properties properties,
                     cl_command_queue *created) {
+  if (where->device->is_fused) where = fuse_choose_home(context, where);
   TRY(seat_connect(where));
   cl_command_queue self = object_new(&queue_kind, sizeof *self);
   if (!self) return OUT_OF_MEMORY();
   self->context = object_retain(context);
   self->properties = properties;
   list_init(&self->unfinished);
-  self->lane = lane_create(where, (properties & CL_QUEUE_PROFILING_ENABLE) || trace_is_on());
+  bool is_timed =
+      (properties & CL_QUEUE_PROFILING_ENABLE) || trace_is_on() || where->device->is_fused;
+  self->lane = lane_create(where, is_timed);
   if (!self->lane) {
     object_release(self);
     return OUT_OF_MEMORY();

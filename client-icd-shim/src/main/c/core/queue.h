@@ -9,7 +9,9 @@ enum { QUEUE_MOST_PROPERTIES = 5 };
 struct _cl_command_queue {
   object base;
   cl_context context;
+  /* Where its next command goes. On a fused device that changes, among `member_lanes` by seat. */
   lane *lane;
+  lane **member_lanes;
   cl_command_queue_properties properties;
   /* As given to clCreateCommandQueueWithProperties. */
   cl_queue_properties property_list[QUEUE_MOST_PROPERTIES];

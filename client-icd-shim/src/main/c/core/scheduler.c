@@ -160,10 +160,24 @@ static void dispatch(command *self) {
   }
 }
 
+static bool awaits_claimant(command *self) {
+  bool waits = false;
+  for (size_t i = 0; self->queue && i < self->access_count; i++) {
+    command *claimant = self->accesses[i].memory->root->claimant;
+    if (!claimant || claimant == self) continue;
+    scheduler_add_edge(claimant, self, EDGE_ORDERS);
+    waits = true;
+  }
+  return waits;
+}
+
+static bool hook_takes(command *self) { return self->hook && self->hook->on_ready(self->hook); }
+
 static void plan(command *self) {
+  if (awaits_claimant(self)) return;
   /* An overwrite that it depends on may still mend what is lost. */
   bool reads_lost = coherence_reads_lost(self);
-  if (reads_lost && scheduler_await_all(self)) return;
+  if (reads_lost ? scheduler_await_all(self) : hook_takes(self)) return;
   self->stage = STAGE_PLANNED;
   if (reads_lost) {
     scheduler_fail(self, CL_OUT_OF_RESOURCES, "it reads what a failed command was to write");
@@ -180,6 +194,7 @@ static void complete(command *self) {
   if (self->is_profiled) timeline_settle(self);
   if (trace_is_on()) trace_command(self);
   self->stage = STAGE_COMPLETE;
+  list_remove(&self->in_ready);
   command_set_status(self, self->failure);
   LIST_EACH(node, &self->dependents) {
     edge *dependent = LIST_ITEM(node, edge, in_dependents);
@@ -194,6 +209,11 @@ static void complete(command *self) {
 }
 
 static void advance(command *self) {
+  /* A hook that hands a command back sets it waiting again. */
+  if (self->stage == STAGE_PLANNED && self->failure == CL_SUCCESS && self->blockers == 0 &&
+      hook_takes(self)) {
+    return;
+  }
   if (self->stage == STAGE_WAITING && self->failure == CL_SUCCESS && self->blockers == 0)
     plan(self);
   if (self->stage <= STAGE_PLANNED && self->failure != CL_SUCCESS) {
@@ -210,6 +230,8 @@ void scheduler_run(void) {
 }
 
 void scheduler_start(command *started) { reconsider(object_retain(started)); }
+
+void scheduler_end(command *done) { end(done); }
 
 void scheduler_end_user_event(command *event, cl_int status) {
   event->failure = status;

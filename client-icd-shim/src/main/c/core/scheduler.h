@@ -41,6 +41,9 @@ void scheduler_withdraw(command *withdrawn, cl_int status);
 /* Takes a reference until the command is complete. Its edges are added first. */
 void scheduler_start(command *started);
 
+/* For a hook that has done the command's work. */
+void scheduler_end(command *done);
+
 void scheduler_end_user_event(command *event, cl_int status);
 
 /* Takes every command as far as it can go. Call it after the functions above. */

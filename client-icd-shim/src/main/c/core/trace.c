@@ -122,6 +122,12 @@ void trace_call(const call *ended) {
   emit_span(&span, PROGRAM_TRACK, (uint64_t)gettid(), ended->start_ns);
 }
 
+void trace_note(const char *kernel, const char *decision) {
+  char name[LONGEST_NAME];
+  emit(",\n{\"ph\":\"i\",\"name\":\"%s: %s\",\"pid\":%d,\"tid\":0,\"ts\":%" PRId64 "}",
+       plain(kernel, LONGEST_NAME, name), decision, PROGRAM_TRACK, os_now_ns() / NS_PER_US);
+}
+
 /* Each device is a track, named when it first appears, and each of its queues a row. */
 static uint64_t track_of(cl_device_id device) {
   if (!device->is_in_trace) {
@@ -144,9 +150,13 @@ static const char *name_of_arrival(work_kind work) {
 }
 
 void trace_command(const command *completed) {
-  static const char *const names[] = {
-      [WORK_MARKER] = "marker", [WORK_WRITE] = "write", [WORK_READ] = "read",
-      [WORK_COPY] = "copy",     [WORK_FILL] = "fill",   [WORK_JOIN] = "join", [WORK_MICROPROGRAM] = "micro-program"};
+  static const char *const names[] = {[WORK_MARKER] = "marker",
+                                      [WORK_WRITE] = "write",
+                                      [WORK_READ] = "read",
+                                      [WORK_COPY] = "copy",
+                                      [WORK_FILL] = "fill",
+                                      [WORK_JOIN] = "join",
+                                      [WORK_MICROPROGRAM] = "micro-program"};
   if (!completed->is_profiled) return;
   total span = {.name = names[completed->work],
                 .duration_ns = completed->end_ns - completed->start_ns};
@@ -157,7 +167,7 @@ void trace_command(const command *completed) {
     const launch *call = completed->extra;
     ProtobufCBinaryData name = call->executable->kernels[call->kernel].info->name;
     span.name = plain(name.data, name.len, room);
-  } else if (!completed->queue) {
+  } else if (completed->access_count > 0 && completed->accesses[0].kind == ACCESS_ARRIVE) {
     span.name = name_of_arrival(completed->work);
     add_to_total(span);
   }

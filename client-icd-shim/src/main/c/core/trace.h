@@ -12,6 +12,9 @@ bool trace_is_on(void);
 void trace_call(const call *ended);
 void trace_command(const command *completed);
 
+/* A decision about a kernel, at this moment. */
+void trace_note(const char *kernel, const char *decision);
+
 void trace_finish(void);
 void trace_forget_after_fork(void);
 

@@ -1,0 +1,296 @@
+#include "fuse/plan.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/scheduler.h"
+#include "core/trace.h"
+#include "util/sizes.h"
+
+enum {
+  SMALLEST_BLOCK = 4096,
+  MOST_BLOCKS = 1024,
+  /* Work-items of the tools go in multiples of this, so that a driver compiles for few shapes. */
+  TOOL_GROUP = SMALLEST_BLOCK / TOOL_CHUNK,
+  UNCHANGED = -1,
+  SHARED = -2,
+};
+
+/* Takes over the reference, and starts the step after `needed`. Either may be NULL. */
+static command *add_step(plan *self, command *step, command *needed) {
+  if (step && self->step_count == self->step_capacity) {
+    command **larger = realloc(self->steps, (self->step_capacity * 2 + 16) * sizeof(command *));
+    if (larger) {
+      self->steps = larger;
+      self->step_capacity = self->step_capacity * 2 + 16;
+    }
+  }
+  if (!step || self->is_out_of_memory || self->step_count == self->step_capacity) {
+    self->is_out_of_memory = true;
+    object_release(step);
+    return NULL;
+  }
+  self->steps[self->step_count++] = step;
+  step->is_profiled |= trace_is_on();
+  step->is_reported = step->is_profiled;
+  if (needed) scheduler_add_edge(needed, step, EDGE_NEEDS);
+  scheduler_add_edge(step, self->whole, EDGE_ORDERS);
+  scheduler_start(step);
+  return step;
+}
+
+bool plan_take_steps(plan *self) {
+  bool worked = !self->is_out_of_memory;
+  for (size_t i = 0; i < self->step_count; i++) {
+    worked &= self->steps[i]->status == CL_COMPLETE;
+    object_release(self->steps[i]);
+  }
+  self->step_count = 0;
+  return worked;
+}
+
+static cl_mem new_buffer(plan *self, size_t size) {
+  cl_mem made =
+      memory_new(self->whole->context, CL_MEM_OBJECT_BUFFER, CL_MEM_READ_WRITE, NULL, 0, size);
+  self->is_out_of_memory |= !made;
+  return made;
+}
+
+static range within(cl_mem memory, range bytes) {
+  return (range){memory->bytes.begin + bytes.begin, memory->bytes.begin + bytes.end};
+}
+
+static command *new_copy(const plan *self, lane *on, cl_mem from, cl_mem to, range bytes) {
+  command *copy = command_new(self->whole->context, on, WORK_COPY, 2, 0);
+  if (!copy) return NULL;
+  box shape = box_of_bytes(bytes.end - bytes.begin);
+  command_set_source(copy, from, region_of_buffer(from, bytes.begin, shape));
+  command_set_target(copy, to, region_of_buffer(to, bytes.begin, shape));
+  return copy;
+}
+
+static command *new_read(const plan *self, lane *on, cl_mem from, uint8_t *to) {
+  command *read = command_new(self->whole->context, on, WORK_READ, 1, 0);
+  if (!read) return NULL;
+  command_set_source(read, from, region_of_buffer(from, 0, box_of_bytes(from->size)));
+  read->transfer.host = (host_box){to, box_of_bytes(from->size)};
+  return read;
+}
+
+/* A launch whose arguments the caller fills in. Their values must outlast it. */
+static command *new_launch(const plan *self, lane *on, executable *program, const char *name,
+                           size_t count, size_t spare_bytes) {
+  long kernel = program ? executable_find_kernel(program, name, strlen(name)) : -1;
+  if (kernel < 0) return NULL;
+  command *made = command_new(self->whole->context, on, WORK_LAUNCH, count,
+                              sizeof(launch) + count * sizeof(argument) + spare_bytes);
+  if (!made) return NULL;
+  launch *call = made->extra;
+  call->executable = object_retain(program);
+  call->kernel = (uint32_t)kernel;
+  call->argument_count = count;
+  return made;
+}
+
+/* A call of one of the tools, over whole blocks of an output. */
+typedef struct {
+  const char *name;
+  const output *over;
+  range bytes;
+  /* The output itself and one copy are read. Then come one or two buffers that are written. */
+  cl_mem read_copy;
+  cl_mem written_copy;
+  cl_mem flags;
+  cl_ulong parameter;
+} tool_call;
+
+static void add_buffer(command *to, size_t *index, cl_mem memory, range bytes, access_kind kind) {
+  ((launch *)to->extra)->arguments[(*index)++].object = object_retain(memory);
+  command_add_access(to, memory, within(memory, bytes), kind);
+}
+
+static command *new_tool(const plan *self, lane *on, tool_call tool) {
+  const cl_ulong values[] = {tool.bytes.end, tool.parameter};
+  size_t count = tool.written_copy ? 6 : 5;
+  command *made = new_launch(self, on, on->seat->fuse_tools, tool.name, count, sizeof values);
+  if (!made) return NULL;
+  size_t index = 0;
+  add_buffer(made, &index, tool.over->memory, tool.bytes, ACCESS_READ);
+  add_buffer(made, &index, tool.read_copy, tool.bytes, ACCESS_READ);
+  if (tool.written_copy) add_buffer(made, &index, tool.written_copy, tool.bytes, ACCESS_UPDATE);
+  add_buffer(made, &index, tool.flags, tool.flags->bytes, ACCESS_UPDATE);
+  launch *call = made->extra;
+  uint8_t *kept = memcpy(call->arguments + count, values, sizeof values);
+  for (size_t i = 0; i < 2; i++) {
+    call->arguments[index + i] =
+        (argument){.size = sizeof *values, .value = kept + i * sizeof *values};
+  }
+  size_t groups = (tool.bytes.end - tool.bytes.begin + SMALLEST_BLOCK - 1) / SMALLEST_BLOCK;
+  call->range = (work_range){
+      1, {groups * TOOL_GROUP, 1, 1}, {tool.bytes.begin / TOOL_CHUNK}, {TOOL_GROUP, 1, 1}};
+  return made;
+}
+
+static command *new_part_launch(const plan *self, const part *share) {
+  const launch *whole = self->whole->extra;
+  command *made = new_launch(self, share->lane, share->executable, self->history->name,
+                             whole->argument_count, 0);
+  if (!made) return NULL;
+  made->is_profiled = true;
+  launch *call = made->extra;
+  call->range = whole->range;
+  call->range.global_offset[self->dimension] += share->first;
+  call->range.global_size[self->dimension] = share->size;
+  size_t next_output = 0;
+  for (size_t i = 0; i < whole->argument_count; i++) {
+    argument *given = &call->arguments[i];
+    *given = whole->arguments[i];
+    bool is_output = next_output < self->output_count && self->outputs[next_output].argument == i;
+    if (is_output) given->object = &share->drafts[next_output++].copy->base;
+    if (object_retain(given->object) && given->object->kind == &memory_kind) {
+      cl_mem memory = (cl_mem)given->object;
+      command_add_access(made, memory, memory->bytes, is_output ? ACCESS_UPDATE : ACCESS_READ);
+    }
+  }
+  return made;
+}
+
+static bool prepare(plan *self) {
+  for (size_t i = 0; i < self->output_count; i++) {
+    output *out = &self->outputs[i];
+    out->block_size = SMALLEST_BLOCK;
+    while (out->memory->size / out->block_size >= MOST_BLOCKS) out->block_size *= 2;
+    out->block_count = (out->memory->size + out->block_size - 1) / out->block_size;
+    out->owners = calloc(out->block_count, sizeof *out->owners);
+    if (!out->owners) return false;
+  }
+  for (size_t i = 0; i < self->part_count; i++) {
+    draft *drafts = self->parts[i].drafts = calloc(self->output_count + 1, sizeof *drafts);
+    if (!drafts) return false;
+    for (size_t j = 0; j < self->output_count; j++) {
+      drafts[j].copy = new_buffer(self, self->outputs[j].memory->size);
+      drafts[j].flags = calloc(self->outputs[j].block_count, 1);
+      if (!drafts[j].copy || !drafts[j].flags) return false;
+    }
+  }
+  return true;
+}
+
+static void run_part(plan *self, part *share) {
+  command *last = NULL;
+  for (size_t i = 0; i < self->output_count; i++) {
+    cl_mem original = self->outputs[i].memory;
+    cl_mem copy = share->drafts[i].copy;
+    last = add_step(self, new_copy(self, share->lane, original, copy, copy->bytes), last);
+  }
+  last = add_step(self, new_part_launch(self, share), last);
+  share->launch = object_retain(last);
+  for (size_t i = 0; i < self->output_count; i++) {
+    const output *out = &self->outputs[i];
+    cl_mem flags = new_buffer(self, out->block_count);
+    if (!flags) return;
+    cl_mem copy = share->drafts[i].copy;
+    tool_call changed = {"changed", out, copy->bytes, copy, NULL, flags, out->block_size};
+    last = add_step(self, new_tool(self, share->lane, changed), last);
+    last = add_step(self, new_read(self, share->lane, flags, share->drafts[i].flags), last);
+    object_release(flags);
+  }
+}
+
+void plan_run_parts(plan *self) {
+  self->is_out_of_memory |= !prepare(self);
+  for (size_t i = 0; i < self->part_count && !self->is_out_of_memory; i++) {
+    run_part(self, &self->parts[i]);
+  }
+}
+
+static range bytes_of_blocks(const output *out, size_t first, size_t end) {
+  return (range){first * out->block_size, size_min(end * out->block_size, out->memory->size)};
+}
+
+static void find_owners(const plan *self, size_t index) {
+  const output *out = &self->outputs[index];
+  for (size_t block = 0; block < out->block_count; block++) {
+    int owner = UNCHANGED;
+    for (size_t i = 0; i < self->part_count; i++) {
+      if (self->parts[i].drafts[index].flags[block]) owner = owner == UNCHANGED ? (int)i : SHARED;
+    }
+    out->owners[block] = owner;
+  }
+}
+
+/* The first member takes each other member's changes to the shared blocks into its own copy. */
+static command *merge_output(plan *self, size_t index, cl_mem conflict, command *last) {
+  const output *out = &self->outputs[index];
+  const part *home = &self->parts[0];
+  for (size_t i = 1; i < self->part_count; i++) {
+    const draft *theirs = &self->parts[i].drafts[index];
+    for (size_t first = 0, end = 0; first < out->block_count; first = end + 1) {
+      end = first;
+      while (end < out->block_count && out->owners[end] == SHARED && theirs->flags[end]) end++;
+      if (end == first) continue;
+      tool_call merge = {"merge",
+                         out,
+                         bytes_of_blocks(out, first, end),
+                         theirs->copy,
+                         home->drafts[index].copy,
+                         conflict,
+                         out->element_size};
+      last = add_step(self, new_tool(self, home->lane, merge), last);
+    }
+  }
+  return last;
+}
+
+void plan_merge(plan *self) {
+  cl_mem conflict = new_buffer(self, sizeof self->conflict);
+  if (!conflict) return;
+  command *last = NULL;
+  for (size_t i = 0; i < self->output_count; i++) {
+    find_owners(self, i);
+    last = merge_output(self, i, conflict, last);
+  }
+  if (last) add_step(self, new_read(self, self->parts[0].lane, conflict, &self->conflict), last);
+  object_release(conflict);
+}
+
+static int owner_of(const output *out, size_t block) {
+  return out->owners[block] == SHARED ? 0 : out->owners[block];
+}
+
+void plan_commit(plan *self) {
+  for (size_t i = 0; i < self->output_count; i++) {
+    const output *out = &self->outputs[i];
+    for (size_t first = 0, end = 0; first < out->block_count; first = end) {
+      int owner = owner_of(out, first);
+      while (end < out->block_count && owner_of(out, end) == owner) end++;
+      if (owner == UNCHANGED) continue;
+      const part *share = &self->parts[owner];
+      range bytes = bytes_of_blocks(out, first, end);
+      add_step(self, new_copy(self, share->lane, share->drafts[i].copy, out->memory, bytes), NULL);
+    }
+  }
+}
+
+void plan_clear(plan *self) {
+  for (size_t i = 0; i < self->part_count; i++) {
+    part *share = &self->parts[i];
+    for (size_t j = 0; share->drafts && j < self->output_count; j++) {
+      object_release(share->drafts[j].copy);
+      free(share->drafts[j].flags);
+    }
+    free(share->drafts);
+    object_release(share->launch);
+    object_release(share->lane);
+    object_release(share->executable);
+  }
+  self->part_count = 0;
+  for (size_t i = 0; i < self->output_count; i++) {
+    free(self->outputs[i].owners);
+    self->outputs[i].owners = NULL;
+  }
+  plan_take_steps(self);
+  free(self->steps);
+  self->steps = NULL;
+  self->step_capacity = 0;
+}

@@ -1,0 +1,73 @@
+/* A split launch, as a graph of the shim's own commands that coherence serves like any others.
+ *
+ * Each member runs its work-groups on private copies of the writable buffers, and flags the blocks
+ * that it changed. Blocks that several changed are merged on the first member. Only then is each
+ * changed block copied into the buffer, where it was made; until then the launch can still run
+ * whole, on untouched inputs. */
+#ifndef CLPOOL_FUSE_PLAN_H
+#define CLPOOL_FUSE_PLAN_H
+
+#include "fuse/recipe.h"
+
+/* A buffer that the kernel may write. */
+typedef struct {
+  cl_mem memory;
+  size_t argument;
+  size_t element_size;
+  size_t block_size;
+  size_t block_count;
+  /* For each block, the part whose copy has its result, or one of plan.c's marks. */
+  int *owners;
+} output;
+
+/* One output on one member. */
+typedef struct {
+  cl_mem copy;
+  uint8_t *flags;
+} draft;
+
+typedef struct {
+  lane *lane;
+  executable *executable;
+  /* Along the dimension that is split, in work-items from the launch's offset. */
+  size_t first;
+  size_t size;
+  command *launch;
+  draft *drafts;
+} part;
+
+typedef enum { PHASE_UNDECIDED, PHASE_WHOLE, PHASE_PARTS, PHASE_MERGE, PHASE_COMMIT } phase;
+
+typedef struct {
+  command_hook hook;
+  command *whole;
+  recipe *recipe;
+  history *history;
+  launch_size size;
+  size_t dimension;
+  phase phase;
+  bool is_measuring;
+  uint8_t conflict;
+  /* The commands of this phase. The whole launch waits for them, and does not share their fate. */
+  command **steps;
+  size_t step_count;
+  size_t step_capacity;
+  bool is_out_of_memory;
+  output *outputs;
+  size_t output_count;
+  size_t part_count;
+  part parts[];
+} plan;
+
+/* Each starts the commands of its phase. */
+void plan_run_parts(plan *self);
+void plan_merge(plan *self);
+void plan_commit(plan *self);
+
+/* Forgets the steps, which are complete, and returns whether they all worked. */
+bool plan_take_steps(plan *self);
+
+/* Frees what the phases made. */
+void plan_clear(plan *self);
+
+#endif

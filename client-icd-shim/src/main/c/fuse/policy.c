@@ -1,0 +1,73 @@
+#include "fuse/policy.h"
+
+/* Until two splits were measured: a few round trips, and each writable byte copied, compared and
+ * sent once. The first split does not count alone, because drivers compile at first launch. */
+static const double assumed_fixed_ns = 2e6;
+static const double assumed_ns_per_byte = 2;
+/* The gain must be this many times the overhead. */
+static const double margin = 1.5;
+/* A first launch with loops is split untimed from here on, as there may be no second. */
+static const double items_worth_a_guess = 4096;
+
+enum { MEASURE_EVERY = 64 };
+
+static double overhead_ns(const history *self, launch_size size) {
+  if (self->splits < 2) return assumed_fixed_ns + assumed_ns_per_byte * (double)size.writable_bytes;
+  return self->overhead_ns[0] < self->overhead_ns[1] ? self->overhead_ns[0] : self->overhead_ns[1];
+}
+
+const char *policy_objection(const history *self, launch_size size) {
+  if (self->had_conflict) return "its work-groups wrote different values to one element";
+  if (self->ns_per_item == 0) {
+    return size.has_loops && size.items >= items_worth_a_guess ? NULL : "its time is not yet known";
+  }
+  double gain_ns = self->ns_per_item * size.items * (1 - 1 / (double)size.members);
+  return gain_ns > margin * overhead_ns(self, size) ? NULL
+                                                    : "splitting would cost more than it gains";
+}
+
+bool policy_wants_measure(history *self, launch_size size) {
+  /* Timing is nearly free for a launch that is long, and rare for one that is short. */
+  bool is_long = self->ns_per_item * size.items > assumed_fixed_ns;
+  if (self->measuring > 0 ||
+      (self->ns_per_item > 0 && !is_long && ++self->unmeasured < MEASURE_EVERY)) {
+    return false;
+  }
+  self->unmeasured = 0;
+  return true;
+}
+
+static double at_least_one(int64_t duration_ns) {
+  return duration_ns > 1 ? (double)duration_ns : 1;
+}
+
+void policy_learn_whole(history *self, double items, int64_t duration_ns) {
+  self->ns_per_item = at_least_one(duration_ns) / items;
+  /* So that a kernel whose splits met a busy link is tried again in the end. */
+  self->overhead_ns[0] *= 0.99;
+  self->overhead_ns[1] *= 0.99;
+}
+
+void policy_learn_split(history *self, const part_measure *parts, size_t count, int64_t wall_ns) {
+  double items = 0;
+  double busy_ns = 0;
+  double longest_ns = 0;
+  double rates = 0;
+  for (size_t i = 0; i < count; i++) {
+    double duration_ns = at_least_one(parts[i].duration_ns);
+    items += parts[i].items;
+    busy_ns += duration_ns;
+    rates += parts[i].items / duration_ns;
+    if (duration_ns > longest_ns) longest_ns = duration_ns;
+  }
+  self->ns_per_item = busy_ns / items;
+  self->overhead_ns[self->splits++ % 2] = (double)wall_ns - longest_ns;
+  for (size_t i = 0; i < count; i++) {
+    double speed = parts[i].items / at_least_one(parts[i].duration_ns) / (rates / (double)count);
+    self->speeds[parts[i].seat] = (policy_speed(self, parts[i].seat) + speed) / 2;
+  }
+}
+
+double policy_speed(const history *self, size_t seat) {
+  return self->speeds[seat] > 0 ? self->speeds[seat] : 1;
+}

@@ -1,0 +1,54 @@
+/* Whether splitting a kernel's launch pays, and in what shares, from what earlier ones took. */
+#ifndef CLPOOL_FUSE_POLICY_H
+#define CLPOOL_FUSE_POLICY_H
+
+#include "util/opencl.h"
+
+/* Of one kernel on one fused device. All zeros knows nothing. */
+typedef struct history {
+  struct history *next;
+  cl_device_id face;
+  char *name;
+  /* The last decision that was logged. */
+  const char *told;
+  bool had_conflict;
+  /* Launches under way that will tell its time, and those since the last one that did. */
+  size_t measuring;
+  size_t unmeasured;
+  /* What a work-item takes on one member. Zero until it is known. */
+  double ns_per_item;
+  /* What the last two splits took beyond their parts: copies, traffic and round trips. */
+  double overhead_ns[2];
+  size_t splits;
+  /* By seat, relative to the mean. Zero until it is known. */
+  double speeds[];
+} history;
+
+typedef struct {
+  double items;
+  /* Of the buffers that it may write. */
+  size_t writable_bytes;
+  size_t members;
+  bool has_loops;
+} launch_size;
+
+/* NULL if it pays, else why not. */
+const char *policy_objection(const history *self, launch_size size);
+
+/* Whether to time a launch that runs whole. Counts it. */
+bool policy_wants_measure(history *self, launch_size size);
+
+void policy_learn_whole(history *self, double items, int64_t duration_ns);
+
+/* One member's part of a split. */
+typedef struct {
+  size_t seat;
+  double items;
+  int64_t duration_ns;
+} part_measure;
+
+void policy_learn_split(history *self, const part_measure *parts, size_t count, int64_t wall_ns);
+
+double policy_speed(const history *self, size_t seat);
+
+#endif

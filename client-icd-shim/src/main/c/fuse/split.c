@@ -1,0 +1,344 @@
+/* Decides whether a launch is split, and leads it through plan.h's phases. */
+#include "fuse/split.h"
+
+#include <stdlib.h>
+
+#include "core/scheduler.h"
+#include "core/trace.h"
+#include "fuse/group.h"
+#include "fuse/plan.h"
+#include "settings/settings.h"
+#include "util/log.h"
+#include "util/os.h"
+#include "util/sizes.h"
+
+enum {
+  /* No scalar is wider, so writes of an unknown type are never torn. */
+  WIDEST_SCALAR = 8,
+  /* With the local size left open, parts are multiples of this, so the driver can group well. */
+  OPEN_STEP = 64,
+};
+
+static const char was_split[] = "split";
+
+static void tell(history *known, const char *decision, size_t parts) {
+  if (trace_is_on()) trace_note(known->name, decision);
+  if (known->told == decision) return;
+  known->told = decision;
+  if (decision == was_split) {
+    log_line(LOG_INFO, "fuse: split %s over %zu members", known->name, parts);
+  } else {
+    log_line(LOG_INFO, "fuse: %s runs whole: %s", known->name, decision);
+  }
+}
+
+/* How many work-items along a dimension stay together. */
+static size_t step_in(const work_range *range, size_t dimension, size_t members) {
+  if (range->local_size[0] != 0) return range->local_size[dimension];
+  size_t step = OPEN_STEP;
+  while (step > 1 && range->global_size[dimension] / step < members * 8) step /= 2;
+  return step;
+}
+
+static size_t steps_in(const work_range *range, size_t dimension, size_t members) {
+  return range->global_size[dimension] / step_in(range, dimension, members);
+}
+
+/* The last that can be shared out finely, as its parts usually write far apart; else the finest. */
+static size_t dimension_to_split(const work_range *range, size_t members) {
+  size_t best = 0;
+  for (size_t i = 1; i < range->dimensions; i++) {
+    size_t steps = steps_in(range, i, members);
+    if (steps >= members * 4 || steps >= steps_in(range, best, members)) best = i;
+  }
+  return best;
+}
+
+static const char *hazard_in_range(const traits *text, const kernel_facts *facts,
+                                   const work_range *range, size_t members) {
+  if (range->local_size[0] == 0 && (text->sees_groups || facts->required_size[0] != 0)) {
+    return "it can tell its work-groups, and their size is left to the driver";
+  }
+  for (size_t i = 0; i < 3 && range->local_size[0] != 0; i++) {
+    if (range->global_size[i] % range->local_size[i] != 0) return "its work-groups differ in size";
+  }
+  if (steps_in(range, dimension_to_split(range, members), members) < 2) return "it is too small";
+  return NULL;
+}
+
+static const char *hazard_in_arguments(const command *whole) {
+  for (size_t i = 0; i < whole->access_count; i++) {
+    const memory_access *written = &whole->accesses[i];
+    if (written->kind == ACCESS_READ) continue;
+    if (memory_is_image(written->memory)) return "it writes an image";
+    for (size_t j = 0; j < whole->access_count; j++) {
+      const memory_access *other = &whole->accesses[j];
+      if (j != i && other->memory->root == written->memory->root &&
+          ranges_overlap(other->bytes, written->bytes)) {
+        return "two of its arguments overlap";
+      }
+    }
+  }
+  return NULL;
+}
+
+static bool is_forced(void) { return settings_get()->fuse_split_always; }
+
+static const char *objection_to(const plan *self) {
+  return is_forced() ? NULL : policy_objection(self->history, self->size);
+}
+
+static size_t seat_index(const plan *self, const part *share) {
+  return (size_t)(share->lane->seat - self->whole->context->seats);
+}
+
+/* Keeps the members that can run a part, each with the program for it. */
+static void keep_able_parts(plan *self) {
+  const launch *call = self->whole->extra;
+  const variant *built = recipe_find_variant(self->recipe, &call->range, self->dimension);
+  size_t most = steps_in(&call->range, self->dimension, self->size.members);
+  size_t kept = 0;
+  for (size_t i = 0; i < self->part_count; i++) {
+    part share = self->parts[i];
+    if (self->recipe->traits.sees_range) {
+      object_release(share.executable);
+      share.executable = built ? object_retain(built->built[seat_index(self, &share)]) : NULL;
+    }
+    const seat *member = share.lane->seat;
+    if (kept < most && share.executable && member->fuse_tools && seat_is_alive(member)) {
+      self->parts[kept++] = share;
+    } else {
+      object_release(share.executable);
+      object_release(share.lane);
+    }
+  }
+  self->part_count = kept;
+}
+
+static void share_out(plan *self) {
+  const work_range *range = &((const launch *)self->whole->extra)->range;
+  size_t step = step_in(range, self->dimension, self->size.members);
+  size_t left = range->global_size[self->dimension];
+  double speed_left = 0;
+  for (size_t i = 0; i < self->part_count; i++) {
+    speed_left += policy_speed(self->history, seat_index(self, &self->parts[i]));
+  }
+  for (size_t i = 0; i < self->part_count; i++) {
+    part *share = &self->parts[i];
+    double speed = policy_speed(self->history, seat_index(self, share));
+    size_t later = self->part_count - 1 - i;
+    size_t steps_left = left / step;
+    size_t steps = (size_t)((double)steps_left * speed / speed_left + 0.5);
+    share->first = range->global_size[self->dimension] - left;
+    share->size = later == 0 ? left : step * size_max(1, size_min(steps, steps_left - later));
+    left -= share->size;
+    speed_left -= speed;
+  }
+}
+
+/* While the parts run, nothing else may change what they are compared with. */
+static void set_claims(const plan *self, command *claimant) {
+  for (size_t i = 0; i < self->output_count; i++) {
+    cl_mem root = self->outputs[i].memory->root;
+    if (claimant || root->claimant == self->whole) root->claimant = claimant;
+  }
+}
+
+static void follow_all(command *follower, list *accesses) {
+  LIST_EACH(node, accesses) {
+    scheduler_add_edge(LIST_ITEM(node, memory_access, in_replica)->owner, follower, EDGE_ORDERS);
+  }
+}
+
+/* Returns whether there is anything to wait for. */
+static bool await_quiet(const plan *self) {
+  for (size_t i = 0; i < self->output_count; i++) {
+    for (replica *copy = self->outputs[i].memory->root->replicas; copy; copy = copy->next) {
+      follow_all(self->whole, &copy->writers);
+    }
+  }
+  return scheduler_await_all(self->whole);
+}
+
+static void set_measuring(plan *self, bool measures) {
+  if (measures && !self->is_measuring) self->history->measuring++;
+  if (!measures && self->is_measuring) self->history->measuring--;
+  self->is_measuring = measures;
+}
+
+/* Returns false, for the scheduler to go on with an ordinary launch. */
+static bool run_whole(plan *self, const char *reason) {
+  tell(self->history, reason, 1);
+  set_claims(self, NULL);
+  plan_clear(self);
+  self->phase = PHASE_WHOLE;
+  self->whole->start_ns = self->whole->end_ns = 0;
+  set_measuring(self, false);
+  set_measuring(self, policy_wants_measure(self->history, self->size));
+  self->whole->is_profiled |= self->is_measuring;
+  return false;
+}
+
+static bool decide(plan *self) {
+  /* An earlier launch that it waits for anyway may be about to tell the kernel's time. */
+  bool may_learn = self->history->ns_per_item == 0 && self->history->measuring > 0;
+  if (may_learn && scheduler_await_all(self->whole)) return true;
+  const char *objection = objection_to(self);
+  if (objection) return run_whole(self, objection);
+  if (await_quiet(self)) return true;
+  keep_able_parts(self);
+  if (self->part_count < 2) return run_whole(self, "fewer than two members have its parts built");
+  share_out(self);
+  set_claims(self, self->whole);
+  set_measuring(self, true);
+  self->whole->stage = STAGE_PLANNED;
+  self->whole->submit_ns = self->whole->start_ns = os_now_ns();
+  command_set_status(self->whole, CL_SUBMITTED);
+  self->phase = PHASE_PARTS;
+  plan_run_parts(self);
+  return true;
+}
+
+static void learn_from_split(const plan *self) {
+  part_measure *measures = calloc(self->part_count, sizeof *measures);
+  if (!measures) return;
+  const work_range *range = &((const launch *)self->whole->extra)->range;
+  double items_per_row = self->size.items / (double)range->global_size[self->dimension];
+  for (size_t i = 0; i < self->part_count; i++) {
+    const part *share = &self->parts[i];
+    measures[i] = (part_measure){seat_index(self, share), items_per_row * (double)share->size,
+                                 share->launch->end_ns - share->launch->start_ns};
+  }
+  policy_learn_split(self->history, measures, self->part_count,
+                     self->whole->end_ns - self->whole->start_ns);
+  free(measures);
+}
+
+static bool finish_phase(plan *self) {
+  bool worked = plan_take_steps(self);
+  if (self->phase == PHASE_COMMIT) {
+    self->whole->end_ns = os_now_ns();
+    if (worked) {
+      tell(self->history, was_split, self->part_count);
+      learn_from_split(self);
+    } else {
+      scheduler_fail(self->whole, CL_OUT_OF_RESOURCES, "a member lost its share of the result");
+    }
+    scheduler_end(self->whole);
+    return true;
+  }
+  if (!worked || self->conflict) {
+    self->history->had_conflict |= self->conflict != 0;
+    self->whole->stage = STAGE_WAITING;
+    return run_whole(self, worked ? "its work-groups wrote different values to one element"
+                                  : "a part of it failed");
+  }
+  self->phase = self->phase == PHASE_PARTS ? PHASE_MERGE : PHASE_COMMIT;
+  (self->phase == PHASE_MERGE ? plan_merge : plan_commit)(self);
+  return true;
+}
+
+static bool on_ready(command_hook *hook) {
+  plan *self = (plan *)hook;
+  while (self->phase != PHASE_WHOLE) {
+    if (!(self->phase == PHASE_UNDECIDED ? decide(self) : finish_phase(self))) break;
+    if (self->whole->stage == STAGE_ENDED || scheduler_await_all(self->whole)) return true;
+  }
+  return false;
+}
+
+static void on_release(command_hook *hook) {
+  plan *self = (plan *)hook;
+  const command *whole = self->whole;
+  if (self->phase == PHASE_WHOLE && self->is_measuring && whole->status == CL_COMPLETE) {
+    policy_learn_whole(self->history, self->size.items, whole->end_ns - whole->start_ns);
+  }
+  set_measuring(self, false);
+  set_claims(self, NULL);
+  plan_clear(self);
+  object_release(self->recipe);
+  free(self->outputs);
+  free(self);
+}
+
+static bool find_outputs(plan *self, const Clpool__KernelInfo *info) {
+  const launch *call = self->whole->extra;
+  self->outputs = calloc(self->whole->access_count + 1, sizeof *self->outputs);
+  for (size_t i = 0; self->outputs && i < call->argument_count; i++) {
+    cl_mem memory = (cl_mem)call->arguments[i].object;
+    if (!memory || memory->base.kind != &memory_kind ||
+        !kernel_may_write(info->parameters[i], memory)) {
+      continue;
+    }
+    ProtobufCBinaryData type = info->parameters[i]->type_name;
+    size_t element_size = traits_element_size((const char *)type.data, type.len);
+    if (element_size == 0 || self->recipe->traits.casts_pointers) {
+      element_size = size_max(element_size, WIDEST_SCALAR);
+    }
+    self->outputs[self->output_count++] =
+        (output){.memory = memory, .argument = i, .element_size = element_size};
+    self->size.writable_bytes += memory->size;
+  }
+  return self->outputs != NULL;
+}
+
+static void find_parts(plan *self, cl_kernel kernel) {
+  command *whole = self->whole;
+  for (cl_device_id device = self->history->face; device; device = device->next_member) {
+    seat *member = context_seat(whole->context, device);
+    executable *built = NULL;
+    if (!seat_is_alive(member) || !kernel_facts_on(kernel, device, &built)) continue;
+    lane *on = fuse_lane_on(whole->queue, member);
+    if (!on) continue;
+    part *place = &self->parts[self->part_count++];
+    *place = (part){.lane = object_retain(on), .executable = object_retain(built)};
+  }
+}
+
+static const char *hazard_in(const command *whole, size_t members) {
+  const launch *call = whole->extra;
+  const recipe *made = call->executable->recipe;
+  if (made->traits.hazard) return made->traits.hazard;
+  if (call->executable->built->global_variable_size > 0) return "the program has global variables";
+  const char *hazard = hazard_in_range(&made->traits, &call->executable->kernels[call->kernel],
+                                       &call->range, members);
+  return hazard ? hazard : hazard_in_arguments(whole);
+}
+
+void fuse_consider(command *launched, cl_kernel kernel) {
+  const launch *call = launched->extra;
+  executable *built = call->executable;
+  cl_context context = launched->context;
+  cl_device_id face = launched->lane->seat->device->face;
+  if (!built->recipe) built->recipe = recipe_new(context, NULL);
+  const Clpool__KernelInfo *info = built->kernels[call->kernel].info;
+  history *known =
+      built->recipe ? recipe_history(built->recipe, face, info, context->seat_count) : NULL;
+  if (!known) return;
+  size_t members = 0;
+  for (cl_device_id member = face; member; member = member->next_member) members++;
+  const char *hazard = hazard_in(launched, members);
+  if (hazard) {
+    tell(known, hazard, 1);
+    return;
+  }
+
+  plan *self = calloc(1, sizeof *self + members * sizeof(part));
+  if (!self) return;
+  const size_t *sizes = call->range.global_size;
+  self->hook = (command_hook){on_ready, on_release};
+  self->whole = launched;
+  self->recipe = object_retain(built->recipe);
+  self->history = known;
+  self->size = (launch_size){(double)sizes[0] * (double)sizes[1] * (double)sizes[2], 0, members,
+                             built->recipe->traits.has_loops};
+  self->dimension = dimension_to_split(&call->range, members);
+  launched->hook = &self->hook;
+  if (!find_outputs(self, info)) self->phase = PHASE_WHOLE;
+  find_parts(self, kernel);
+  if (objection_to(self)) return;
+  fuse_build_tools(context, face);
+  if (self->recipe->traits.sees_range) {
+    recipe_build_variant(self->recipe, context, face, &call->range, self->dimension);
+  }
+}

@@ -1,0 +1,27 @@
+/* What a program's text allows. Every token of the whole source and of the options counts, also in
+ * macros and in branches that are not taken, so no preprocessing can bring up anything unseen. */
+#ifndef CLPOOL_FUSE_TRAITS_H
+#define CLPOOL_FUSE_TRAITS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct {
+  /* Why its launches must run whole, or NULL. */
+  const char *hazard;
+  /* It can tell how its work-items are grouped. */
+  bool sees_groups;
+  /* It asks for numbers that differ between a launch and a part of it. */
+  bool sees_range;
+  /* It may write through another type than its parameter's. */
+  bool casts_pointers;
+  bool has_loops;
+} traits;
+
+/* Adds what this text shows. Options have no comments. */
+void traits_scan(traits *self, const char *text, size_t size, bool has_comments);
+
+/* The size of what a parameter of this type points to, or zero if the name does not say. */
+size_t traits_element_size(const char *type_name, size_t length);
+
+#endif
