@@ -13,6 +13,7 @@
 
 #define FLUSH_DELAY_NS (1 * NS_PER_MS)
 #define DEFAULT_SPIN_NS (200 * NS_PER_US)
+#define CROWDED_YIELD_NS (1 * NS_PER_MS)
 
 enum {
   MOST_EVENTS = 32,
@@ -38,6 +39,7 @@ static struct {
   size_t followers;
   pthread_cond_t changed;
   int64_t spin_ns;
+  int64_t crowded_until_ns;
 
   list sessions;
   list unflushed;
@@ -103,13 +105,20 @@ static session *serve(const struct epoll_event *events, int count) {
   return contended;
 }
 
-/* Without the lock. Waking a sleeping thread costs as much as a short command, so first poll; but
- * yield between polls, because the worker may want this very core. */
+/* Without the lock, by the leader. Waking a sleeping thread costs as much as a short command, so
+ * first poll; but yield between polls, because the worker may want this very core. */
 static int await_events(struct epoll_event *events, int64_t spin_until_ns) {
-  while (os_now_ns() < spin_until_ns) {
+  for (int64_t now_ns = os_now_ns(); now_ns < spin_until_ns && now_ns >= state.crowded_until_ns;) {
     int count = epoll_wait(state.sockets_fd, events, MOST_EVENTS, 0);
     if (count > 0) return count;
     sched_yield();
+    int64_t before_ns = now_ns;
+    now_ns = os_now_ns();
+    /* Among busy threads a yield costs a whole time slice, while a sleeper is woken at once. */
+    int64_t lost_ns = now_ns - before_ns;
+    if (lost_ns > CROWDED_YIELD_NS) {
+      state.crowded_until_ns = now_ns + (lost_ns < NS_PER_S / 10 ? lost_ns * 10 : NS_PER_S);
+    }
   }
   return epoll_wait(state.sockets_fd, events, MOST_EVENTS, -1);
 }
