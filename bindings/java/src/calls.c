@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-#define NATIVE(result, name, ...)                                   \
+#define NATIVE(result, name, ...)                                     \
   JNIEXPORT result JNICALL Java_org_clpool_microprogram_Calls_##name( \
       JNIEnv *env __attribute__((unused)), jclass calls __attribute__((unused)), __VA_ARGS__)
 #define AS(type, handle) ((type)(intptr_t)(handle))

@@ -44,7 +44,8 @@ static void forward(int number, siginfo_t *info, void *context) {
   int saved = errno;
   if (info->si_code == SI_TKILL && info->si_pid == getpid()) {
     /* The JVM suspends its own threads with SIGUSR2. */
-    if (previous[number].sa_flags & SA_SIGINFO) previous[number].sa_sigaction(number, info, context);
+    if (previous[number].sa_flags & SA_SIGINFO)
+      previous[number].sa_sigaction(number, info, context);
   } else if (info->si_code != SI_KERNEL || (number != SIGINT && number != SIGQUIT)) {
     /* A terminal's keys have reached the program already, as it is in this process group. */
     send_to_child(number);

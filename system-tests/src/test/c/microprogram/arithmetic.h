@@ -15,22 +15,22 @@ typedef union {
 } value;
 
 // Runs MACRO(member, its C type) for a register's type.
-#define BY_TYPE(type, INTEGER, REAL)                \
-  if (type == MICRO(INT)) INTEGER(i, cl_int);       \
-  if (type == MICRO(UINT)) INTEGER(ui, cl_uint);    \
-  if (type == MICRO(LONG)) INTEGER(l, cl_long);     \
-  if (type == MICRO(ULONG)) INTEGER(ul, cl_ulong);  \
-  if (type == MICRO(FLOAT)) REAL(f, cl_float);      \
+#define BY_TYPE(type, INTEGER, REAL)               \
+  if (type == MICRO(INT)) INTEGER(i, cl_int);      \
+  if (type == MICRO(UINT)) INTEGER(ui, cl_uint);   \
+  if (type == MICRO(LONG)) INTEGER(l, cl_long);    \
+  if (type == MICRO(ULONG)) INTEGER(ul, cl_ulong); \
+  if (type == MICRO(FLOAT)) REAL(f, cl_float);     \
   if (type == MICRO(DOUBLE)) REAL(d, cl_double)
 
 static inline value converted(cl_uint to, cl_uint from, value a) {
   value r = {0};
-#define CAST(member, T)                            \
-  (to == MICRO(INT)     ? (void)(r.i = a.member)   \
-   : to == MICRO(UINT)  ? (void)(r.ui = a.member)  \
-   : to == MICRO(LONG)  ? (void)(r.l = a.member)   \
-   : to == MICRO(ULONG) ? (void)(r.ul = a.member)  \
-   : to == MICRO(FLOAT) ? (void)(r.f = a.member)   \
+#define CAST(member, T)                           \
+  (to == MICRO(INT)     ? (void)(r.i = a.member)  \
+   : to == MICRO(UINT)  ? (void)(r.ui = a.member) \
+   : to == MICRO(LONG)  ? (void)(r.l = a.member)  \
+   : to == MICRO(ULONG) ? (void)(r.ul = a.member) \
+   : to == MICRO(FLOAT) ? (void)(r.f = a.member)  \
                         : (void)(r.d = a.member))
   BY_TYPE(from, CAST, CAST);
   return r;
@@ -57,15 +57,19 @@ static inline __int128 on_integers(cl_uint op, __int128 a, __int128 b, int bits)
 static inline value computed(cl_uint op, cl_uint type, value a, value b) {
   value r = {0};
 #define ON_INTEGERS(x, T) r.x = (T)on_integers(op, a.x, b.x, sizeof(T) * 8)
-#define ON_REALS(x, T)                                                              \
-  r.x = op == MICRO(NEG)    ? -a.x                                                  \
-        : op == MICRO(ABS)  ? _Generic(a.x, float : fabsf, default : fabs)(a.x)     \
-        : op == MICRO(SQRT) ? _Generic(a.x, float : sqrtf, default : sqrt)(a.x)     \
-        : op == MICRO(ADD)  ? a.x + b.x                                             \
-        : op == MICRO(SUB)  ? a.x - b.x                                             \
-        : op == MICRO(MUL)  ? a.x * b.x                                             \
-        : op == MICRO(DIV)  ? a.x / b.x                                             \
-        : op == MICRO(MIN)  ? (b.x < a.x ? b.x : a.x)                               \
+#define ON_REALS(x, T)                                  \
+  r.x = op == MICRO(NEG)    ? -a.x                      \
+        : op == MICRO(ABS)  ? _Generic(a.x, float       \
+                                      : fabsf, default \
+                                      : fabs)(a.x)     \
+        : op == MICRO(SQRT) ? _Generic(a.x, float       \
+                                       : sqrtf, default \
+                                       : sqrt)(a.x)     \
+        : op == MICRO(ADD)  ? a.x + b.x                 \
+        : op == MICRO(SUB)  ? a.x - b.x                 \
+        : op == MICRO(MUL)  ? a.x * b.x                 \
+        : op == MICRO(DIV)  ? a.x / b.x                 \
+        : op == MICRO(MIN)  ? (b.x < a.x ? b.x : a.x)   \
                             : (a.x < b.x ? b.x : a.x)
   BY_TYPE(type, ON_INTEGERS, ON_REALS);
   return r;

@@ -18,20 +18,20 @@ static void begin_case(void) {
   EQUAL(mp.compute(m, integer, MICRO(SET), integer, NONE), 1);
 }
 
-#define MALFORMED(text, steps)                                                  \
-  do {                                                                          \
-    begin_case();                                                               \
-    steps;                                                                      \
-    EQUAL(mp.finalize(m), CL_INVALID_MICROPROGRAM_CLPOOL);                      \
-    expect_text(mp.refusal(m), text);                                           \
-    EQUAL(enqueue_with(0, NULL, 1), CL_INVALID_MICROPROGRAM_CLPOOL);            \
+#define MALFORMED(text, steps)                                       \
+  do {                                                               \
+    begin_case();                                                    \
+    steps;                                                           \
+    EQUAL(mp.finalize(m), CL_INVALID_MICROPROGRAM_CLPOOL);           \
+    expect_text(mp.refusal(m), text);                                \
+    EQUAL(enqueue_with(0, NULL, 1), CL_INVALID_MICROPROGRAM_CLPOOL); \
   } while (0)
 
-#define FAILS(status, text, steps)                       \
-  do {                                                   \
-    begin_case();                                        \
-    steps;                                               \
-    expect_end(start(100, NULL, NULL), status, text);    \
+#define FAILS(status, text, steps)                    \
+  do {                                                \
+    begin_case();                                     \
+    steps;                                            \
+    expect_end(start(100, NULL, NULL), status, text); \
   } while (0)
 
 #define FAULTS(text, steps) FAILS(CL_MICROPROGRAM_FAULT_CLPOOL, text, steps)
@@ -164,8 +164,9 @@ void test_faults(void) {
 // The grant holds "given" (the eight bytes "abcdefgh"), the directory "inner", and the links
 // "link" to a file outside and "door" to a directory outside.
 void test_files(void) {
-  FAILS(CL_COMPLETE, "", (mp.load_file(m, "given", buffer, integer, number(8)),
-                          mp.save_file(m, "inner/saved", buffer, number(6), integer)));
+  FAILS(CL_COMPLETE, "",
+        (mp.load_file(m, "given", buffer, integer, number(8)),
+         mp.save_file(m, "inner/saved", buffer, number(6), integer)));
   EQUAL(word_at(other_queue, memory, 4), 0x64636261);
   const char *const outside[] = {"../outside/kept", "inner/../../outside/kept", "/given", ".."};
   for (size_t i = 0; i < COUNT(outside); i++) {

@@ -53,7 +53,8 @@ public final class Placement {
             .redirectError(state.resolve("log").toFile())
             .start();
     try {
-      new Placement(state, address).measure(process, List.of(arguments).contains("--quick") ? 50 : 500);
+      new Placement(state, address)
+          .measure(process, List.of(arguments).contains("--quick") ? 50 : 500);
     } finally {
       process.destroyForcibly().waitFor();
       try (Stream<Path> files = Files.walk(state)) {
@@ -79,18 +80,25 @@ public final class Placement {
       }
       System.out.printf(
           "%6d  %11.2f  %16.2f  %s%n",
-          agents, medianMs(4, 4, rounds), medianMs(0, agents * DEVICES_PER_NODE, rounds), peakMemory(process));
+          agents,
+          medianMs(4, 4, rounds),
+          medianMs(0, agents * DEVICES_PER_NODE, rounds),
+          peakMemory(process));
     }
   }
 
   /** From request to lease, after as many rounds of warming up. */
   private double medianMs(int count, int expected, int rounds) throws IOException {
-    OpenJob.Builder open = OpenJob.newBuilder().setRequest(DeviceRequest.newBuilder().setCount(count));
+    OpenJob.Builder open =
+        OpenJob.newBuilder().setRequest(DeviceRequest.newBuilder().setCount(count));
     long[] times = new long[rounds];
     for (int round = 0; round < 2 * rounds; round++) {
       try (BrokerConnection job = connect("client", Purpose.PURPOSE_JOB)) {
         long start = System.nanoTime();
-        int got = job.call(ToBroker.newBuilder().setOpenJob(open).build(), PATIENCE).getLease().getDevicesCount();
+        int got =
+            job.call(ToBroker.newBuilder().setOpenJob(open).build(), PATIENCE)
+                .getLease()
+                .getDevicesCount();
         times[round % rounds] = System.nanoTime() - start;
         if (got != expected) {
           throw new IllegalStateException("got " + got + " devices, not " + expected);
@@ -139,10 +147,12 @@ public final class Placement {
     DeviceDescription.Builder device = DeviceDescription.newBuilder();
     for (int query = 0x1000; query <= 0x106A; query++) {
       String value = query == 0x106A ? node + "/" + index : "model " + node % 10;
-      device.addProperties(Property.newBuilder().setName(query).setValue(ByteString.copyFromUtf8(value)));
+      device.addProperties(
+          Property.newBuilder().setName(query).setValue(ByteString.copyFromUtf8(value)));
     }
     for (int list = 0; list < 24; list++) {
-      device.addImageFormats(ImageFormats.newBuilder().setFormats(ByteString.copyFrom(new byte[400])));
+      device.addImageFormats(
+          ImageFormats.newBuilder().setFormats(ByteString.copyFrom(new byte[400])));
     }
     return device;
   }

@@ -180,7 +180,8 @@ public final class Broker implements AutoCloseable {
     if (config.plainDataLinks()) {
       LOG.warn("data links are not encrypted: the network can read and change programs' data");
     }
-    LOG.info("broker listening on {}{}", address, socketAddress == null ? "" : " and " + socketAddress);
+    LOG.info(
+        "broker listening on {}{}", address, socketAddress == null ? "" : " and " + socketAddress);
     if (store instanceof EtcdStore etcd) {
       standForElection(etcd);
     }
@@ -215,7 +216,8 @@ public final class Broker implements AutoCloseable {
     store.apply(List.of(new Store.Change(TERM, next, true)));
     Journal journal = new Journal(store, writer, thread);
     Pool pool =
-        onThread(() -> new Pool(keys, records, journal, Clock.SYSTEM, term, config.plainDataLinks()));
+        onThread(
+            () -> new Pool(keys, records, journal, Clock.SYSTEM, term, config.plainDataLinks()));
     replaceLostAdminToken(pool);
     thread.submit(() -> switchboard.beginTerm(pool)).syncUninterruptibly();
   }

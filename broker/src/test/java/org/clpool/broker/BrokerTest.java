@@ -113,7 +113,8 @@ class BrokerTest {
     assertThatThrownBy(() -> connect(Role.ROLE_CLIENT, Purpose.PURPOSE_ADMIN).call(drain, PATIENCE))
         .hasMessageContaining("only an admin token");
     Token wrong = Token.generate(token(Role.ROLE_CLIENT).fingerprint());
-    assertThatThrownBy(() -> BrokerConnection.open(List.of(broker.address()), wrong, Purpose.PURPOSE_JOB))
+    assertThatThrownBy(
+            () -> BrokerConnection.open(List.of(broker.address()), wrong, Purpose.PURPOSE_JOB))
         .hasMessageContaining("wrong or was revoked");
   }
 
@@ -124,11 +125,13 @@ class BrokerTest {
         .isEqualTo(PosixFilePermissions.fromString("rw-------"));
     try (Stream<Path> files = Files.walk(directory.resolve("pool"))) {
       for (Path file : files.filter(Files::isRegularFile).toList()) {
-        assertThat(Files.readString(file, ISO_8859_1)).doesNotContain(admin.reveal().split("\\.", -1)[2]);
+        assertThat(Files.readString(file, ISO_8859_1))
+            .doesNotContain(admin.reveal().split("\\.", -1)[2]);
       }
     }
     assertThatThrownBy(this::start).hasMessageContaining("another broker uses");
-    BrokerConfig clash = BrokerConfig.builder(directory.resolve("b")).listen(broker.address()).build();
+    BrokerConfig clash =
+        BrokerConfig.builder(directory.resolve("b")).listen(broker.address()).build();
     assertThatThrownBy(() -> Broker.start(clash)).hasMessageContaining("the port is in use");
     broker.close();
     Files.delete(broker.tokenFile(Role.ROLE_ADMIN));
@@ -161,8 +164,13 @@ class BrokerTest {
       assertThat(get(path, Role.ROLE_CLIENT)).contains(" 401 ").doesNotContain("Radeon");
     }
     assertThat(get("/status.json", Role.ROLE_ADMIN)).contains("Radeon <b>", "x\\\\x1b[2J");
-    SSLSocketFactory tls = Tls.pinnedSockets(token(Role.ROLE_ADMIN).fingerprint()).getSocketFactory();
-    assertThat(get(tls.createSocket("127.0.0.1", broker.httpAddress().port()), "/metrics", Role.ROLE_ADMIN))
+    SSLSocketFactory tls =
+        Tls.pinnedSockets(token(Role.ROLE_ADMIN).fingerprint()).getSocketFactory();
+    assertThat(
+            get(
+                tls.createSocket("127.0.0.1", broker.httpAddress().port()),
+                "/metrics",
+                Role.ROLE_ADMIN))
         .contains("clpool_node_up{node=\"a\"} 1.0", "clpool_jobs_started_total 0.0");
   }
 
@@ -188,13 +196,15 @@ class BrokerTest {
         });
   }
 
-  private static Lease open(BrokerConnection job, DeviceRequest.Builder request) throws IOException {
+  private static Lease open(BrokerConnection job, DeviceRequest.Builder request)
+      throws IOException {
     OpenJob.Builder open = OpenJob.newBuilder().setRequest(request);
     return job.call(ToBroker.newBuilder().setOpenJob(open).build(), PATIENCE).getLease();
   }
 
   private BrokerConnection connect(Role role, Purpose purpose) {
-    BrokerConnection connection = BrokerConnection.open(List.of(broker.address()), token(role), purpose);
+    BrokerConnection connection =
+        BrokerConnection.open(List.of(broker.address()), token(role), purpose);
     opened.push(connection);
     return connection;
   }

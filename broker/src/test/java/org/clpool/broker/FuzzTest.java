@@ -30,7 +30,9 @@ class FuzzTest {
             "-max_len=512",
             "-timeout=60",
             seconds == 0 ? "-runs=2000" : "-max_total_time=" + seconds,
-            seconds == 0 ? "-seed=1" : Files.createDirectories(directory.resolve("corpus")).toString());
+            seconds == 0
+                ? "-seed=1"
+                : Files.createDirectories(directory.resolve("corpus")).toString());
     jazzer.directory(directory.toFile()).redirectErrorStream(true).redirectOutput(log.toFile());
     int status = jazzer.start().waitFor();
     String output = Files.readString(log, StandardCharsets.ISO_8859_1);

@@ -35,7 +35,8 @@ public final class Samples {
                       .addProperties(number(0x101F, gpu ? 8 * GIB : 2 * GIB))
                       .addProperties(number(0x106A, i))
                       .addProperties(text(0x102B, gpu ? "Radeon <b>" : "pthread"))
-                      .addProperties(text(0x102C, gpu ? "Advanced Micro Devices, Inc." : "Intel"))));
+                      .addProperties(
+                          text(0x102C, gpu ? "Advanced Micro Devices, Inc." : "Intel"))));
     }
     return node;
   }
@@ -54,6 +55,9 @@ public final class Samples {
   }
 
   private static Property text(int query, String value) {
-    return Property.newBuilder().setName(query).setValue(ByteString.copyFromUtf8(value + "\0")).build();
+    return Property.newBuilder()
+        .setName(query)
+        .setValue(ByteString.copyFromUtf8(value + "\0"))
+        .build();
   }
 }

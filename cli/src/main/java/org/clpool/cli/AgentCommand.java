@@ -59,7 +59,10 @@ final class AgentCommand implements Callable<Integer> {
       description = "This agent's own directory, for workers' scratch files and the caches.")
   private Path stateDir = Path.of("");
 
-  @Option(names = "--name", paramLabel = "NAME", description = "The node's name (default: the host's).")
+  @Option(
+      names = "--name",
+      paramLabel = "NAME",
+      description = "The node's name (default: the host's).")
   private @Nullable String name;
 
   @Option(
@@ -71,7 +74,8 @@ final class AgentCommand implements Callable<Integer> {
   @Option(
       names = "--advertise",
       paramLabel = "HOST[:PORT]",
-      description = "How guests reach this agent (default: --listen, or for 0.0.0.0 the address that the broker sees).")
+      description =
+          "How guests reach this agent (default: --listen, or for 0.0.0.0 the address that the broker sees).")
   private @Nullable String advertise;
 
   @Option(
@@ -84,7 +88,8 @@ final class AgentCommand implements Callable<Integer> {
       names = "--export",
       paramLabel = "DEVICE",
       split = ",",
-      description = "Offer only these: a number, gpu, cpu, accelerator, or a part of a device's, vendor's or platform's name (default: all).")
+      description =
+          "Offer only these: a number, gpu, cpu, accelerator, or a part of a device's, vendor's or platform's name (default: all).")
   private List<String> export = new ArrayList<>();
 
   @Option(
@@ -128,25 +133,29 @@ final class AgentCommand implements Callable<Integer> {
   @Option(
       names = "--sandbox",
       paramLabel = "MODE",
-      description = "auto: confine workers as far as the kernel can; required: fully, or do not start; off (default: ${DEFAULT-VALUE}).")
+      description =
+          "auto: confine workers as far as the kernel can; required: fully, or do not start; off (default: ${DEFAULT-VALUE}).")
   private String sandbox = "auto";
 
   @Option(
       names = "--sandbox-profile",
       paramLabel = "FILE",
-      description = "Allow workers what a driver needs, in lines such as 'read /opt/driver', 'device /dev/accel*' and 'env DRIVER_*'. /etc/clpool/sandbox.d/*.profile are always read.")
+      description =
+          "Allow workers what a driver needs, in lines such as 'read /opt/driver', 'device /dev/accel*' and 'env DRIVER_*'. /etc/clpool/sandbox.d/*.profile are always read.")
   private List<Path> profiles = new ArrayList<>();
 
   @Option(
       names = "--worker-user",
       paramLabel = "USER",
-      description = "Whom workers run as if the agent is root: a name or UID[:GID] (default: ${DEFAULT-VALUE}).")
+      description =
+          "Whom workers run as if the agent is root: a name or UID[:GID] (default: ${DEFAULT-VALUE}).")
   private String workerUser = SandboxSupport.DEFAULT_USER;
 
   @Option(
       names = "--tenant-files",
       paramLabel = "TENANT=DIR",
-      description = "Let this tenant's micro-programs load and save files under DIR (default: none).")
+      description =
+          "Let this tenant's micro-programs load and save files under DIR (default: none).")
   private Map<String, Path> tenantFiles = new LinkedHashMap<>();
 
   @Override
@@ -180,7 +189,8 @@ final class AgentCommand implements Callable<Integer> {
 
   private AgentConfig config() {
     if (spares < 0 || spares > MAX_SPARES || maxSessions < 1) {
-      throw new UserException("give --spares 0 to " + MAX_SPARES + ", and --max-sessions 1 or more");
+      throw new UserException(
+          "give --spares 0 to " + MAX_SPARES + ", and --max-sessions 1 or more");
     }
     Duration gracePeriod = duration("--grace", grace);
     if (gracePeriod.compareTo(Duration.ofSeconds(1)) < 0) {
@@ -216,7 +226,8 @@ final class AgentCommand implements Callable<Integer> {
     List<Path> all = new ArrayList<>(Sandbox.Options.defaults().profiles());
     all.addAll(profiles);
     try {
-      return new Sandbox.Options(Sandbox.Mode.valueOf(sandbox.toUpperCase(Locale.ROOT)), workerUser, all);
+      return new Sandbox.Options(
+          Sandbox.Mode.valueOf(sandbox.toUpperCase(Locale.ROOT)), workerUser, all);
     } catch (IllegalArgumentException e) {
       throw new UserException("--sandbox is auto, required or off, not '" + sandbox + "'", e);
     }

@@ -69,10 +69,16 @@ final class BrokerCommand implements Callable<Integer> {
       description = "What this pool's keys in etcd start with (default: ${DEFAULT-VALUE}).")
   private String etcdPrefix = "/clpool/";
 
-  @Option(names = "--etcd-ca", paramLabel = "FILE", description = "The authority to trust for etcd (PEM).")
+  @Option(
+      names = "--etcd-ca",
+      paramLabel = "FILE",
+      description = "The authority to trust for etcd (PEM).")
   private @Nullable Path etcdAuthority;
 
-  @Option(names = "--etcd-cert", paramLabel = "FILE", description = "The certificate to show etcd (PEM).")
+  @Option(
+      names = "--etcd-cert",
+      paramLabel = "FILE",
+      description = "The certificate to show etcd (PEM).")
   private @Nullable Path etcdCertificate;
 
   @Option(names = "--etcd-key", paramLabel = "FILE", description = "Its key (PKCS #8, PEM).")

@@ -9,7 +9,9 @@ import java.lang.invoke.MethodType;
 public final class Signals {
   private Signals() {}
 
-  /** Runs the action, on a new thread, for each signal of this name ("TERM") in place of exiting. */
+  /**
+   * Runs the action, on a new thread, for each signal of this name ("TERM") in place of exiting.
+   */
   public static void handle(String name, Runnable action) {
     try {
       Class<?> signal = Class.forName("sun.misc.Signal");

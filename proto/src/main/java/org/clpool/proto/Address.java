@@ -21,7 +21,8 @@ public record Address(String host, int port, String path) {
 
   private static final String UNIX = "unix:";
   private static final Pattern NAME = Pattern.compile("[A-Za-z0-9_.-]{1,253}");
-  private static final Pattern IPV6 = Pattern.compile("[0-9A-Fa-f:.]{2,45}(%[A-Za-z0-9_.-]{1,15})?");
+  private static final Pattern IPV6 =
+      Pattern.compile("[0-9A-Fa-f:.]{2,45}(%[A-Za-z0-9_.-]{1,15})?");
   private static final Pattern PORT = Pattern.compile("[0-9]{1,5}");
 
   public static Address tcp(String host, int port) {

@@ -124,7 +124,8 @@ final class BlockingLink {
   }
 
   private <T> T within(Duration timeout, Step<T> step) throws IOException {
-    Future<?> deadline = DEADLINES.schedule(this::expire, timeout.toMillis(), TimeUnit.MILLISECONDS);
+    Future<?> deadline =
+        DEADLINES.schedule(this::expire, timeout.toMillis(), TimeUnit.MILLISECONDS);
     try {
       return step.run();
     } catch (IOException e) {

@@ -36,7 +36,8 @@ public final class Frames {
       throw new ProtocolException("the other end does not speak clpool's protocol");
     }
     if (size > maxBytes) {
-      throw new ProtocolException("a message of " + size + " bytes is over the limit of " + maxBytes);
+      throw new ProtocolException(
+          "a message of " + size + " bytes is over the limit of " + maxBytes);
     }
     return (int) size;
   }

@@ -19,7 +19,8 @@ public final class Token {
   private static final Pattern FORM =
       Pattern.compile("clpool1\\.([0-9a-f]{1,64})\\.((?:[0-9a-f]{2}){1,64})\\.([0-9a-f]{64})");
   private static final Pattern WRAPPING =
-      Pattern.compile("(?i)(?:export\\s+)?(?:CLPOOL_TOKEN\\s*=\\s*)?([\"']?)([^\\s\"'#]*)\\1\\s*(?:#.*)?");
+      Pattern.compile(
+          "(?i)(?:export\\s+)?(?:CLPOOL_TOKEN\\s*=\\s*)?([\"']?)([^\\s\"'#]*)\\1\\s*(?:#.*)?");
   private static final int ID_BYTES = 6;
   private static final int SECRET_BYTES = 24;
   private static final int MAX_FILE_BYTES = 64 * 1024;
@@ -67,7 +68,9 @@ public final class Token {
     if (!form.matches()) {
       throw new UserException(
           what
-              + (lines.isEmpty() ? " is empty" : " is not of the form clpool1.ID.SECRET.FINGERPRINT")
+              + (lines.isEmpty()
+                  ? " is empty"
+                  : " is not of the form clpool1.ID.SECRET.FINGERPRINT")
               + ". Copy a whole token from the broker's state directory, or make one with"
               + " `clpool token create`");
     }

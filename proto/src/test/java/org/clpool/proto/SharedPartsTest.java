@@ -32,7 +32,8 @@ class SharedPartsTest {
         .isEqualTo(token.reveal());
     assertThat(token.toString()).doesNotContain(secret);
     assertThatThrownBy(() -> Token.parse(token.reveal() + "0")).hasMessageNotContaining(secret);
-    assertThatThrownBy(() -> Address.parse(token.reveal() + ":x", 1)).hasMessageNotContaining(secret);
+    assertThatThrownBy(() -> Address.parse(token.reveal() + ":x", 1))
+        .hasMessageNotContaining(secret);
   }
 
   @Test

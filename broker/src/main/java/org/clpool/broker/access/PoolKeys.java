@@ -19,7 +19,8 @@ import org.clpool.proto.UserException;
 /** The pool's authority and secret, and all that is derived from them. Immutable. */
 public final class PoolKeys {
   /** The roles that get a token when a pool is made. */
-  public static final List<Role> ROLES = List.of(Role.ROLE_AGENT, Role.ROLE_CLIENT, Role.ROLE_ADMIN);
+  public static final List<Role> ROLES =
+      List.of(Role.ROLE_AGENT, Role.ROLE_CLIENT, Role.ROLE_ADMIN);
 
   private static final int FORMAT = 1;
   private static final int SECRET_BYTES = 32;
@@ -36,8 +37,7 @@ public final class PoolKeys {
   public static PoolKeys open(Store store, long nowMs) throws IOException {
     byte[] stored = store.keys();
     if (stored == null) {
-      store.create(
-          new PoolKeys(Identity.authority(), Macs.random(SECRET_BYTES)).records(nowMs));
+      store.create(new PoolKeys(Identity.authority(), Macs.random(SECRET_BYTES)).records(nowMs));
       stored = store.keys();
     }
     try {

@@ -81,7 +81,8 @@ public final class Tenants {
   }
 
   public CompletableFuture<Void> remove(String name) {
-    if (tokens.list().stream().anyMatch(t -> t.getTenant().equals(name) && tokens.isValid(t.getId()))) {
+    if (tokens.list().stream()
+        .anyMatch(t -> t.getTenant().equals(name) && tokens.isValid(t.getId()))) {
       throw Refusals.busy(
           "tenant "
               + Refusals.quoted(name)

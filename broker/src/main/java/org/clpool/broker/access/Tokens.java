@@ -68,7 +68,8 @@ public final class Tokens {
     if (!isValid(token.id())) {
       throw Refusals.unauthenticated(
           "the token expired at "
-              + Instant.ofEpochMilli(stored.getInfo().getExpiresMs()).truncatedTo(ChronoUnit.SECONDS)
+              + Instant.ofEpochMilli(stored.getInfo().getExpiresMs())
+                  .truncatedTo(ChronoUnit.SECONDS)
               + ". Get a new one with `clpool token create`");
     }
     return stored.getInfo();

@@ -50,7 +50,10 @@ final class Metrics {
 
   private void nodes(List<NodeStatus> nodes) {
     Function<NodeStatus, Labels> by = node -> Labels.of("node", node.getName());
-    gauge("node_up", "1 if the agent is connected.", sum(nodes, by, n -> n.getState().equals("down") ? 0 : 1));
+    gauge(
+        "node_up",
+        "1 if the agent is connected.",
+        sum(nodes, by, n -> n.getState().equals("down") ? 0 : 1));
     gauge("node_sessions", "Running sessions.", sum(nodes, by, NodeStatus::getSessions));
     traffic(nodes, "received_bytes", "Bytes from programs.", Traffic::getReceivedBytes);
     traffic(nodes, "sent_bytes", "Bytes to programs.", Traffic::getSentBytes);

@@ -193,7 +193,9 @@ public final class StatusServer {
         boolean confidential =
             context.pipeline().get(SslHandler.class) != null
                 || Address.isLocal(context.channel().remoteAddress());
-        context.writeAndFlush(answer(request, confidential)).addListener(ChannelFutureListener.CLOSE);
+        context
+            .writeAndFlush(answer(request, confidential))
+            .addListener(ChannelFutureListener.CLOSE);
       }
     }
 

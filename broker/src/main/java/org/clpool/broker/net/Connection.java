@@ -88,7 +88,9 @@ final class Connection extends SimpleChannelInboundHandler<byte[]> {
         .eventLoop()
         .execute(
             () ->
-                channel.writeAndFlush(Unpooled.EMPTY_BUFFER).addListener(ChannelFutureListener.CLOSE));
+                channel
+                    .writeAndFlush(Unpooled.EMPTY_BUFFER)
+                    .addListener(ChannelFutureListener.CLOSE));
   }
 
   /** Closes without waiting for the caller to read. */
@@ -259,7 +261,10 @@ final class Connection extends SimpleChannelInboundHandler<byte[]> {
     } catch (RefusedException e) {
       switchboard.countRefusedLogin();
       if (switchboard.mayLogRefusal()) {
-        LOG.warn("refused a login from {}: {}", host().isEmpty() ? "a Unix socket" : host(), e.getMessage());
+        LOG.warn(
+            "refused a login from {}: {}",
+            host().isEmpty() ? "a Unix socket" : host(),
+            e.getMessage());
       }
       throw e;
     }

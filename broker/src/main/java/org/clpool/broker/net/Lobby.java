@@ -30,7 +30,8 @@ public final class Lobby {
   public void enter(Channel channel) {
     if (visits.size() >= CAPACITY) {
       Object busiest =
-          Collections.max(perHost.entrySet(), Comparator.comparingInt(Map.Entry::getValue)).getKey();
+          Collections.max(perHost.entrySet(), Comparator.comparingInt(Map.Entry::getValue))
+              .getKey();
       visits.entrySet().stream()
           .filter(visit -> visit.getValue().host().equals(busiest))
           .findFirst()

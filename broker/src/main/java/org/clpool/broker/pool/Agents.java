@@ -156,7 +156,9 @@ final class Agents {
           lost(node, "it has been silent for " + Text.duration(silenceMs));
         }
       } else if (silenceMs > Jobs.GRACE_MS && !node.sessions.isEmpty()) {
-        node.jobs.stream().filter(job -> job.sessions.containsKey(node)).forEach(job -> job.silent = true);
+        node.jobs.stream()
+            .filter(job -> job.sessions.containsKey(node))
+            .forEach(job -> job.silent = true);
         absorb(node, Heartbeat.getDefaultInstance());
       } else if (silenceMs > DOWN_KEPT_MS && node.jobs.isEmpty() && !node.drained) {
         forget(node);

@@ -65,7 +65,8 @@ final class Catalogue {
   Node get(String name) {
     Node node = nodes.get(name);
     if (node == null) {
-      throw Refusals.notFound("there is no node " + Refusals.quoted(name) + "; see `clpool status`");
+      throw Refusals.notFound(
+          "there is no node " + Refusals.quoted(name) + "; see `clpool status`");
     }
     return node;
   }
@@ -97,7 +98,8 @@ final class Catalogue {
     if (!node.registration.getPeerAddress().equals(registration.getPeerAddress())) {
       peers = null;
     }
-    node.registration = registration.toBuilder().clearDevices().clearInstance().clearState().build();
+    node.registration =
+        registration.toBuilder().clearDevices().clearInstance().clearState().build();
     node.tokenId = tokenId;
     node.key = keys.nodeKey(node.name, tokenId);
     // Running jobs keep their devices, also one that was gone for a while.

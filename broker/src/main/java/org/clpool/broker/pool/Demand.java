@@ -84,7 +84,9 @@ final class Demand {
           asked
               + ", but the pool has "
               + (matching.isEmpty() ? "none" : "only " + matching.size())
-              + (allowed.conditions().isEmpty() ? "" : " that tenant " + tenant.getName() + " may use")
+              + (allowed.conditions().isEmpty()
+                  ? ""
+                  : " that tenant " + tenant.getName() + " may use")
               + "."
               + free);
     }

@@ -43,7 +43,9 @@ final class DeviceFacts {
   }
 
   static List<Property> identifiers(DeviceDescription whole) {
-    return whole.getPropertiesList().stream().filter(p -> IDENTIFIERS.contains(p.getName())).toList();
+    return whole.getPropertiesList().stream()
+        .filter(p -> IDENTIFIERS.contains(p.getName()))
+        .toList();
   }
 
   static DeviceDescription withoutIdentifiers(DeviceDescription whole) {

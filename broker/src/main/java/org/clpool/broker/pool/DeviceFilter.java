@@ -82,7 +82,11 @@ final class DeviceFilter {
     }
     if (words.isEmpty() || words.size() > MAX_WORDS || text.length() > MAX_CHARACTERS) {
       throw Refusals.badRequest(
-          "the " + field + " filter " + Refusals.quoted(text) + " needs 1 to 256 words, in 4096 characters");
+          "the "
+              + field
+              + " filter "
+              + Refusals.quoted(text)
+              + " needs 1 to 256 words, in 4096 characters");
     }
     conditions.add(field + " '" + Text.harmless(text, 80) + "'");
     return words;
@@ -95,7 +99,8 @@ final class DeviceFilter {
             .toList();
     if (named.isEmpty()) {
       throw Refusals.badRequest(
-          Refusals.quoted(word) + " is not a device type; write gpu, cpu, accelerator, custom or all");
+          Refusals.quoted(word)
+              + " is not a device type; write gpu, cpu, accelerator, custom or all");
     }
     return named;
   }

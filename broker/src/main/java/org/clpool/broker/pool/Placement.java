@@ -76,7 +76,8 @@ final class Placement {
   }
 
   private static int tier(Device device) {
-    boolean fast = device.facts.type == DeviceType.GPU || device.facts.type == DeviceType.ACCELERATOR;
+    boolean fast =
+        device.facts.type == DeviceType.GPU || device.facts.type == DeviceType.ACCELERATOR;
     return 2 * device.load + (fast ? 0 : 1);
   }
 

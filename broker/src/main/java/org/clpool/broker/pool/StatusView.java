@@ -53,7 +53,8 @@ final class StatusView {
             .setTraffic(node.traffic.with(node.sessions));
     node.registration
         .getLabelsMap()
-        .forEach((key, value) -> status.putLabels(Text.harmless(key, 100), Text.harmless(value, 200)));
+        .forEach(
+            (key, value) -> status.putLabels(Text.harmless(key, 100), Text.harmless(value, 200)));
     node.registration.getWarningsList().forEach(w -> status.addWarnings(Text.harmless(w, 500)));
     return status;
   }

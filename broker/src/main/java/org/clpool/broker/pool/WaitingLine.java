@@ -116,7 +116,8 @@ final class WaitingLine {
     }
     long now = clock.nowMs();
     boolean recovering =
-        now < termStartMs + RECOVERY_MS && catalogue.nodes().stream().anyMatch(n -> !n.isUp() && n.instance.isEmpty());
+        now < termStartMs + RECOVERY_MS
+            && catalogue.nodes().stream().anyMatch(n -> !n.isUp() && n.instance.isEmpty());
     Demand demand = new Demand(waiter.request(), tenants.get(waiter.holder().token().getTenant()));
     if (recovering && now < termStartMs + ROLL_CALL_MS) {
       nextDeadlineMs = Math.min(nextDeadlineMs, termStartMs + ROLL_CALL_MS);
@@ -128,7 +129,8 @@ final class WaitingLine {
       waiter.job().complete(jobs.start(waiter.holder(), waiter.request(), chosen));
       return true;
     }
-    long deadline = waiter.sinceMs() + Math.max(waiter.waitMs(), isAboutToFree(matching) ? PATIENCE_MS : 0);
+    long deadline =
+        waiter.sinceMs() + Math.max(waiter.waitMs(), isAboutToFree(matching) ? PATIENCE_MS : 0);
     if (recovering) {
       deadline = Math.max(deadline, termStartMs + RECOVERY_MS);
     }

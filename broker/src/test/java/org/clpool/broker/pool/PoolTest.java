@@ -82,7 +82,8 @@ class PoolTest implements Clock {
     open(shared(2).setType("gpu").setWaitMs(9000))
         .refused("2 devices with type 'gpu', but the pool has only 1. Free now: a1/0 (gpu");
     open(exclusive(1).setNode("b")).refused("1 busy with shared jobs");
-    assertThatThrownBy(() -> open(shared(0).setType("gpus"))).hasMessageContaining("not a device type");
+    assertThatThrownBy(() -> open(shared(0).setType("gpus")))
+        .hasMessageContaining("not a device type");
   }
 
   @Test
@@ -169,12 +170,14 @@ class PoolTest implements Clock {
     Agent b = new Agent("b", "g");
     Tenant.Builder lab = Tenant.newBuilder().setName("lab").setDeviceType("gpu");
     lab.setMemoryLimitBytes(GIB).setSessionLimit(3);
-    pool.setTenant(SetTenant.newBuilder().setTenant(lab).addAllFields(List.of(2, 7, 8)).build()).join();
+    pool.setTenant(SetTenant.newBuilder().setTenant(lab).addAllFields(List.of(2, 7, 8)).build())
+        .join();
     TokenInfo token = token("lab", 0);
     Caller other = open(shared(0).setType("cpu"));
     Caller job = open(token, shared(0));
     assertThat(job.devices()).containsExactly("a/0", "b/0");
-    assertThat(job.lease.join().getDevices(0).getOverridesList()).contains(Samples.number(0x101F, GIB));
+    assertThat(job.lease.join().getDevices(0).getOverridesList())
+        .contains(Samples.number(0x101F, GIB));
     assertThat(a.admit(job).getDevices(0).getMemoryLimitBytes()).isEqualTo(GIB);
     b.state.addSessions(session(job));
     pass(200);
@@ -248,7 +251,8 @@ class PoolTest implements Clock {
 
   private Caller open(TokenInfo token, DeviceRequest.Builder request) {
     Caller caller = new Caller(token);
-    caller.lease = pool.open(caller, OpenJob.newBuilder().setRequest(request).setBootId("boot-home").build());
+    caller.lease =
+        pool.open(caller, OpenJob.newBuilder().setRequest(request).setBootId("boot-home").build());
     return caller;
   }
 
@@ -294,7 +298,8 @@ class PoolTest implements Clock {
     List<String> devices() {
       assertThat(lease).isDone();
       return lease.join().getDevicesList().stream()
-          .map(device -> lease.join().getNodes(device.getNode()).getName() + "/" + device.getIndex())
+          .map(
+              device -> lease.join().getNodes(device.getNode()).getName() + "/" + device.getIndex())
           .toList();
     }
 

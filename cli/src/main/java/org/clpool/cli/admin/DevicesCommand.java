@@ -64,7 +64,9 @@ public final class DevicesCommand implements Runnable {
             .filter(running -> running.getId().equals(id))
             .findFirst()
             .orElseThrow(
-                () -> new UserException("job " + id + " has ended; unset CLPOOL_JOB to see the pool"));
+                () ->
+                    new UserException(
+                        "job " + id + " has ended; unset CLPOOL_JOB to see the pool"));
     Map<String, DeviceStatus> byId =
         status.getDevicesList().stream().collect(Collectors.toMap(StatusJson::id, d -> d));
     return job.getDevicesList().stream().map(byId::get).filter(Objects::nonNull).toList();

@@ -60,7 +60,8 @@ public final class StatusCommand implements Runnable {
 
   private static void printNodes(List<NodeStatus> nodes) {
     Table table =
-        new Table("NODE", "STATE", "ADDRESS", "DEVICES", "SESSIONS", "IN", "OUT", "FROM PEERS", "LABELS");
+        new Table(
+            "NODE", "STATE", "ADDRESS", "DEVICES", "SESSIONS", "IN", "OUT", "FROM PEERS", "LABELS");
     for (NodeStatus node : nodes) {
       table.row(
           node.getName(),
@@ -85,7 +86,17 @@ public final class StatusCommand implements Runnable {
       return;
     }
     Table table =
-        new Table("JOB", "TENANT", "LEASE", "DEVICES", "AGE", "SESSIONS", "MEMORY", "IN", "OUT", "PROGRAM");
+        new Table(
+            "JOB",
+            "TENANT",
+            "LEASE",
+            "DEVICES",
+            "AGE",
+            "SESSIONS",
+            "MEMORY",
+            "IN",
+            "OUT",
+            "PROGRAM");
     for (JobStatus job : jobs) {
       int more = job.getDevicesCount() - DEVICES_SHOWN;
       table.row(

@@ -15,7 +15,10 @@ public final class Table {
 
   public void row(Object... cells) {
     rows.add(
-        Arrays.stream(cells).map(String::valueOf).map(c -> c.isEmpty() ? "-" : Text.harmless(c)).toList());
+        Arrays.stream(cells)
+            .map(String::valueOf)
+            .map(c -> c.isEmpty() ? "-" : Text.harmless(c))
+            .toList());
   }
 
   public void print() {

@@ -56,7 +56,10 @@ public final class TenantCommand {
     @Option(names = "--device-type", paramLabel = "TYPE", description = "Allow only these types.")
     private @Nullable String type;
 
-    @Option(names = "--device-vendor", paramLabel = "TEXT", description = "Allow only these vendors.")
+    @Option(
+        names = "--device-vendor",
+        paramLabel = "TEXT",
+        description = "Allow only these vendors.")
     private @Nullable String vendor;
 
     @Option(names = "--device-name", paramLabel = "TEXT", description = "Allow only these models.")
@@ -74,9 +77,18 @@ public final class TenantCommand {
     @Override
     public void run() {
       Tenant.Builder t = Tenant.newBuilder().setName(name);
-      set(Tenant.MEMORY_LIMIT_BYTES_FIELD_NUMBER, memory, v -> t.setMemoryLimitBytes(Amounts.bytes("--memory", v)));
-      set(Tenant.SESSION_LIMIT_FIELD_NUMBER, sessions, v -> t.setSessionLimit(Amounts.count("--sessions", v)));
-      set(Tenant.KERNEL_TIME_LIMIT_MS_FIELD_NUMBER, kernelTime, v -> t.setKernelTimeLimitMs(Amounts.millis("--kernel-time", v)));
+      set(
+          Tenant.MEMORY_LIMIT_BYTES_FIELD_NUMBER,
+          memory,
+          v -> t.setMemoryLimitBytes(Amounts.bytes("--memory", v)));
+      set(
+          Tenant.SESSION_LIMIT_FIELD_NUMBER,
+          sessions,
+          v -> t.setSessionLimit(Amounts.count("--sessions", v)));
+      set(
+          Tenant.KERNEL_TIME_LIMIT_MS_FIELD_NUMBER,
+          kernelTime,
+          v -> t.setKernelTimeLimitMs(Amounts.millis("--kernel-time", v)));
       set(Tenant.DEVICE_TYPE_FIELD_NUMBER, type, t::setDeviceType);
       set(Tenant.DEVICE_VENDOR_FIELD_NUMBER, vendor, t::setDeviceVendor);
       set(Tenant.DEVICE_NAME_FIELD_NUMBER, deviceName, t::setDeviceName);

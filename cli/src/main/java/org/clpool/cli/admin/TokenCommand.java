@@ -77,7 +77,8 @@ public final class TokenCommand {
   @Command(name = "revoke", description = "Revoke a token, and end its jobs and sessions.")
   void revoke(
       @Mixin BrokerOptions pool,
-      @Parameters(paramLabel = "ID", description = "Its id, from `clpool token list`.") String text) {
+      @Parameters(paramLabel = "ID", description = "Its id, from `clpool token list`.")
+          String text) {
     String id = text.contains(".") ? Token.parse(text).id() : text;
     pool.ask(AdminRequest.newBuilder().setRevokeToken(id));
     System.out.println("Token " + id + " is revoked.");

@@ -156,7 +156,8 @@ public final class LocalPool implements AutoCloseable {
   }
 
   private static Path temporaryParent() {
-    for (String name : List.of(System.getenv().getOrDefault("TMPDIR", ""), "/tmp", "/var/tmp", "/dev/shm")) {
+    for (String name :
+        List.of(System.getenv().getOrDefault("TMPDIR", ""), "/tmp", "/var/tmp", "/dev/shm")) {
       try {
         Path parent = Path.of(name).toRealPath();
         if (!name.isEmpty()

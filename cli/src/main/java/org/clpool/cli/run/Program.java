@@ -33,7 +33,8 @@ final class Program {
       System.loadLibrary("clpool_run");
       inherited = inheritedDescriptors();
     } catch (UnsatisfiedLinkError e) {
-      throw new UserException("clpool is not whole; build or install it again: " + e.getMessage(), e);
+      throw new UserException(
+          "clpool is not whole; build or install it again: " + e.getMessage(), e);
     } catch (IOException e) {
       throw UserException.of("cannot read /proc/self/fd", e);
     }

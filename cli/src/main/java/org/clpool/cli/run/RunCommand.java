@@ -1,6 +1,5 @@
 package org.clpool.cli.run;
 
-
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

@@ -29,7 +29,10 @@ public final class WorkerFactory implements AutoCloseable {
   private boolean closed;
 
   public WorkerFactory(
-      Sandbox sandbox, NodeDirectories directories, TenantFiles tenantFiles, Map<String, String> environment) {
+      Sandbox sandbox,
+      NodeDirectories directories,
+      TenantFiles tenantFiles,
+      Map<String, String> environment) {
     this.sandbox = sandbox;
     this.directories = directories;
     this.tenantFiles = tenantFiles;
@@ -46,8 +49,7 @@ public final class WorkerFactory implements AutoCloseable {
   public WorkerProcess probe(@Nullable String tenant) throws IOException {
     return tenant == null
         ? start(null, List.of(WorkerMain.PROBE), false)
-        : start(
-            tenant, List.of(WorkerMain.PROBE, WorkerMain.SERVE), false);
+        : start(tenant, List.of(WorkerMain.PROBE, WorkerMain.SERVE), false);
   }
 
   /** Makes the class archive in the background, on idle CPU time, if it is missing. */
@@ -90,7 +92,8 @@ public final class WorkerFactory implements AutoCloseable {
       files.add(new Grant(Grant.Access.WRITE, granted));
       flags.add("-D" + GrantedFiles.PROPERTY + "=" + granted);
     }
-    return launch(tenant == null ? null : directories.tenantCache(tenant), files, flags, tasks, idle);
+    return launch(
+        tenant == null ? null : directories.tenantCache(tenant), files, flags, tasks, idle);
   }
 
   /**

@@ -111,7 +111,8 @@ public final class Description {
 
   /** Every query that programs get an answer to. */
   public List<Property> properties() {
-    List<String> extensions = new ArrayList<>(driverExtensions.stream().filter(Features::carriesExtension).toList());
+    List<String> extensions =
+        new ArrayList<>(driverExtensions.stream().filter(Features::carriesExtension).toList());
     extensions.add("cl_clpool_microprogram");
     passRuns(PLAIN);
     for (String extension : extensions) {

@@ -104,7 +104,8 @@ final class Checker {
   private boolean isSoundRange() {
     boolean sound = isWithin(1, 3) && step.getOperandsCount() >= ARGUMENTS;
     for (int i = 0; sound && i < step.getDetail(); i++) {
-      sound = fits(i, 'i') && fits(GLOBAL + i, 'I') && fits(LOCAL + i, fits(LOCAL, '-') ? '-' : 'I');
+      sound =
+          fits(i, 'i') && fits(GLOBAL + i, 'I') && fits(LOCAL + i, fits(LOCAL, '-') ? '-' : 'I');
     }
     return sound;
   }

@@ -110,7 +110,8 @@ final class DeviceMachine implements Machine, AutoCloseable {
     if (local != null) {
       Arrays.setAll(local, i -> names.size(operands[Checker.LOCAL + i]));
     }
-    Shape shape = new Shape(global, operands[0] + operands[1] + operands[2] == 0 ? null : offset, local);
+    Shape shape =
+        new Shape(global, operands[0] + operands[1] + operands[2] == 0 ? null : offset, local);
     boolean isTimed = run.startKernel();
     call.kernel.launch(queue, call.arguments, shape, localBytes, null);
     enqueued();
@@ -231,7 +232,9 @@ final class DeviceMachine implements Machine, AutoCloseable {
       finish();
       boolean wasQuick = System.nanoTime() - busySinceNanos < LOOK_AHEAD_NANOS;
       allowedInFlight =
-          wasQuick ? Math.min(allowedInFlight * 2, MAX_IN_FLIGHT) : Math.max(allowedInFlight / 2, 1);
+          wasQuick
+              ? Math.min(allowedInFlight * 2, MAX_IN_FLIGHT)
+              : Math.max(allowedInFlight / 2, 1);
     }
   }
 

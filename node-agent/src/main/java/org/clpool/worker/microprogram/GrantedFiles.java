@@ -73,7 +73,8 @@ public final class GrantedFiles {
           } catch (NoSuchFileException isNew) {
             // Saving makes it.
           }
-          Path draft = Path.of(".clpool-" + Long.toHexString(ThreadLocalRandom.current().nextLong()));
+          Path draft =
+              Path.of(".clpool-" + Long.toHexString(ThreadLocalRandom.current().nextLong()));
           SeekableByteChannel file = directory.newByteChannel(draft, Set.of(WRITE, CREATE_NEW));
           try (file) {
             use.accept(file);

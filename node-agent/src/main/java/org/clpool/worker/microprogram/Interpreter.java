@@ -39,7 +39,8 @@ final class Interpreter {
           throw Faults.cancelled();
         }
         if (taken == stepLimit) {
-          throw new ClException(Faults.STEP_LIMIT, "the run reached its limit of " + taken + " steps");
+          throw new ClException(
+              Faults.STEP_LIMIT, "the run reached its limit of " + taken + " steps");
         }
         at = take(at);
       }

@@ -22,7 +22,9 @@ public final class Run {
     this.session = session;
   }
 
-  /** Runs all steps on an idle queue, and leaves it idle. Throws a {@code ClException} on failure. */
+  /**
+   * Runs all steps on an idle queue, and leaves it idle. Throws a {@code ClException} on failure.
+   */
   public void execute(NativeQueue queue) {
     try (DeviceMachine machine = new DeviceMachine(this, bindings, queue)) {
       new Interpreter(program, machine, control::isCancelled).run();
@@ -48,7 +50,8 @@ public final class Run {
   /** Blocks while the shim holds too much that the program has not consumed. */
   void send(MicroPiece.Builder piece) {
     control.reserve(piece.getData().size());
-    session.outbox.send(Frame.of(ToShim.newBuilder().setMicroPiece(piece.setCommand(command)).build()));
+    session.outbox.send(
+        Frame.of(ToShim.newBuilder().setMicroPiece(piece.setCommand(command)).build()));
   }
 
   /** Returns whether the tenant's time limit needs this kernel's end, by {@link #endKernel}. */

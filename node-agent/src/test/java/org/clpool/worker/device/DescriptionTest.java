@@ -47,7 +47,8 @@ class DescriptionTest {
     assertThat(answers)
         .containsEntry(VERSION, "OpenCL 3.0 AMD-APP (3.1)\0")
         .containsEntry(C_VERSION, "OpenCL C 1.2 \0")
-        .containsEntry(EXTENSIONS, "cl_khr_fp64 cl_amd_device_attribute_query cl_clpool_microprogram\0")
+        .containsEntry(
+            EXTENSIONS, "cl_khr_fp64 cl_amd_device_attribute_query cl_clpool_microprogram\0")
         .containsEntry(SVM_CAPABILITIES, "\0".repeat(8))
         .containsEntry(AMD_TOPOLOGY, "topology")
         .doesNotContainKey(NV_BUS);

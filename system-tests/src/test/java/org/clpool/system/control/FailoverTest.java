@@ -23,13 +23,18 @@ class FailoverTest {
   void theOtherBrokerTakesOverAndGrantsNoDeviceTwice() {
     List<String> clients = urls();
     List<String> peers = urls();
-    String cluster = IntStream.range(0, 3).mapToObj(i -> "m" + i + "=" + peers.get(i)).collect(Collectors.joining(","));
+    String cluster =
+        IntStream.range(0, 3)
+            .mapToObj(i -> "m" + i + "=" + peers.get(i))
+            .collect(Collectors.joining(","));
     List<Child> members = new ArrayList<>();
     for (int i = 0; i < 3; i++) {
       members.add(
           lab.command("etcd", "--name", "m" + i, "--initial-cluster", cluster)
-              .args("--listen-peer-urls", peers.get(i), "--initial-advertise-peer-urls", peers.get(i))
-              .args("--listen-client-urls", clients.get(i), "--advertise-client-urls", clients.get(i))
+              .args(
+                  "--listen-peer-urls", peers.get(i), "--initial-advertise-peer-urls", peers.get(i))
+              .args(
+                  "--listen-client-urls", clients.get(i), "--advertise-client-urls", clients.get(i))
               .start());
     }
     for (String state : List.of("this broker leads", "standing by")) {

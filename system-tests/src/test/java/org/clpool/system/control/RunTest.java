@@ -37,14 +37,19 @@ class RunTest {
 
   @Test
   void signalsReachTheProgram() {
-    Child run = pool.client("run", "sh", "-c", "trap 'echo got' USR2; echo up; while :; do sleep .1; done").start();
+    Child run =
+        pool.client("run", "sh", "-c", "trap 'echo got' USR2; echo up; while :; do sleep .1; done")
+            .start();
     run.awaitOutput("up").signal("USR2").awaitOutput("got");
     assertThat(run.signal("TERM").await().status()).isEqualTo(143);
   }
 
   @Test
   void anExclusiveJobOutlivesItsBrokerAndEndsWhenKilled() {
-    Child run = pool.client("run", "--exclusive", "sh", "-c", "echo $CLPOOL_JOB; read x; clinfo -l; exec cat").start();
+    Child run =
+        pool.client(
+                "run", "--exclusive", "sh", "-c", "echo $CLPOOL_JOB; read x; clinfo -l; exec cat")
+            .start();
     String job = run.awaitOutput("\n").out().strip();
     pool.broker().kill();
     run.send("\n").awaitOutput("Device #0");
@@ -62,7 +67,10 @@ class RunTest {
     pool.admin("tenant", "set", "lab", "--memory", "64M").run().succeeded();
     String token = pool.admin("token", "create", "--tenant", "lab").run().succeeded().out();
     Path file = lab.write("lab.token", token);
-    Child run = pool.client("run", "--token-file", file, "sh", "-c", "clinfo --raw --prop GLOBAL_MEM_SIZE; cat").start();
+    Child run =
+        pool.client(
+                "run", "--token-file", file, "sh", "-c", "clinfo --raw --prop GLOBAL_MEM_SIZE; cat")
+            .start();
     run.awaitOutput(" 67108864");
     pool.admin("token", "revoke", token.split("\\.", -1)[1]).run().succeeded();
     run.awaitOutput("revoked").closeInput().await();
