@@ -8,6 +8,8 @@
 
 /* Up to here the host's copy travels inside the command, which beats any other source. */
 #define SMALL_UPLOAD (64 * KIB)
+/* Sending this much costs less than a further transfer. */
+#define BRIDGED_GAP (64 * KIB)
 
 static void add(cl_mem root, range_set *set, range bytes) {
   if (!range_set_add(set, bytes)) root->is_untracked = true;
@@ -54,6 +56,16 @@ static void follow_contents(command *reader, replica *source, range bytes) {
   follow_accesses(reader, &source->writers, bytes, EDGE_ORDERS);
 }
 
+/* An arrival stands for the earlier accesses that it follows and replaces. Were they kept, two
+ * devices that take turns would each time wait for all their earlier turns. */
+static void follow_and_replace(command *arrival, list *accesses, range bytes) {
+  follow_accesses(arrival, accesses, bytes, EDGE_ORDERS);
+  LIST_EACH(node, accesses) {
+    range earlier = LIST_ITEM(node, memory_access, in_replica)->bytes;
+    if (bytes.begin <= earlier.begin && earlier.end <= bytes.end) list_remove(node);
+  }
+}
+
 /* Starts a transfer of one box on the consumer's lane. A NULL source is the host. */
 static bool start_arrival(command *consumer, replica *source, replica *target, region part) {
   cl_mem root = part.memory;
@@ -66,8 +78,8 @@ static bool start_arrival(command *consumer, replica *source, replica *target, r
   arrival->is_profiled = trace_is_on();
   arrival->source = arrival->target = part;
   command_add_access(arrival, root, bytes, ACCESS_ARRIVE);
-  follow_accesses(arrival, &target->arrivals, bytes, EDGE_ORDERS);
-  follow_accesses(arrival, &target->writers, bytes, EDGE_ORDERS);
+  follow_and_replace(arrival, &target->arrivals, bytes);
+  follow_and_replace(arrival, &target->writers, bytes);
   if (source) {
     arrival->source_seat = source->seat;
     follow_contents(arrival, source, bytes);
@@ -92,11 +104,34 @@ static bool first_offer(const range_set *held, const replica *target, range with
   return false;
 }
 
+static bool is_on_a_device(cl_mem root, range bytes) {
+  for (const replica *holder = root->replicas; holder; holder = holder->next) {
+    if (range_set_touches(&holder->valid, bytes)) return true;
+  }
+  return false;
+}
+
+/* Makes one transfer of many small ones, across gaps that were never written and so are zeros. */
+static void bridge_gaps(cl_mem root, replica *source, const replica *target, size_t end,
+                        range *offer) {
+  range next;
+  while (first_offer(&source->valid, target, (range){offer->end, end}, &next)) {
+    range gap = {offer->end, next.begin};
+    if (gap.end - gap.begin > BRIDGED_GAP || is_on_a_device(root, gap) ||
+        range_set_touches(&root->host_valid, gap)) {
+      break;
+    }
+    offer->end = next.end;
+  }
+  add(root, &source->valid, *offer);
+}
+
 static void fetch_from(command *consumer, cl_mem root, replica *source, replica *target,
                        range wanted) {
   const range_set *held = source ? &source->valid : &root->host_valid;
   range offer;
   for (; first_offer(held, target, wanted, &offer); wanted.begin = offer.end) {
+    if (source) bridge_gaps(root, source, target, wanted.end, &offer);
     while (offer.begin < offer.end) {
       if (!start_arrival(consumer, source, target, region_take(root, &offer, SIZE_MAX))) {
         fail_for_memory(consumer);
@@ -121,6 +156,24 @@ static void give_up_stale(const memory_access *access, replica *target) {
   }
 }
 
+/* Holders, best first. One whose link is broken may never come back. */
+typedef enum { SAME_WORKER, OTHER_WORKER, RESUMING_WORKER, LOST_WORKER } distance;
+
+static distance distance_of(const seat *source, const seat *target) {
+  if (!seat_is_alive(source)) return LOST_WORKER;
+  if (source->session == target->session) return SAME_WORKER;
+  return source->session->state == SESSION_CONNECTED ? OTHER_WORKER : RESUMING_WORKER;
+}
+
+static void fetch_from_devices(const memory_access *access, replica *target, distance wanted) {
+  cl_mem root = access->memory->root;
+  for (replica *source = root->replicas; source; source = source->next) {
+    if (source != target && distance_of(source->seat, target->seat) == wanted) {
+      fetch_from(access->owner, root, source, target, access->bytes);
+    }
+  }
+}
+
 static void fetch_stale(const memory_access *access, replica *target) {
   cl_mem root = access->memory->root;
   range wanted = access->bytes;
@@ -128,15 +181,10 @@ static void fetch_stale(const memory_access *access, replica *target) {
   if (wanted.end - wanted.begin <= SMALL_UPLOAD) {
     fetch_from(access->owner, root, NULL, target, wanted);
   }
-  for (int same_worker = 1; same_worker >= 0; same_worker--) {
-    for (replica *source = root->replicas; source; source = source->next) {
-      if (source != target && seat_is_alive(source->seat) &&
-          (source->seat->session == target->seat->session) == same_worker) {
-        fetch_from(access->owner, root, source, target, wanted);
-      }
-    }
-  }
+  fetch_from_devices(access, target, SAME_WORKER);
+  fetch_from_devices(access, target, OTHER_WORKER);
   fetch_from(access->owner, root, NULL, target, wanted);
+  fetch_from_devices(access, target, RESUMING_WORKER);
   if (access->owner->failure == CL_SUCCESS) give_up_stale(access, target);
 }
 
@@ -158,9 +206,7 @@ static bool host_is_current(cl_mem root, range bytes) {
   if (root->shared_host) return false;
   range gap;
   for (; range_set_first_gap(&root->host_valid, bytes, &gap); bytes.begin = gap.end) {
-    for (const replica *holder = root->replicas; holder; holder = holder->next) {
-      if (range_set_touches(&holder->valid, gap)) return false;
-    }
+    if (is_on_a_device(root, gap)) return false;
   }
   return true;
 }
@@ -172,7 +218,10 @@ static bool redirect_read(command *read) {
   const replica *own = find_replica(root, read->lane->seat);
   if (own && range_set_covers(&own->valid, access->bytes)) return false;
   for (replica *holder = root->replicas; holder; holder = holder->next) {
-    if (!seat_is_alive(holder->seat) || !range_set_covers(&holder->valid, access->bytes)) continue;
+    if (distance_of(holder->seat, read->lane->seat) > OTHER_WORKER ||
+        !range_set_covers(&holder->valid, access->bytes)) {
+      continue;
+    }
     lane *there = lane_for_service(holder->seat);
     if (!there) return false;
     object_release(read->lane);
@@ -191,6 +240,12 @@ void coherence_plan(command *planned) {
       host_is_current(planned->accesses[0].memory->root, planned->accesses[0].bytes)) {
     planned->work = WORK_MARKER;
     return;
+  }
+  /* Where maps point into the worker's own storage, a small map's bytes still come as a copy. They
+   * must land before anything after the unmap changes them. */
+  if (planned->type == CL_COMMAND_UNMAP_MEM_OBJECT &&
+      planned->accesses[0].memory->root->shared_host) {
+    scheduler_await_all(planned);
   }
   if (planned->work == WORK_READ && redirect_read(planned)) return;
   seat *where = planned->lane->seat;

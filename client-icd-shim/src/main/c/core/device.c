@@ -12,7 +12,10 @@
 #include "session/progress.h"
 #include "settings/settings.h"
 #include "util/log.h"
+#include "util/os.h"
 #include "util/sizes.h"
+
+enum { REDIAL_PAUSE_FACTOR = 5 };
 
 static void keep(void *self) { (void)self; }
 
@@ -173,10 +176,15 @@ static bool is_not_dialing(void *self) { return !((node *)self)->is_dialing; }
 session *node_session(node *self) {
   progress_wait(is_not_dialing, self);
   if (self->session && self->session->state != SESSION_LOST) return self->session;
+  if (os_now_ns() < self->undialed_until_ns) return NULL;
   self->is_dialing = true;
+  int64_t start_ns = os_now_ns();
   lock_call()->round_trips++;
   self->session = connection_open(self->leased, &scheduler_listener);
   self->is_dialing = false;
+  /* A quick refusal may as well be asked for again. */
+  if (!self->session)
+    self->undialed_until_ns = os_now_ns() + REDIAL_PAUSE_FACTOR * (os_now_ns() - start_ns);
   progress_notify();
   return self->session;
 }

@@ -10,6 +10,8 @@ typedef struct {
   /* The newest one, or NULL. */
   session *session;
   bool is_dialing;
+  /* After a failed try, so that each of its devices does not wait for it in turn. */
+  int64_t undialed_until_ns;
 } node;
 
 struct _cl_platform_id {

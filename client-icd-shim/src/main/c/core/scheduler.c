@@ -26,9 +26,11 @@ static void reconsider(command *self) {
 }
 
 static void set_failure(command *self, cl_int status, bool is_damage) {
-  if (self->failure == CL_SUCCESS) self->failure = status;
+  self->is_damaged |= is_damage;
+  if (self->failure != CL_SUCCESS) return;
+  self->failure = status;
   /* Once planned, its memory's record counts on it. */
-  self->is_damaged |= is_damage || self->stage != STAGE_WAITING;
+  self->is_damaged |= self->stage != STAGE_WAITING;
 }
 
 void scheduler_fail(command *failed, cl_int status, const char *reason) {

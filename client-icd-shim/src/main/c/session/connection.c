@@ -158,7 +158,8 @@ static void *resume(void *argument) {
     outbox_rewind(&self->outbox, result.acknowledgement, self->received_sequence);
     if (adopt(self, result.dialed.stream)) {
       log_line(LOG_INFO, "resumed the session on node %s", self->node->name);
-      progress_note_unflushed(self);
+      /* Under TLS, frames that came with the Welcome would never make the socket readable. */
+      connection_serve(self, true);
     } else {
       session_lose(self, "this process is out of descriptors");
     }

@@ -70,6 +70,8 @@ static bool send_some(session *self) {
     ssize_t sent = stream_send(self->stream, parts, count);
     lock_acquire(current);
     if (sent < 0) return false;
+    /* A full socket that drains is a sign of life, and on a slow link the only one in a frame. */
+    self->heard |= sent > 0 && self->watched_for_room;
     outbox_mark_sent(&self->outbox, (size_t)sent);
     total += (size_t)sent;
     if ((size_t)sent < total_size(parts, count)) break;

@@ -265,3 +265,14 @@ static void queue_many(cl_event gate) {
 TEST(thirty_thousand_commands_stream) { queue_many(NULL); }
 
 TEST(thirty_thousand_commands_wait_behind_a_user_event) { queue_many(new_user_event()); }
+
+POOL_TEST(a_command_that_is_cancelled_twice_over_leaves_its_buffer_alone) {
+  cl_mem buffer = new_buffer(4, &(cl_uint){5});
+  cl_event waits[2] = {new_user_event()};
+  OK(enqueue(queue, step_kernel(buffer, 1), 1, 1, waits, &waits[1]));
+  OK(enqueue(queue, step_kernel(buffer, 2), 1, 2, waits, NULL));
+  OK(clSetUserEventStatus(waits[0], -1));
+  OK(clFinish(queue));
+  CHECK(status_of(OWN(waits[1])) < 0);
+  EQUAL(first_word(buffer), 5);
+}

@@ -95,3 +95,15 @@ TEST(mapped_memory_serves_as_the_host_side_of_transfers) {
   OK(clEnqueueUnmapMemObject(queue, staging, pinned, NO_EVENTS));
   SAME(contents(staging) + size / 2, expected, size / 2);
 }
+
+// Over shared memory the mapped pointer is the device's own storage.
+TEST(a_small_map_of_a_large_buffer_does_not_undo_what_follows_its_unmap) {
+  for (int round = 0; round < 20; round++) {
+    cl_mem buffer = new_buffer(2 * MIB, noise(2 * MIB));
+    void *mapped = MAKE(clEnqueueMapBuffer, queue, buffer, CL_FALSE, CL_MAP_READ, 0, 64, NO_EVENTS);
+    OK(clEnqueueUnmapMemObject(queue, buffer, mapped, NO_EVENTS));
+    OK(clEnqueueFillBuffer(queue, buffer, &(cl_uint){7}, 4, 0, 64, NO_EVENTS));
+    OK(clFinish(queue));
+    EQUAL(first_word(buffer), 7);
+  }
+}
