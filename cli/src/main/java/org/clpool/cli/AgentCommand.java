@@ -3,7 +3,6 @@ package org.clpool.cli;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -16,6 +15,7 @@ import org.clpool.agent.Agent;
 import org.clpool.agent.AgentConfig;
 import org.clpool.agent.sandbox.Sandbox;
 import org.clpool.agent.sandbox.SandboxSupport;
+import org.clpool.cli.local.LoaderSettings;
 import org.clpool.cli.settings.Setting;
 import org.clpool.cli.settings.Settings;
 import org.clpool.cli.settings.SettingsException;
@@ -197,7 +197,7 @@ final class AgentCommand implements Callable<Integer> {
       throw new UserException("--grace is also a new program's time to connect; give 1s or more");
     }
     Settings settings = pool.settings();
-    Map<String, String> environment = new HashMap<>(System.getenv());
+    Map<String, String> environment = LoaderSettings.outsideJobs(System.getenv());
     for (Setting setting : List.of(Setting.LOG, Setting.PAYLOAD_PATH)) {
       settings.text(setting).ifPresent(value -> environment.put(setting.key(), value));
     }

@@ -7,7 +7,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -131,7 +130,7 @@ public final class LocalPool implements AutoCloseable {
   }
 
   private static Map<String, String> environment() {
-    Map<String, String> environment = new HashMap<>(System.getenv());
+    Map<String, String> environment = LoaderSettings.outsideJobs(System.getenv());
     Settings settings = Settings.load();
     for (Setting setting : List.of(Setting.LOG, Setting.PAYLOAD_PATH)) {
       settings.text(setting).ifPresent(value -> environment.put(setting.key(), value));

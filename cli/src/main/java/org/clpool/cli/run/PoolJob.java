@@ -13,6 +13,7 @@ import java.util.Stack;
 import java.util.stream.Collectors;
 import org.clpool.agent.sandbox.TemporaryDirectory;
 import org.clpool.cli.BrokerOptions;
+import org.clpool.cli.local.LoaderSettings;
 import org.clpool.cli.local.LocalPool;
 import org.clpool.cli.settings.Setting;
 import org.clpool.cli.settings.Settings;
@@ -147,11 +148,11 @@ final class PoolJob {
 
   private static void hideOtherPlatforms(Path shim, Path vendors, Map<String, String> environment) {
     write(vendors.resolve("clpool.icd"), (shim + "\n").getBytes(UTF_8));
-    // Older loaders from Khronos join the directory and the file's name with no slash.
-    environment.put("OCL_ICD_VENDORS", vendors + "/");
-    environment.put("OPENCL_VENDOR_PATH", vendors + "/");
-    environment.remove("OCL_ICD_FILENAMES");
-    environment.remove("OCL_ICD_DEFAULT_PLATFORM");
+    try {
+      LoaderSettings.confine(environment, vendors);
+    } catch (IOException e) {
+      throw UserException.of("cannot write to " + vendors, e);
+    }
   }
 
   private static Path shim(Settings settings) {

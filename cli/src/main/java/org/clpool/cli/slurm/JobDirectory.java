@@ -7,6 +7,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import org.clpool.cli.local.LoaderSettings;
 import org.clpool.cli.settings.Setting;
 import org.clpool.cli.settings.Settings;
 import org.clpool.proto.PrivateFiles;
@@ -43,6 +44,8 @@ final class JobDirectory {
             .orElseGet(() -> Path.of(System.getProperty("clpool.home"), "native/libclpool_icd.so"));
     Path vendors = Files.createDirectories(directory.resolve("vendors"));
     Files.writeString(vendors.resolve("clpool.icd"), shim + "\n");
+    // A prolog never sees its user's environment, so an agent in the job gets the host's drivers.
+    LoaderSettings.keep(Map.of(), vendors);
     Files.write(
         directory.resolve("environment"),
         List.of(

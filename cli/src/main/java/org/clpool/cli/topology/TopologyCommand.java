@@ -10,6 +10,7 @@ import org.clpool.agent.Agent;
 import org.clpool.agent.AgentConfig;
 import org.clpool.agent.sandbox.TemporaryDirectory;
 import org.clpool.cli.admin.Table;
+import org.clpool.cli.local.LoaderSettings;
 import org.clpool.proto.ProbedDevice;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -37,7 +38,10 @@ public final class TopologyCommand implements Callable<Integer> {
   /** Asks a worker, so that the devices and their numbers are those that an agent would have. */
   private static List<ProbedDevice> probe() {
     try (TemporaryDirectory state = TemporaryDirectory.create();
-        Agent agent = Agent.start(new AgentConfig("topology", state.path().resolve("state")))) {
+        Agent agent =
+            Agent.start(
+                new AgentConfig("topology", state.path().resolve("state"))
+                    .environment(LoaderSettings.outsideJobs(System.getenv())))) {
       return agent.awaitDevices();
     }
   }
