@@ -52,6 +52,11 @@ public abstract class Memory extends Resource {
   /** Frees what {@link #allocate} made beside the driver's object. */
   void deallocated() {}
 
+  /** Whether {@link #handle} returns at once. */
+  public final boolean isReady() {
+    return ready != null;
+  }
+
   /** The driver's object. The first call blocks, and may fail. */
   public final NativeMemory handle() {
     NativeMemory handle = ready;

@@ -42,7 +42,16 @@ final class Batch {
     this.session = session;
   }
 
-  /** Starts a command. For one that blocks, the batch must be settled. */
+  /**
+   * Whether the batch must be settled before this starts. A kernel's time limit is watched only in
+   * the wait for that kernel, so under a limit nothing else may be first to wait behind it.
+   */
+  boolean mustSettleBefore(Operation operation) {
+    return operation.blocks()
+        || (hasLaunches && session.limitsKernelTime() && !operation.enqueuesAtOnce());
+  }
+
+  /** Starts a command; see {@link #mustSettleBefore}. */
   void start(QueuedCommand command) {
     Operation operation = command.operation;
     boolean launch = operation instanceof LaunchOperation;

@@ -99,7 +99,7 @@ public final class CommandQueue extends Resource {
     for (QueuedCommand earlier : command.needs) {
       awaitUnlessOwn(earlier);
     }
-    if (command.operation.blocks()) {
+    if (batch.mustSettleBefore(command.operation)) {
       batch.settle();
     }
     for (QueuedCommand earlier : command.needs) {

@@ -49,6 +49,16 @@ final class LaunchOperation implements Operation {
   }
 
   @Override
+  public boolean enqueuesAtOnce() {
+    for (Object argument : arguments) {
+      if (argument instanceof Memory memory && !memory.isReady()) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  @Override
   public void run(NativeQueue queue, @Nullable NativeEvent event) {
     kernel.launch(queue, arguments, shape, localBytes, event);
   }

@@ -9,6 +9,11 @@ enum MarkerOperation implements Operation {
   INSTANCE;
 
   @Override
+  public boolean enqueuesAtOnce() {
+    return true;
+  }
+
+  @Override
   public void run(NativeQueue queue, @Nullable NativeEvent event) {}
 
   @Override

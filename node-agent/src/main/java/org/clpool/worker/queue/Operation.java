@@ -19,6 +19,11 @@ interface Operation {
     return false;
   }
 
+  /** Whether {@link #run} is sure not to wait for the device, as zeroing and some copies do. */
+  default boolean enqueuesAtOnce() {
+    return false;
+  }
+
   /** Throws a {@code ClException} if the command fails. */
   void run(NativeQueue queue, @Nullable NativeEvent event);
 
