@@ -30,10 +30,6 @@
       <artifactId>netty-transport-native-epoll</artifactId>
       <classifier>${netty.classifier}</classifier>
     </dependency>
-    <dependency>
-      <groupId>org.bouncycastle</groupId>
-      <artifactId>bcpkix-jdk18on</artifactId>
-    </dependency>
   </dependencies>
 
   <build>
