@@ -13,7 +13,7 @@ objects = $(patsubst $(SOURCE)/%.c,$(OUT)/objects/%.o,$(call files,$(SOURCE)/$(1
 all: $(addprefix $(OUT)/,$(PROGRAMS))
 
 flags:
-	@echo $(LANGUAGE) -I$(SOURCE)
+	@echo $(LANGUAGE) -I$(SOURCE) -I../client-icd-shim/src/main/include
 
 $(OUT)/objects/%.o: $(SOURCE)/%.c
 	@mkdir -p $(@D)

@@ -39,7 +39,10 @@ cl_int context_create(const cl_device_id *devices, cl_uint count,
                       cl_context *created) {
   size_t most_seats = 0;
   for (cl_uint i = 0; i < count; i++) {
-    for (cl_device_id member = devices[i]; member; member = member->next_member) most_seats++;
+    most_seats++;
+    for (cl_device_id member = devices[i]->next_member; member; member = member->next_member) {
+      most_seats++;
+    }
   }
   cl_context self = object_new(&context_kind, sizeof *self + most_seats * sizeof(seat));
   if (!self) return OUT_OF_MEMORY();

@@ -75,7 +75,9 @@ static cl_int set_value(argument *set, size_t size, const void *value) {
   if (!set->value || set->size != size) {
     uint8_t *room = realloc(set->value, size);
     if (!room) return OUT_OF_MEMORY();
+    memcpy(room, value, size);
     *set = (argument){.is_set = true, .size = size, .value = room};
+    return CL_SUCCESS;
   }
   memcpy(set->value, value, size);
   return CL_SUCCESS;
@@ -152,6 +154,7 @@ static cl_int set_object(cl_kernel self, cl_uint index, size_t size, const void 
     TRY(object_check(handle, &memory_kind));
     cl_mem memory = handle;
     bool wants_image = parameter->kind == CLPOOL__PARAMETER__KIND__KIND_IMAGE;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): object_check refuses NULL. */
     if (memory->context != self->program->context || memory_is_image(memory) != wants_image) {
       return REFUSE(CL_INVALID_MEM_OBJECT, "argument %u is not %s of the kernel's context", index,
                     wants_image ? "an image" : "a buffer");
@@ -245,7 +248,8 @@ command *kernel_new_launch(cl_kernel self, const enqueuing *call, const work_ran
       to->value = memcpy(values, to->value, to->size);
       values += to->size;
     }
-    if (object_retain(to->object) && to->object->kind == &memory_kind) {
+    object_retain(to->object);
+    if (to->object && to->object->kind == &memory_kind) {
       cl_mem memory = (cl_mem)to->object;
       bool writes = kernel_may_write(facts->info->parameters[i], memory);
       command_add_access(created, memory, memory->bytes, writes ? ACCESS_UPDATE : ACCESS_READ);

@@ -14,6 +14,7 @@ typedef union {
   cl_double d;
 } value;
 
+// NOLINTBEGIN(bugprone-macro-parentheses): these macros take names and make statements.
 // Runs MACRO(member, its C type) for a register's type.
 #define BY_TYPE(type, INTEGER, REAL)               \
   if (type == MICRO(INT)) INTEGER(i, cl_int);      \
@@ -87,3 +88,4 @@ static inline bool compared(cl_uint op, cl_uint type, value a, value b) {
   BY_TYPE(type, COMPARE, COMPARE);
   return holds;
 }
+// NOLINTEND(bugprone-macro-parentheses)

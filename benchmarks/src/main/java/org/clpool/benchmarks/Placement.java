@@ -45,7 +45,7 @@ public final class Placement {
   public static void main(String[] arguments) throws Exception {
     Path state = Files.createTempDirectory("clpool-placement");
     Address address;
-    try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getByName("127.0.0.1"))) {
+    try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
       address = Address.tcp("127.0.0.1", free.getLocalPort());
     }
     Process process =

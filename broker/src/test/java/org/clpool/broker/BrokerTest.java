@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -144,7 +145,7 @@ class BrokerTest {
   void idleAndOversizedCallersAreTurnedAwayAndOthersServed() throws IOException {
     List<Socket> idle = new ArrayList<>();
     for (int i = 0; i <= Lobby.CAPACITY; i++) {
-      idle.add(new Socket("127.0.0.1", broker.address().port()));
+      idle.add(new Socket(InetAddress.getLoopbackAddress(), broker.address().port()));
       opened.push(idle.get(i));
     }
     assertThat(idle.get(0).getInputStream().read()).isEqualTo(-1);
@@ -214,7 +215,8 @@ class BrokerTest {
   }
 
   private String get(String path, Role role) throws IOException {
-    return get(new Socket("127.0.0.1", broker.httpAddress().port()), path, role);
+    return get(
+        new Socket(InetAddress.getLoopbackAddress(), broker.httpAddress().port()), path, role);
   }
 
   private String get(Socket socket, String path, Role role) throws IOException {

@@ -102,7 +102,7 @@ final class Agents {
   /** Tells a new job's nodes of any that joined since their last heartbeat. */
   void introduce(Job job) {
     for (Node node : job.devicesByNode.keySet()) {
-      if (job.devicesByNode.size() > 1 && node.isUp() && !catalogue.peers().equals(node.peers)) {
+      if (job.devicesByNode.size() > 1 && node.isUp() && lacksPeers(node)) {
         node.send(ToAgent.newBuilder().setRoll(roll(node)));
       }
     }
@@ -264,13 +264,17 @@ final class Agents {
     return job != null && job.devicesByNode.containsKey(node) ? job : null;
   }
 
+  private boolean lacksPeers(Node node) {
+    return node.peers == null || !node.peers.equals(catalogue.peers());
+  }
+
   private Roll roll(Node node) {
     Roll.Builder roll = Roll.newBuilder();
     if (node.rosterChanged) {
       node.rosterChanged = false;
       roll.setRoster(leases.roster(node));
     }
-    if (!catalogue.peers().equals(node.peers)) {
+    if (lacksPeers(node)) {
       roll.setPeers(catalogue.peers());
     }
     node.peers = catalogue.peers();

@@ -77,7 +77,7 @@ final class Catalogue {
     StoredNode before = known == null ? null : stored(known);
     Node node = describe(registration, tokenId);
     StoredNode after = stored(node);
-    if (!after.equals(before)) {
+    if (before == null || !after.equals(before)) {
       journal.putLater(RECORDS + node.name, after);
     }
     return node;

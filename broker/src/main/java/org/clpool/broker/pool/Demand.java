@@ -58,7 +58,7 @@ final class Demand {
   /** The devices that would do, whether or not they can be had now. */
   List<Device> matching(Collection<Node> nodes) {
     List<Device> matching = new ArrayList<>();
-    Map<DeviceFacts, Boolean> verdicts = new IdentityHashMap<>();
+    var verdicts = new IdentityHashMap<DeviceFacts, Boolean>();
     for (Node node : nodes) {
       if (allowed.allows(node) && wanted.allows(node)) {
         for (Device device : node.devices.values()) {

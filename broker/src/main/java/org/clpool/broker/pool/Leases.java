@@ -59,7 +59,7 @@ final class Leases {
           nodes.put(node, nodes.size());
           lease.addNodes(sign(node, devices, rights, tenant.getMemoryLimitBytes()));
         });
-    Map<DeviceFacts, Integer> descriptions = new IdentityHashMap<>();
+    var descriptions = new IdentityHashMap<DeviceFacts, Integer>();
     for (Device device : job.devices) {
       if (descriptions.putIfAbsent(device.facts, descriptions.size()) == null) {
         lease.addDescriptions(device.facts.description);

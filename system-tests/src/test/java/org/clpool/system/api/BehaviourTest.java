@@ -1,5 +1,6 @@
 package org.clpool.system.api;
 
+import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
@@ -70,7 +71,8 @@ class BehaviourTest {
 
   @Test
   void theShimLivesBesideOtherDrivers() {
-    Path vendors = lab.write("beside/clpool.icd", Project.shim() + "\n").getParent();
+    Path vendors =
+        requireNonNull(lab.write("beside/clpool.icd", Project.shim() + "\n").getParent());
     lab.command("cp", Project.POCL, vendors).run().succeeded();
 
     Result result =

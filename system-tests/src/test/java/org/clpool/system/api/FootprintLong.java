@@ -17,6 +17,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** The memory of shim and worker under heavy use. Needs 7 GiB; scripts/test-long runs it. */
+@SuppressWarnings("NullAway.Init") // start sets the agent, first in each test.
 class FootprintLong {
   private static final long BUFFER = 3072 * MIB;
 

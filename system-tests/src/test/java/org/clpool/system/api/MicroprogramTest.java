@@ -104,7 +104,7 @@ class MicroprogramTest {
     lab.command("make", "-s", "-C", binding, "JAVA_HOME=" + System.getProperty("java.home"))
         .run()
         .succeeded();
-    Path home = Project.shim().getParent().getParent();
+    Path home = Project.root().resolve("cli/target/dist");
 
     Result result =
         pool.guest(

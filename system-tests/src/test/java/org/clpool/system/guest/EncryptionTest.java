@@ -17,6 +17,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** What crosses the network, as relays on a host between a guest and the pool record it. */
+@SuppressWarnings("NullAway.Init") // startPool sets the fields, first in each test.
 class EncryptionTest {
   /** From squares.c: the start of its buffer, and a part of its kernel. */
   private static final String[] PROGRAM_BYTES = {"the program's own data", "kernel void square"};

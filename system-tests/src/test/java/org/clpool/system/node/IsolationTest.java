@@ -1,5 +1,6 @@
 package org.clpool.system.node;
 
+import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
@@ -27,7 +28,9 @@ final class IsolationTest {
 
     Puppet sameHost = new Puppet(guest).cannot("include 0 " + header);
     Puppet otherHost =
-        new Puppet(guest.under("bwrap", "--dev-bind", "/", "/", "--tmpfs", header.getParent()))
+        new Puppet(
+                guest.under(
+                    "bwrap", "--dev-bind", "/", "/", "--tmpfs", requireNonNull(header.getParent())))
             .cannot("include 0 " + header);
 
     assertThat(sameHost.child().out()).as("the guest's own file").contains("the-private-text");
@@ -48,7 +51,7 @@ final class IsolationTest {
             lab.write(caches + "/tenant-other/kernel.so", "cache"),
             pool.broker().tokenFile("agent"));
     Path driver = lab.compile("system-tests/src/test/c/drivers/snoop.c", "-shared", "-fPIC");
-    Path vendors = lab.write("vendors/snoop.icd", driver + "\n").getParent();
+    Path vendors = requireNonNull(lab.write("vendors/snoop.icd", driver + "\n").getParent());
     Files.copy(Path.of(Project.POCL), vendors.resolve("pocl.icd"));
     String token = Files.readString(pool.broker().tokenFile("agent")).strip();
     agent

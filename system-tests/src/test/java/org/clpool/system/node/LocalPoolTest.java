@@ -1,5 +1,6 @@
 package org.clpool.system.node;
 
+import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
@@ -21,7 +22,7 @@ final class LocalPoolTest {
 
   @Test
   void isQuietAndTakesTheCallersDriverSettings() {
-    Path deep = lab.write("long-".repeat(30) + "/file", "").getParent();
+    Path deep = requireNonNull(lab.write("long-".repeat(30) + "/file", "").getParent());
 
     Result result =
         lab.runLocal(2, Puppet.program(lab))

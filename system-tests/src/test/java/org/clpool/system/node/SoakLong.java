@@ -25,6 +25,7 @@ import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** Self-checking clients under random faults. scripts/soak runs it, and says what must hold. */
+@SuppressWarnings("NullAway.Init") // startPool sets the fields, first in the test.
 final class SoakLong {
   private static final int SECONDS = Integer.getInteger("clpool.soak.seconds", 600);
   private static final int CLIENTS = Integer.getInteger("clpool.soak.clients", 16);
