@@ -169,7 +169,9 @@ def conformance(arguments, scratch):
         return direct[suite].results[name], pool[suite].results[name]
 
     def unsettled(suite, name):
-        return name not in pool[suite].results or compare(suite, name, *pair(suite, name))[0] == FAILURE
+        if name not in pool[suite].results:
+            return True
+        return compare(arguments.driver, suite, name, *pair(suite, name))[0] == FAILURE
 
     wanted = only(lambda suite, name: not arguments.resume or unsettled(suite, name))
     if any(wanted.values()):
@@ -179,7 +181,8 @@ def conformance(arguments, scratch):
             pool_side.environment.update(guest)
             run_side(pool_side, suites, wanted, pool, arguments.jobs)
 
-    failures = print_report({suite: {name: pair(suite, name) for name in names} for suite, names in selected.items()})
+    pairs = {suite: {name: pair(suite, name) for name in names} for suite, names in selected.items()}
+    failures = print_report(arguments.driver, pairs)
     print(f"\nEach test's output is under {direct_side.logs} and {pool_side.logs}.")
     return 1 if failures else 0
 

@@ -11,7 +11,7 @@ def known_differences():
     return [line.split("\t") for line in lines if line and not line.startswith("#")]
 
 
-def compare(suite, name, direct, pool):
+def compare(driver, suite, name, direct, pool):
     """Gives the kind of difference and a line about it. Even a skip needs a stated reason."""
     lost = [part for part, status in direct["subtests"].items() if status == "pass" != pool["subtests"].get(part)]
     change = f"{direct['status']} directly, {pool['status']} through the pool"
@@ -24,15 +24,16 @@ def compare(suite, name, direct, pool):
         return BETTER, change
     if lost:
         change += f", where {len(lost)} of its parts no longer pass, such as '{lost[0]}'"
-    for known_suite, pattern, status, reason in known_differences():
-        if known_suite == suite and fnmatchcase(name, pattern) and status == pool["status"]:
+    for drivers, known_suite, pattern, status, reason in known_differences():
+        applies = fnmatchcase(driver, drivers) and known_suite == suite and fnmatchcase(name, pattern)
+        if applies and status == pool["status"]:
             return ABSENT if status == "skip" else KNOWN, f"{change}: {reason}"
     # A test that is broken on the driver itself may break in another way through the pool.
     broken = direct["status"] in ("fail", "crash", "timeout")
     return KNOWN if broken and not lost and pool["status"] != "timeout" else FAILURE, change
 
 
-def print_report(results):
+def print_report(driver, results):
     """Takes {suite: {test: (direct, pool)}}, and returns the number of failures."""
     titles = {
         BETTER: "Do not pass directly, and pass or skip through the pool",
@@ -46,7 +47,7 @@ def print_report(results):
     for suite, tests in results.items():
         kinds = Counter()
         for name, pair in tests.items():
-            kind, text = compare(suite, name, *pair)
+            kind, text = compare(driver, suite, name, *pair)
             kinds[kind] += 1
             lines[kind].append(f"  {suite}:{name}: {text}")
         passes = [sum(pair[side]["status"] == "pass" for pair in tests.values()) for side in (0, 1)]
