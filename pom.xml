@@ -291,6 +291,7 @@
                 <includes>
                   <include>src/*/java/**/*.java</include>
                   <include>config/test/java/**/*.java</include>
+                  <include>bindings/java/**/*.java</include>
                 </includes>
                 <googleJavaFormat>
                   <version>1.28.0</version>

@@ -5,7 +5,7 @@ CFLAGS ?= -O2 -g
 FLAGS := -std=c11 -DCL_TARGET_OPENCL_VERSION=120 -Wall -Wextra -Werror \
 	-I../../client-icd-shim/src/main/include -I$(JAVA_HOME)/include -I$(JAVA_HOME)/include/linux
 
-.PHONY: all
+.PHONY: all flags
 all: target/clpool-microprogram.jar target/libclpool_microprogram.so
 
 target/clpool-microprogram.jar: $(wildcard src/org/clpool/microprogram/*.java)
@@ -15,3 +15,6 @@ target/clpool-microprogram.jar: $(wildcard src/org/clpool/microprogram/*.java)
 target/libclpool_microprogram.so: src/calls.c
 	@mkdir -p target
 	$(CC) $(FLAGS) $(CFLAGS) $(LDFLAGS) -shared -fPIC -o $@ $< -lOpenCL
+
+flags:
+	@echo $(FLAGS)

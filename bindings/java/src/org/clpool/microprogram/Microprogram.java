@@ -17,12 +17,33 @@ public final class Microprogram implements AutoCloseable {
   public static final int NONE = 0;
 
   /** A register's type, in the header's order. */
-  public enum Type { INT, UINT, LONG, ULONG, FLOAT, DOUBLE }
+  public enum Type {
+    INT,
+    UINT,
+    LONG,
+    ULONG,
+    FLOAT,
+    DOUBLE
+  }
 
   /** What {@link #compute} does. */
   public enum Operation {
-    SET(0x10), NEG(0x11), ABS(0x12), SQRT(0x13), ADD(0x20), SUB(0x21), MUL(0x22), DIV(0x23),
-    MIN(0x24), MAX(0x25), REM(0x30), AND(0x31), OR(0x32), XOR(0x33), SHL(0x34), SHR(0x35);
+    SET(0x10),
+    NEG(0x11),
+    ABS(0x12),
+    SQRT(0x13),
+    ADD(0x20),
+    SUB(0x21),
+    MUL(0x22),
+    DIV(0x23),
+    MIN(0x24),
+    MAX(0x25),
+    REM(0x30),
+    AND(0x31),
+    OR(0x32),
+    XOR(0x33),
+    SHL(0x34),
+    SHR(0x35);
 
     private final int number;
 
@@ -32,7 +53,15 @@ public final class Microprogram implements AutoCloseable {
   }
 
   /** When {@link #branch} is taken, in the header's order. */
-  public enum Comparison { ALWAYS, EQ, NE, LT, LE, GT, GE }
+  public enum Comparison {
+    ALWAYS,
+    EQ,
+    NE,
+    LT,
+    LE,
+    GT,
+    GE
+  }
 
   private static final int FIRST_COMPARISON = 0x40;
   private static final int INVALID_CONTEXT = -34;
