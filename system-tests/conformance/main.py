@@ -49,6 +49,7 @@ def parse_arguments():
     add("--payload-path", choices=["mapped", "ring"], default="mapped", help="how the worker moves bulk data")
     add("--transport", choices=["tcp", "shm"], default="tcp")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="one more setting for the guest")
+    add("--fuse", action="store_true", help="fuse two PoCL devices, and force every safe split")
     add("--khronos", type=Path, metavar="DIR", help="holds the Khronos suite's built test_api and its kin")
     add("--sample", type=int, default=10, metavar="N", help="run every Nth test of piglit-builtin (default: 10)")
     add("--results", type=Path, default=ROOT / "target/conformance", metavar="DIR", help="keeps results and logs")
@@ -62,6 +63,10 @@ def parse_arguments():
         parser.error("--set takes KEY=VALUE")
     if min(arguments.sample, arguments.jobs, arguments.time_factor) <= 0:
         parser.error("--sample, --jobs and --time-factor must be positive")
+    if arguments.fuse:
+        if arguments.driver != "pocl":
+            parser.error("--fuse needs --driver pocl, which can show two devices")
+        arguments.set += ["CLPOOL_FUSE=1", "CLPOOL_FUSE_SPLIT=always"]
     return arguments
 
 
@@ -177,6 +182,8 @@ def conformance(arguments, scratch):
     if any(wanted.values()):
         hidden = {scratch, *(path for suite in suites.values() for path in suite.client_files)}
         agent = {**driver, "CLPOOL_PAYLOAD_PATH": arguments.payload_path}
+        if arguments.fuse:
+            agent["POCL_DEVICES"] = "pthread pthread"
         with running_pool(ROOT, results / "state", agent, hidden) as guest:
             pool_side.environment.update(guest)
             run_side(pool_side, suites, wanted, pool, arguments.jobs)

@@ -12,12 +12,8 @@
 #include "util/os.h"
 #include "util/sizes.h"
 
-enum {
-  /* No scalar is wider, so writes of an unknown type are never torn. */
-  WIDEST_SCALAR = 8,
-  /* With the local size left open, parts are multiples of this, so the driver can group well. */
-  OPEN_STEP = 64,
-};
+/* With the local size left open, parts are multiples of this, so the driver can group well. */
+enum { OPEN_STEP = 64 };
 
 static const char was_split[] = "split";
 
@@ -275,6 +271,7 @@ static bool find_outputs(plan *self, const Clpool__KernelInfo *info) {
     if (element_size == 0 || self->recipe->traits.casts_pointers) {
       element_size = size_max(element_size, WIDEST_SCALAR);
     }
+    element_size = size_max(element_size, self->recipe->traits.widest_pointee);
     self->outputs[self->output_count++] =
         (output){.memory = memory, .argument = i, .element_size = element_size};
     self->size.writable_bytes += memory->size;

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "util/sizes.h"
+
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
 /* A name that ends in '*' stands for all that start so. */
@@ -46,6 +48,12 @@ static const char *const range_names[] = {"get_group_id", "get_num_groups", "get
 
 static const char *const loop_names[] = {"for", "while", "goto"};
 
+static const struct {
+  const char *name;
+  size_t size;
+} scalars[] = {{"char", 1}, {"uchar", 1}, {"short", 2}, {"ushort", 2}, {"half", 2},  {"int", 4},
+               {"uint", 4}, {"float", 4}, {"long", 8},  {"ulong", 8},  {"double", 8}};
+
 typedef struct {
   const char *text;
   size_t length;
@@ -85,6 +93,35 @@ static void take_word(traits *self, word found, word previous) {
   self->casts_pointers |= matches(found, "union") || matches(found, "typedef");
 }
 
+/* What the words since the last punctuation say of a pointer that they may declare. */
+typedef struct {
+  bool is_in_kernel_head;
+  bool is_global;
+  bool is_const;
+  /* Zero if no word names a scalar or a vector. */
+  size_t scalar_size;
+} declaration;
+
+static void declaration_take_word(declaration *self, word found) {
+  self->is_in_kernel_head |= matches(found, "kernel") || matches(found, "__kernel");
+  self->is_global |= matches(found, "global") || matches(found, "__global");
+  self->is_const |= matches(found, "const");
+  while (found.length > 0 && strchr("0123456789", found.text[found.length - 1])) found.length--;
+  for (size_t i = 0; i < COUNT(scalars); i++) {
+    if (matches(found, scalars[i].name)) {
+      self->scalar_size = size_max(self->scalar_size, scalars[i].size);
+    }
+  }
+}
+
+static void declaration_end(declaration *self, char punctuation, traits *noted) {
+  if (punctuation == '*' && self->is_global && !self->is_const && !self->is_in_kernel_head) {
+    size_t size = self->scalar_size ? self->scalar_size : WIDEST_SCALAR;
+    noted->widest_pointee = size_max(noted->widest_pointee, size);
+  }
+  *self = (declaration){.is_in_kernel_head = self->is_in_kernel_head && !strchr("{;", punctuation)};
+}
+
 static bool is_in_word(char c) {
   return c == '_' || (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
 }
@@ -120,6 +157,7 @@ static void scan_joined(traits *self, const char *at, bool has_comments) {
   static const word none = {"", 0};
   word previous = none;
   bool follows_star = false;
+  declaration declared = {0};
   /* Words count inside quotes too, but no comment starts there. */
   char quote = '\0';
   while (*at) {
@@ -130,6 +168,7 @@ static void scan_joined(traits *self, const char *at, bool has_comments) {
       while (is_in_word(*next)) next++;
       word found = {at, (size_t)(next - at)};
       take_word(self, found, previous);
+      declaration_take_word(&declared, found);
       follows_star &= matches(found, "const") || matches(found, "restrict");
       previous = found;
       at = next;
@@ -138,6 +177,7 @@ static void scan_joined(traits *self, const char *at, bool has_comments) {
         note_hazard(self, "the program pastes tokens, which can make any name");
       }
       self->casts_pointers |= follows_star && (*at == ')' || is_line_end(*at));
+      if (!strchr(" \t\r\n", *at)) declaration_end(&declared, *at, self);
       if (!strchr(" \t", *at)) {
         follows_star = *at == '*';
         previous = none;
@@ -161,17 +201,17 @@ void traits_scan(traits *self, const char *text, size_t size, bool has_comments)
     return;
   }
   /* Options are split on spaces first, so "-Datomic_add" would hide a word. */
-  for (char *at = joined; !has_comments && (at = strstr(at, "-D")); at += 2) memset(at, ' ', 2);
+  for (char *at = joined; !has_comments && (at = strstr(at, "-D")); at += 2) {
+    memset(at, ' ', 2);
+    word defined = {at + strspn(at, " \t\"'"), 0};
+    while (is_in_word(defined.text[defined.length])) defined.length++;
+    take_word(self, defined, (word){"define", strlen("define")});
+  }
   scan_joined(self, joined, has_comments);
   free(joined);
 }
 
 size_t traits_element_size(const char *type_name, size_t length) {
-  static const struct {
-    const char *name;
-    size_t size;
-  } scalars[] = {{"char", 1}, {"uchar", 1}, {"short", 2}, {"ushort", 2}, {"half", 2},  {"int", 4},
-                 {"uint", 4}, {"float", 4}, {"long", 8},  {"ulong", 8},  {"double", 8}};
   static const struct {
     const char *ending;
     size_t count;

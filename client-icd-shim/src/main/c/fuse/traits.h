@@ -6,6 +6,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* No scalar is wider, so writes of an unknown type are never torn. */
+enum { WIDEST_SCALAR = 8 };
+
 typedef struct {
   /* Why its launches must run whole, or NULL. */
   const char *hazard;
@@ -15,6 +18,9 @@ typedef struct {
   bool sees_range;
   /* It may write through another type than its parameter's. */
   bool casts_pointers;
+  /* The widest scalar behind a writable global pointer that is not a kernel's parameter. A compiler
+   * converts a parameter to such a pointer without a cast. */
+  size_t widest_pointee;
   bool has_loops;
 } traits;
 

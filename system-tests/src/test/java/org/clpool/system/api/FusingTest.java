@@ -1,0 +1,161 @@
+package org.clpool.system.api;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.clpool.system.api.Proc.MIB;
+
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import org.clpool.system.fixture.Child;
+import org.clpool.system.fixture.Command;
+import org.clpool.system.fixture.Lab;
+import org.clpool.system.fixture.Pool;
+import org.clpool.system.fixture.Result;
+import org.clpool.system.fixture.Server;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/**
+ * A fused device of PoCL on two nodes, one of which also has rusticl. The cases of src/test/c/fuse
+ * check the results, and the shim's log tells what was split.
+ */
+class FusingTest {
+  private static final int SEEDS = Integer.getInteger("clpool.fuse.seeds", 1);
+  private static final String CONFLICT = "its work-groups wrote different values to one element";
+
+  @RegisterExtension static final Lab lab = new Lab();
+  private static Pool pool;
+
+  @BeforeAll
+  static void startPool() {
+    Path vendors = lab.newDirectory("vendors");
+    lab.command("cp", "pocl.icd", "rusticl.icd", vendors)
+        .in(Path.of("/etc/OpenCL/vendors"))
+        .run()
+        .succeeded();
+    pool = new Pool(lab, lab.broker().start());
+    pool.agent("mixed")
+        .env("OCL_ICD_VENDORS", vendors)
+        .env("RUSTICL_ENABLE", "llvmpipe")
+        .env("POCL_MAX_PTHREAD_COUNT", "1")
+        .env("POCL_MEMORY_LIMIT", "2")
+        .launch();
+    pool.agent("plain").env("POCL_MAX_PTHREAD_COUNT", "2").env("POCL_MEMORY_LIMIT", "1").launch();
+    pool.agents().forEach(Server::awaitReady);
+  }
+
+  static IntStream seeds() {
+    return IntStream.rangeClosed(1, SEEDS);
+  }
+
+  @ParameterizedTest(name = "seed {0}")
+  @MethodSource("seeds")
+  void randomKernelsAreSplitAndMatchTheModel(int seed) {
+    String log = cases("random.*").env("SEED", seed).run().succeeded().err();
+
+    List<String> kernels = firstGroups("launching (\\w+)", log);
+    assertThat(kernels).hasSize(10).allMatch(kernel -> log.contains(split(kernel)));
+    assertThat(log).doesNotContain("runs whole");
+  }
+
+  @Test
+  void whatIsNotKnownToBeSafeRunsWhole() {
+    Result result = cases("whole.*").run().succeeded();
+
+    Map.ofEntries(
+            Map.entry("included", "the program uses atomics"),
+            Map.entry("defined_by_option", "the program uses atomics"),
+            Map.entry("pasted", "the program pastes tokens"),
+            Map.entry("shared", "the program uses volatile memory"),
+            Map.entry("replaced", "the program redefines a work-item function"),
+            Map.entry("assembly", "the program has inline assembly"),
+            Map.entry("prints", "the program prints"),
+            Map.entry("linked", "the program was linked or loaded"),
+            Map.entry("loaded", "the program was linked or loaded"),
+            Map.entry("paints", "it writes an image"),
+            Map.entry("aliased", "two of its arguments overlap"),
+            Map.entry("ungrouped", "it can tell its work-groups"),
+            Map.entry("one_group", "it is too small"))
+        .forEach((kernel, reason) -> assertThat(result.err()).contains(whole(kernel, reason)));
+    assertThat(firstGroups("fuse: split (\\w+)", result.err())).containsExactly("looks");
+    assertThat(result.out()).containsOnlyOnce("printed once");
+  }
+
+  @Test
+  void writesAreMergedUnlessTheyConflict() {
+    assertThat(cases("merging.*").run().succeeded().err())
+        .contains(split("agrees"), split("interleaves"), split("beyond"))
+        .contains(whole("races", CONFLICT), whole("casts", CONFLICT), whole("converts", CONFLICT))
+        .doesNotContain("agrees runs whole");
+  }
+
+  @Test
+  void independentQueuesGoToDifferentMembers() {
+    Child program = cases("queues.*").start().awaitOutput("checkpoint filled");
+
+    for (Server agent : pool.agents()) {
+      assertThat(Proc.dataBytes(Proc.largestWorker(agent))).isBetween(256 * MIB, 512 * MIB);
+    }
+    program.closeInput().await().succeeded();
+  }
+
+  @Test
+  void theFusedDeviceHasTheLeastOfEachLimit() {
+    String answers = fused("clinfo", "--raw").run().succeeded().out();
+
+    assertThat(firstGroups("CL_DEVICE_MAX_COMPUTE_UNITS +(\\d+)", answers)).containsExactly("1");
+    assertThat(firstGroups("CL_DEVICE_GLOBAL_MEM_SIZE +(\\d+)", answers))
+        .containsExactly(Long.toString(1024 * MIB));
+  }
+
+  @Test
+  void randomCommandsMatchTheModelOnAFusedDeviceBesideAnUnlikeOne() {
+    Result result =
+        fused(Programs.get(lab, "random-model"), "--seed", 9, "--operations", 1000 * SEEDS)
+            .unset("CLPOOL_DEVICE_NAME")
+            .sanitized()
+            .run()
+            .succeeded();
+
+    assertThat(result.out()).contains("operations on 2 devices matched the model");
+    assertThat(result.err()).contains("3 devices appear as 2", split("blend"));
+  }
+
+  @Test
+  void theBehaviourSuitePasses() {
+    Result result = fused(Programs.get(lab, "behaviour")).sanitized().run().succeeded();
+
+    assertThat(result.err()).contains("fuse: split ");
+  }
+
+  private static Command cases(String pattern) {
+    return fused(Programs.get(lab, "fusing"), pattern).sanitized();
+  }
+
+  private static Command fused(Object... words) {
+    return pool.guest(words)
+        .env("CLPOOL_DEVICE_NAME", "pthread")
+        .env("CLPOOL_FUSE", "1")
+        .env("CLPOOL_FUSE_SPLIT", "always")
+        .env("CLPOOL_LOG", "info")
+        .timeout(Duration.ofMinutes(10));
+  }
+
+  private static String split(String kernel) {
+    return "fuse: split " + kernel + " over 2 members";
+  }
+
+  private static String whole(String kernel, String reason) {
+    return "fuse: " + kernel + " runs whole: " + reason;
+  }
+
+  private static List<String> firstGroups(String pattern, String text) {
+    return Pattern.compile(pattern).matcher(text).results().map(match -> match.group(1)).toList();
+  }
+}
