@@ -35,15 +35,21 @@ static const char *source =
     "}\n"
     "kernel void texel(global uint4 *out, read_only image1d_buffer_t image) {\n"
     "  *out = read_imageui(image, 5);\n"
-    "}\n"
+    "}\n";
+
+// Apart, because a fused device splits no kernel of a program that has these.
+static const char *unsplittable_source =
     "kernel void say(int number) { printf(\"kernel %d %s\\n\", number, \"says\"); }\n"
     "kernel void store_at(ulong address) { *(volatile global uint *)address = 1; }\n";
 
-static cl_program program;
+static cl_program programs[2];
 
 cl_kernel stock_kernel(const char *name) {
-  if (!program) program = build_source(context, source, "-cl-kernel-arg-info");
-  return new_kernel(program, name);
+  bool is_unsplittable = strcmp(name, "say") == 0 || strcmp(name, "store_at") == 0;
+  cl_program *program = &programs[is_unsplittable];
+  const char *text = is_unsplittable ? unsplittable_source : source;
+  if (!*program) *program = build_source(context, text, "-cl-kernel-arg-info");
+  return new_kernel(*program, name);
 }
 
 cl_kernel step_kernel(cl_mem buffer, cl_uint term) {
@@ -54,5 +60,7 @@ cl_kernel step_kernel(cl_mem buffer, cl_uint term) {
 }
 
 void release_stock(void) {
-  if (program) OK(clReleaseProgram(program));
+  for (size_t i = 0; i < COUNT(programs); i++) {
+    if (programs[i]) OK(clReleaseProgram(programs[i]));
+  }
 }

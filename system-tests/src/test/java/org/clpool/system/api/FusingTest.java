@@ -131,7 +131,7 @@ class FusingTest {
   void theBehaviourSuitePasses() {
     Result result = fused(Programs.get(lab, "behaviour")).sanitized().run().succeeded();
 
-    assertThat(result.err()).contains("fuse: split ");
+    assertThat(result.err()).contains(split("advance"), split("reverse"));
   }
 
   private static Command cases(String pattern) {
