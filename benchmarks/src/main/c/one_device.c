@@ -151,7 +151,7 @@ static void n_body(const char *name, int rounds) {
   cl_mem velocity = buffer_of(after.velocity, sizeof after.velocity);
   SET(kernel, 2, cl_mem, velocity);
   SET(kernel, 3, cl_int, BODIES);
-  for (int round = -3, now = 0; round < rounds; round++, now = !now) {
+  for (int round = -5, now = 0; round < rounds; round++, now = !now) {
     before = after;
     double start = now_seconds();
     SET(kernel, 0, cl_mem, positions[now]);

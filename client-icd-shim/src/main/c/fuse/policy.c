@@ -1,7 +1,7 @@
 #include "fuse/policy.h"
 
-/* Until two splits were measured: a few round trips, and each writable byte copied, compared and
- * sent once. The first split does not count alone, because drivers compile at first launch. */
+/* Until enough splits were measured: a few round trips, and each writable byte copied, compared and
+ * sent once. */
 static const double assumed_fixed_ns = 2e6;
 static const double assumed_ns_per_byte = 2;
 /* The gain must be this many times the overhead. */
@@ -12,8 +12,14 @@ static const double items_worth_a_guess = 4096;
 enum { MEASURE_EVERY = 64 };
 
 static double overhead_ns(const history *self, launch_size size) {
-  if (self->splits < 2) return assumed_fixed_ns + assumed_ns_per_byte * (double)size.writable_bytes;
-  return self->overhead_ns[0] < self->overhead_ns[1] ? self->overhead_ns[0] : self->overhead_ns[1];
+  if (self->splits < REMEMBERED_SPLITS) {
+    return assumed_fixed_ns + assumed_ns_per_byte * (double)size.writable_bytes;
+  }
+  double least = self->overhead_ns[0];
+  for (size_t i = 1; i < REMEMBERED_SPLITS; i++) {
+    if (self->overhead_ns[i] < least) least = self->overhead_ns[i];
+  }
+  return least;
 }
 
 const char *policy_objection(const history *self, launch_size size) {
@@ -44,8 +50,7 @@ static double at_least_one(int64_t duration_ns) {
 void policy_learn_whole(history *self, double items, int64_t duration_ns) {
   self->ns_per_item = at_least_one(duration_ns) / items;
   /* So that a kernel whose splits met a busy link is tried again in the end. */
-  self->overhead_ns[0] *= 0.99;
-  self->overhead_ns[1] *= 0.99;
+  for (size_t i = 0; i < REMEMBERED_SPLITS; i++) self->overhead_ns[i] *= 0.99;
 }
 
 void policy_learn_split(history *self, const part_measure *parts, size_t count, int64_t wall_ns) {
@@ -61,7 +66,7 @@ void policy_learn_split(history *self, const part_measure *parts, size_t count, 
     if (duration_ns > longest_ns) longest_ns = duration_ns;
   }
   self->ns_per_item = busy_ns / items;
-  self->overhead_ns[self->splits++ % 2] = (double)wall_ns - longest_ns;
+  self->overhead_ns[self->splits++ % REMEMBERED_SPLITS] = (double)wall_ns - longest_ns;
   for (size_t i = 0; i < count; i++) {
     double speed = parts[i].items / at_least_one(parts[i].duration_ns) / (rates / (double)count);
     self->speeds[parts[i].seat] = (policy_speed(self, parts[i].seat) + speed) / 2;

@@ -4,6 +4,10 @@
 
 #include "util/opencl.h"
 
+/* The least overhead of this many splits counts. Drivers compile at first launch, and the kernel
+ * that merges is often first needed in the second split, when the shares have become uneven. */
+enum { REMEMBERED_SPLITS = 4 };
+
 /* Of one kernel on one fused device. All zeros knows nothing. */
 typedef struct history {
   struct history *next;
@@ -17,8 +21,8 @@ typedef struct history {
   size_t unmeasured;
   /* What a work-item takes on one member. Zero until it is known. */
   double ns_per_item;
-  /* What the last two splits took beyond their parts: copies, traffic and round trips. */
-  double overhead_ns[2];
+  /* What the last splits took beyond their parts: copies, traffic and round trips. */
+  double overhead_ns[REMEMBERED_SPLITS];
   size_t splits;
   /* By seat, relative to the mean. Zero until it is known. */
   double speeds[];
