@@ -72,6 +72,8 @@ def running_pool(root, state, agent_environment, hidden):
         wait_until((private / "sockets/broker.sock").exists, *broker)
         mounts = [word for path in hidden if path.is_dir() for word in ("--tmpfs", path)]
         options = ["--listen", free_address(), "--state-dir", state / "agent", "--name", "conformance"]
+        # Hundreds of short programs keep every core busy, and warming spares would only add to that.
+        options += ["--spares", "0"]
         wait_until(has_devices, *start("agent", mounts, [*access("agent.token"), *options]))
 
         (private / "clpool.icd").write_text(f"{shim}\n")
