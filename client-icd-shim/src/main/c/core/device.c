@@ -108,6 +108,7 @@ static cl_device_id new_device(const Clpool__Lease *lease, size_t index, node *n
   device->has_32_bit_addresses = device_number(device, CL_DEVICE_ADDRESS_BITS) == 32;
   device->most_allocation = device_number(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
   device->base_alignment = size_max(1, device_number(device, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8);
+  if (device->description->takes_any_offset) device->base_alignment = 1;
   const ProtobufCBinaryData *sizes = device_property(device, CL_DEVICE_MAX_WORK_ITEM_SIZES);
   if (sizes && sizes->len > 0) {
     memcpy(device->max_item_sizes, sizes->data,

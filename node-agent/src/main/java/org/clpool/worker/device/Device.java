@@ -13,8 +13,10 @@ import org.clpool.proto.ImageFormats;
 import org.clpool.proto.ProbedDevice;
 import org.clpool.worker.driver.Answer;
 import org.clpool.worker.driver.Cl;
+import org.clpool.worker.driver.ClException;
 import org.clpool.worker.driver.NativeContext;
 import org.clpool.worker.driver.NativeDevice;
+import org.clpool.worker.driver.NativeMemory;
 import org.clpool.worker.driver.NativeQueue;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -139,7 +141,9 @@ public final class Device {
   /** The device as the catalogue shows it. */
   public ProbedDevice probe() {
     DeviceDescription.Builder description =
-        DeviceDescription.newBuilder().addAllProperties(description().properties());
+        DeviceDescription.newBuilder()
+            .addAllProperties(description().properties())
+            .setTakesAnyOffset(takesAnyOffset());
     if (info(Cl.DEVICE_IMAGE_SUPPORT).number() != 0) {
       for (long access : IMAGE_ACCESSES) {
         if (access == Cl.MEM_KERNEL_READ_AND_WRITE && driverVersion < 200) {
@@ -159,6 +163,20 @@ public final class Device {
         .setPlatform(driver.platformName())
         .setDescription(description)
         .build();
+  }
+
+  private boolean takesAnyOffset() {
+    try {
+      NativeMemory parent = context().createBuffer(Cl.MEM_READ_WRITE, 2, 0);
+      try {
+        context().createSubBuffer(parent, Cl.MEM_READ_WRITE, 1, 1).release();
+        return true;
+      } finally {
+        parent.release();
+      }
+    } catch (ClException refused) {
+      return false;
+    }
   }
 
   private static ByteString carriedFormats(byte[] all) {
