@@ -155,6 +155,20 @@ static command *new_part_launch(const plan *self, const part *share) {
   return made;
 }
 
+/* Before any part runs: a member's driver may serve no read for another member while it computes,
+ * and the parts would then run one after the other. */
+void plan_fetch_inputs(plan *self) {
+  const command *whole = self->whole;
+  for (size_t i = 0; i < self->part_count; i++) {
+    command *marker =
+        command_new(whole->context, self->parts[i].lane, WORK_MARKER, whole->access_count, 0);
+    for (size_t j = 0; marker && j < whole->access_count; j++) {
+      command_add_access(marker, whole->accesses[j].memory, whole->accesses[j].bytes, ACCESS_READ);
+    }
+    add_step(self, marker, NULL);
+  }
+}
+
 static bool prepare(plan *self) {
   for (size_t i = 0; i < self->output_count; i++) {
     output *out = &self->outputs[i];

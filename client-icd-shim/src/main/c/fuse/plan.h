@@ -36,7 +36,14 @@ typedef struct {
   draft *drafts;
 } part;
 
-typedef enum { PHASE_UNDECIDED, PHASE_WHOLE, PHASE_PARTS, PHASE_MERGE, PHASE_COMMIT } phase;
+typedef enum {
+  PHASE_UNDECIDED,
+  PHASE_WHOLE,
+  PHASE_INPUTS,
+  PHASE_PARTS,
+  PHASE_MERGE,
+  PHASE_COMMIT
+} phase;
 
 typedef struct {
   command_hook hook;
@@ -60,6 +67,7 @@ typedef struct {
 } plan;
 
 /* Each starts the commands of its phase. */
+void plan_fetch_inputs(plan *self);
 void plan_run_parts(plan *self);
 void plan_merge(plan *self);
 void plan_commit(plan *self);

@@ -190,8 +190,8 @@ static bool decide(plan *self) {
   self->whole->stage = STAGE_PLANNED;
   self->whole->submit_ns = self->whole->start_ns = os_now_ns();
   command_set_status(self->whole, CL_SUBMITTED);
-  self->phase = PHASE_PARTS;
-  plan_run_parts(self);
+  self->phase = PHASE_INPUTS;
+  plan_fetch_inputs(self);
   return true;
 }
 
@@ -229,8 +229,9 @@ static bool finish_phase(plan *self) {
     return run_whole(self, worked ? "its work-groups wrote different values to one element"
                                   : "a part of it failed");
   }
-  self->phase = self->phase == PHASE_PARTS ? PHASE_MERGE : PHASE_COMMIT;
-  (self->phase == PHASE_MERGE ? plan_merge : plan_commit)(self);
+  static void (*const starts[])(plan *) = {
+      [PHASE_PARTS] = plan_run_parts, [PHASE_MERGE] = plan_merge, [PHASE_COMMIT] = plan_commit};
+  starts[++self->phase](self);
   return true;
 }
 
