@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fuse/recipe.h"
 #include "util/log.h"
 #include "util/sizes.h"
 
@@ -142,7 +143,7 @@ static seat *best_member(cl_command_queue queue, cl_kernel kernel) {
     executable *built = NULL;
     if (!kernel_facts_on(kernel, device, &built)) continue;
     /* Each member has its own program-scope variables, so only one may use them. */
-    if (built->built->global_variable_size > 0) return member;
+    if (recipe_may_have_variables(built, device)) return member;
     if (!seat_is_alive(member)) continue;
     size_t bytes = writable_bytes_on(kernel, member);
     if (!best || bytes > best_bytes || (bytes == best_bytes && member == present)) {

@@ -31,6 +31,8 @@ recipe *recipe_new(cl_context context, const bundle *whole) {
     self->traits.hazard = "the program was linked or loaded, so its source is not known";
     return self;
   }
+  self->allows_variables =
+      strcasestr(whole->options, "=CL2.") || strcasestr(whole->options, "=CLC++");
   traits_scan(&self->traits, whole->source, whole->source_size, true);
   traits_scan(&self->traits, whole->options, strlen(whole->options), false);
   if (self->traits.hazard || !self->traits.sees_range) return self;
@@ -38,6 +40,13 @@ recipe *recipe_new(cl_context context, const bundle *whole) {
   self->options = strdup(whole->options);
   if (!self->source || !self->options) self->traits.hazard = "this process is out of memory";
   return self;
+}
+
+bool recipe_may_have_variables(const executable *built, cl_device_id device) {
+  /* A driver that claims to have none, and compiles them all the same, gives their size as zero. */
+  return built->built->global_variable_size > 0 ||
+         (built->recipe && built->recipe->allows_variables &&
+          device_number(device, CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE) == 0);
 }
 
 history *recipe_history(recipe *self, cl_device_id face, const Clpool__KernelInfo *kernel,

@@ -23,6 +23,8 @@ typedef struct {
 typedef struct recipe {
   object base;
   traits traits;
+  /* It was built as OpenCL C 2.0 or C++, in which program-scope variables are not optional. */
+  bool allows_variables;
   char *source;
 
   char *options;
@@ -39,6 +41,9 @@ recipe *recipe_new(cl_context context, const bundle *whole);
 /* NULL if memory ran out. */
 history *recipe_history(recipe *self, cl_device_id face, const Clpool__KernelInfo *kernel,
                         cl_uint seat_count);
+
+/* Whether the program may have variables of its own, of which each member would have a copy. */
+bool recipe_may_have_variables(const executable *built, cl_device_id device);
 
 /* NULL if it is not built. */
 const variant *recipe_find_variant(const recipe *self, const work_range *range, size_t dimension);

@@ -297,7 +297,9 @@ static const char *hazard_in(const command *whole, size_t members) {
   const launch *call = whole->extra;
   const recipe *made = call->executable->recipe;
   if (made->traits.hazard) return made->traits.hazard;
-  if (call->executable->built->global_variable_size > 0) return "the program has global variables";
+  if (recipe_may_have_variables(call->executable, whole->lane->seat->device)) {
+    return "the program may have global variables";
+  }
   const char *hazard = hazard_in_range(&made->traits, &call->executable->kernels[call->kernel],
                                        &call->range, members);
   return hazard ? hazard : hazard_in_arguments(whole);

@@ -31,6 +31,17 @@ TEST(volatile_memory) {
   check_writes_ids(built(source, NULL), "shared");
 }
 
+// PoCL reports no such variables, and compiles them all the same.
+POOL_TEST(program_scope_variables) {
+  const char *source =
+      "global uint ids[1 << 16];\n"
+      "kernel void keeps(global uint *out) { ids[get_global_id(0)] = get_global_id(0); }\n"
+      "kernel void recalls(global uint *out) { out[get_global_id(0)] = ids[get_global_id(0)]; }\n";
+  cl_program program = built(source, "-cl-std=CL2.0");
+  launch(new_kernel(program, "keeps"), new_buffer(WORD_BYTES, NULL));
+  launch(new_kernel(program, "recalls"), new_buffer(WORD_BYTES, NULL));
+}
+
 TEST(inline_assembly) {
   const char *source =
       "kernel void assembly(global uint *out) {\n"

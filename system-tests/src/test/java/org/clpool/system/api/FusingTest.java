@@ -75,6 +75,8 @@ class FusingTest {
             Map.entry("shared", "the program uses volatile memory"),
             Map.entry("replaced", "the program redefines a work-item function"),
             Map.entry("assembly", "the program has inline assembly"),
+            Map.entry("keeps", "the program may have global variables"),
+            Map.entry("recalls", "the program may have global variables"),
             Map.entry("prints", "the program prints"),
             Map.entry("linked", "the program was linked or loaded"),
             Map.entry("loaded", "the program was linked or loaded"),
