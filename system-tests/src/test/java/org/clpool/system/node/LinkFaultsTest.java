@@ -31,7 +31,7 @@ final class LinkFaultsTest {
 
   @Test
   void aResetInMidTransferGoesUnnoticed() {
-    Server agent = pool.agent("node1", node).args("--spares", 0).start();
+    Server agent = pool.agent("node1", node).start();
     Puppet program = puppet().does("step 0");
     guest.limit("100mbit");
 
@@ -56,7 +56,7 @@ final class LinkFaultsTest {
 
   @Test
   void aSilentLinkThatComesBackGoesUnnoticed() {
-    Server agent = pool.agent("node1", node).args("--spares", 0, "--grace", "10m").start();
+    Server agent = pool.agent("node1", node).args("--grace", "10m").start();
     Puppet program = puppet().does("step 0");
     String connected = "ss -Htn state established dport = " + agent.port();
 
@@ -73,7 +73,7 @@ final class LinkFaultsTest {
 
   @Test
   void aSilentLinkEndsTheSessionAtBothEndsAfterTheGracePeriod() {
-    Server agent = pool.agent("node1", node).args("--spares", 0, "--grace", "3s").start();
+    Server agent = pool.agent("node1", node).args("--grace", "3s").start();
     Puppet program = puppet().does("step 0").begin("spin 0");
 
     node.unplug();

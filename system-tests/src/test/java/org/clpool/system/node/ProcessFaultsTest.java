@@ -104,7 +104,7 @@ final class ProcessFaultsTest {
   }
 
   private Server agent(String name) {
-    return pool.agent(name).args("--grace", "10m", "--spares", 0);
+    return pool.agent(name).args("--grace", "10m");
   }
 
   private Command puppet() {

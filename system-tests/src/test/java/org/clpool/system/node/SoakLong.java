@@ -94,7 +94,7 @@ final class SoakLong {
     for (int i = 1; i <= 2; i++) {
       Network.Host node = network.host();
       Network.Host guest = network.host();
-      pool.agent("node" + i, node).env("CLPOOL_JAVA_OPTS", "").launch();
+      pool.agent("node" + i, node).spares(1).env("CLPOOL_JAVA_OPTS", "").launch();
       guests.add(guest);
       hosts.addAll(List.of(node, guest));
     }
