@@ -39,4 +39,5 @@ target/unpacked: target/classpath
 	@mkdir -p $(NATIVE)
 	unzip -qoj "$$(tr : '\n' <$< | grep '/jocl-[^/]*$$')" '*linux-$(subst aarch64,arm64,$(shell uname -m))*.so' -d $(NATIVE)
 	unzip -qoj "$$(tr : '\n' <$< | grep '/netty-transport-native-epoll-[^/]*-linux-')" '*.so' -d $(NATIVE)
+	unzip -qoj "$$(tr : '\n' <$< | grep '/netty-tcnative-boringssl-static-[^/]*-linux-')" '*.so' -d $(NATIVE)
 	touch $@

@@ -20,6 +20,18 @@
 
   <dependencies>
     <dependency>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-tcnative-boringssl-static</artifactId>
+      <classifier>${netty.classifier}</classifier>
+      <exclusions>
+        <!-- Its builds for other systems. -->
+        <exclusion>
+          <groupId>io.netty</groupId>
+          <artifactId>netty-tcnative-boringssl-static</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
       <groupId>org.clpool</groupId>
       <artifactId>clpool-proto</artifactId>
       <version>${project.version}</version>

@@ -2,6 +2,7 @@ package org.clpool.proto;
 
 import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslContextBuilder;
+import io.netty.handler.ssl.SslProvider;
 import java.security.GeneralSecurityException;
 import java.security.cert.CertificateException;
 import java.security.cert.X509Certificate;
@@ -17,13 +18,23 @@ public final class Tls {
   private Tls() {}
 
   public static SslContext server(Identity identity) {
-    return build(SslContextBuilder.forServer(identity.key(), identity.chain()));
+    return server(identity, SslProvider.JDK);
+  }
+
+  public static SslContext server(Identity identity, SslProvider provider) {
+    return build(
+        SslContextBuilder.forServer(identity.key(), identity.chain()).sslProvider(provider));
   }
 
   /** Accepts a server whose certificate, or whose certificate's issuer, has this fingerprint. */
   public static SslContext pinnedClient(byte[] fingerprint) {
+    return pinnedClient(fingerprint, SslProvider.JDK);
+  }
+
+  public static SslContext pinnedClient(byte[] fingerprint, SslProvider provider) {
     return build(
         SslContextBuilder.forClient()
+            .sslProvider(provider)
             .endpointIdentificationAlgorithm(null)
             .trustManager(new Pin(fingerprint)));
   }

@@ -2,6 +2,7 @@ package org.clpool.worker.link;
 
 import io.netty.buffer.UnpooledByteBufAllocator;
 import io.netty.handler.ssl.SslContext;
+import io.netty.handler.ssl.SslProvider;
 import java.io.IOException;
 import java.util.function.Supplier;
 import org.clpool.proto.Identity;
@@ -10,6 +11,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Starts TLS on sockets, with one session's key. Any thread may call. */
 public final class SessionTls {
+  /** BoringSSL. The JDK's ciphers are fast only under a compiler that workers do without. */
+  private static final SslProvider PROVIDER = SslProvider.OPENSSL;
+
   private final Supplier<Identity> identity;
   private @Nullable SslContext server;
 
@@ -25,7 +29,7 @@ public final class SessionTls {
 
   /** Shakes hands as the client of a server whose certificate has this SHA-256. */
   public static Connection connect(Socket socket, byte[] fingerprint) throws IOException {
-    return start(Tls.pinnedClient(fingerprint), socket);
+    return start(Tls.pinnedClient(fingerprint, PROVIDER), socket);
   }
 
   private static Connection start(SslContext context, Socket socket) throws IOException {
@@ -37,7 +41,7 @@ public final class SessionTls {
 
   private synchronized SslContext server() {
     if (server == null) {
-      server = Tls.server(identity.get());
+      server = Tls.server(identity.get(), PROVIDER);
     }
     return server;
   }
