@@ -20,7 +20,7 @@ enum {
   KEEPALIVE_PROBES = 3,
   DEAD_AFTER_MS = 1000 * (KEEPALIVE_IDLE_S + KEEPALIVE_PROBES * KEEPALIVE_INTERVAL_S),
   /* The most that a small frame finds waiting before it in the kernel. */
-  MAX_UNSENT_BYTES = 256 << 10,
+  MAX_UNSENT_BYTES = 2 << 20,
 };
 
 struct stream {

@@ -8,6 +8,7 @@
 
 #include "session/connection.h"
 #include "session/lock.h"
+#include "session/transfer.h"
 #include "settings/settings.h"
 #include "util/os.h"
 
@@ -126,7 +127,7 @@ static int await_events(struct epoll_event *events, int64_t spin_until_ns) {
 static void lead(bool (*is_done)(void *), void *argument) {
   state.has_leader = true;
   let_background_read(false);
-  int64_t spin_until_ns = os_now_ns() + state.spin_ns;
+  int64_t spin_until_ns = transfer_any_is_streaming() ? 0 : os_now_ns() + state.spin_ns;
   while (!is_done(argument)) {
     struct epoll_event events[MOST_EVENTS];
     state.leader_is_polling = true;

@@ -10,15 +10,25 @@
 /* Past this many open reads, assuming an overlap is cheaper than looking for one. */
 enum { MOST_READS_SEARCHED = 64 };
 
+enum { STREAMING_FROM = 256 << 10 };
+
 typedef struct {
   list in_transfer;
   size_t end;
 } open_grant;
 
+/* Open transfers that are large, and whose bytes cross a socket. */
+static size_t streaming_count;
+
+bool transfer_any_is_streaming(void) { return streaming_count > 0; }
+
 bool transfer_open(session *owner, transfer *self, uint64_t command, bool is_read) {
   if (!id_map_put(&owner->transfers, command, self)) return false;
   self->command = command;
   self->is_read = is_read;
+  self->is_streaming = box_packed_size(self->host.shape) >= STREAMING_FROM &&
+                       !(owner->stream && stream_is_unix(owner->stream));
+  streaming_count += self->is_streaming;
   self->moved = self->granted = 0;
   list_init(&self->grants);
   list_init(&self->in_session);
@@ -30,6 +40,7 @@ bool transfer_close(session *owner, transfer *self) {
   if (self->command == 0) return true;
   id_map_take(&owner->transfers, self->command);
   self->command = 0;
+  streaming_count -= self->is_streaming;
   list_remove(&self->in_session);
   for (list *node; (node = list_pop(&self->grants));)
     free(LIST_ITEM(node, open_grant, in_transfer));

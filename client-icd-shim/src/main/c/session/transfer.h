@@ -8,6 +8,7 @@
 typedef struct {
   host_box host;
   bool is_read;
+  bool is_streaming;
   /* The command's id while the transfer is open, else zero. */
   uint64_t command;
   size_t moved;
@@ -28,6 +29,9 @@ bool transfer_close(session *owner, transfer *self);
 
 /* Whether a frame that may have to be sent again still points into the program's memory. */
 bool transfer_is_lent(const session *owner, const transfer *self);
+
+/* Whether the kernel has bulk data to move, for which it needs the core that a spin would take. */
+bool transfer_any_is_streaming(void);
 
 /* Whether an open read may still land in this memory. */
 bool transfer_may_land_in(const session *owner, const host_box *host);

@@ -12,7 +12,7 @@ import org.clpool.worker.os.Native;
  */
 public final class Socket implements Connection, AutoCloseable {
   // Little waits unsent in the kernel, where a small reply could not overtake it.
-  private static final int UNSENT_BYTES = 512 << 10;
+  private static final int UNSENT_BYTES = 2 << 20;
   private static final int KEEP_ALIVE_SECONDS = 5;
 
   private final int descriptor;
