@@ -9,7 +9,10 @@ static const double margin = 1.5;
 /* A first launch with loops is split untimed from here on, as there may be no second. */
 static const double items_worth_a_guess = 4096;
 
-enum { MEASURE_EVERY = 64 };
+enum { MEASURE_EVERY = 64, MEASURE_TINY_EVERY = 4096 };
+
+/* Less than the round trips of any split. */
+static const double tiny_ns = 1e5;
 
 static double overhead_ns(const history *self, launch_size size) {
   if (self->splits < REMEMBERED_SPLITS) {
@@ -30,6 +33,11 @@ const char *policy_objection(const history *self, launch_size size) {
   double gain_ns = self->ns_per_item * size.items * (1 - 1 / (double)size.members);
   return gain_ns > margin * overhead_ns(self, size) ? NULL
                                                     : "splitting would cost more than it gains";
+}
+
+bool policy_skips(history *self, double items) {
+  bool is_tiny = self->ns_per_item > 0 && self->ns_per_item * items < tiny_ns;
+  return is_tiny && (self->measuring > 0 || ++self->unmeasured < MEASURE_TINY_EVERY);
 }
 
 bool policy_wants_measure(history *self, launch_size size) {

@@ -39,6 +39,9 @@ typedef struct {
 /* NULL if it pays, else why not. */
 const char *policy_objection(const history *self, launch_size size);
 
+/* Whether the launch is known to be far too short to split, and need not be timed. Counts it. */
+bool policy_skips(history *self, double items);
+
 /* Whether to time a launch that runs whole. Counts it. */
 bool policy_wants_measure(history *self, launch_size size);
 

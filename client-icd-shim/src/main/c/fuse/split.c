@@ -315,6 +315,12 @@ void fuse_consider(command *launched, cl_kernel kernel) {
   history *known =
       built->recipe ? recipe_history(built->recipe, face, info, context->seat_count) : NULL;
   if (!known) return;
+  const size_t *sizes = call->range.global_size;
+  double items = (double)sizes[0] * (double)sizes[1] * (double)sizes[2];
+  if (!is_forced() && policy_skips(known, items)) {
+    tell(known, "it is too short", 1);
+    return;
+  }
   size_t members = 0;
   for (cl_device_id member = face; member; member = member->next_member) members++;
   const char *hazard = hazard_in(launched, members);
@@ -325,13 +331,11 @@ void fuse_consider(command *launched, cl_kernel kernel) {
 
   plan *self = calloc(1, sizeof *self + members * sizeof(part));
   if (!self) return;
-  const size_t *sizes = call->range.global_size;
   self->hook = (command_hook){on_ready, on_release};
   self->whole = launched;
   self->recipe = object_retain(built->recipe);
   self->history = known;
-  self->size = (launch_size){(double)sizes[0] * (double)sizes[1] * (double)sizes[2], 0, members,
-                             built->recipe->traits.has_loops};
+  self->size = (launch_size){items, 0, members, built->recipe->traits.has_loops};
   self->dimension = dimension_to_split(&call->range, members);
   launched->hook = &self->hook;
   if (!find_outputs(self, info)) self->phase = PHASE_WHOLE;
