@@ -68,6 +68,8 @@ executable *program_build_runnable(const program_build *self) {
 typedef struct {
   program_build *build;
   ProtobufCBinaryData binary;
+  /* What the worker holds of that binary, if it was just loaded. */
+  const executable *loaded;
   uint64_t id;
   request request;
   cl_int status;
@@ -99,13 +101,17 @@ static cl_int start(attempt *self, const build_order *order, const bundle *whole
   step.step = order->step;
   step.source = (ProtobufCBinaryData){whole->source_size, (uint8_t *)whole->source};
   step.options = (ProtobufCBinaryData){strlen(whole->options), (uint8_t *)whole->options};
-  step.binary = self->binary;
   step.n_inputs = order->input_count;
   step.inputs = calloc(order->input_count + 1, sizeof *step.inputs);
   if (!step.inputs) return OUT_OF_MEMORY();
   for (cl_uint i = 0; i < order->input_count; i++) {
     const program_build *input = program_build_for(order->inputs[i], build->seat->device);
     step.inputs[i] = input && input->made ? input->made->id : 0;
+  }
+  if (self->loaded) {
+    step.inputs[step.n_inputs++] = self->loaded->id;
+  } else {
+    step.binary = self->binary;
   }
   Clpool__Request message = CLPOOL__REQUEST__INIT;
   message.kind_case = CLPOOL__REQUEST__KIND_BUILD;
@@ -174,6 +180,7 @@ cl_int program_run_step(cl_program self, const build_order *order) {
     program_build *build = &self->builds[i];
     if (!is_ordered(order, build)) continue;
     attempts[count].binary = program_build_for(self, build->seat->device->face)->binary;
+    attempts[count].loaded = build->status == CL_BUILD_NONE ? build->made : NULL;
     attempts[count++].build = build;
     has_fused |= build->seat->device->is_fused;
     build->status = CL_BUILD_IN_PROGRESS;

@@ -112,6 +112,15 @@ TEST(a_binary_runs_in_a_later_process) {
   EQUAL(run_child("run_saved_binary"), 0);
 }
 
+TEST(a_binary_can_be_built_twice) {
+  size_t size;
+  const uint8_t *binary = binary_of(built(answer_source, "-D VALUE=42"), &size);
+  cl_program program = load(binary, size);
+  OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+  OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+  EQUAL(answer_of(program), 42);
+}
+
 static void expect_invalid(const uint8_t *binary, size_t size) {
   cl_int loaded = 1;
   REFUSED(CL_INVALID_BINARY, clCreateProgramWithBinary, context, 1, &device, &size, &binary,

@@ -110,6 +110,18 @@ class ProgramTest {
   }
 
   @Test
+  void aLoadedBinaryIsBuiltWithoutBeingSentAgain() throws IOException {
+    ByteString binary = binaryOf(shim.program(TestShim.ADD));
+    long loaded = shim.program(loading(binary));
+    long program = shim.program(building("", "").addInputs(loaded));
+    shim.release(loaded);
+    long buffer = shim.createBuffer(4);
+    shim.succeed(launching(program, buffer, 42));
+    assertThat(shim.firstWord(buffer)).isEqualTo(42);
+    assertThat(binaryOf(program)).isEqualTo(binary);
+  }
+
+  @Test
   void aDamagedOrForeignBinaryIsInvalid() throws IOException {
     ByteString binary = binaryOf(shim.program(TestShim.ADD));
     byte[] flipped = binary.toByteArray();

@@ -10,11 +10,13 @@ import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 import java.io.IOException;
 import java.util.HexFormat;
 import java.util.List;
+import org.clpool.proto.Build;
 import org.clpool.proto.Command;
 import org.clpool.proto.CreateQueue;
 import org.clpool.proto.CreateSubBuffer;
 import org.clpool.proto.Data;
 import org.clpool.proto.Marker;
+import org.clpool.proto.Request;
 import org.clpool.proto.ToWorker;
 import org.clpool.worker.device.PayloadPath;
 import org.junit.jupiter.api.DynamicTest;
@@ -52,6 +54,13 @@ class ViolationTest {
         refused(
             "no right to device 77",
             (shim, buffer) -> createQueue(shim, CreateQueue.newBuilder().setId(99).setDevice(77))),
+        refused(
+            "that came from a binary",
+            (shim, buffer) -> {
+              Build.Builder build = TestShim.building("", "").addInputs(shim.program(TestShim.ADD));
+              build.setId(99).setDevice(shim.node.device);
+              shim.send(ToWorker.newBuilder().setRequest(Request.newBuilder().setBuild(build)));
+            }),
         refused(
             "outside its parent",
             (shim, buffer) -> {

@@ -2,7 +2,9 @@ package org.clpool.worker.link;
 
 import static org.clpool.worker.ProtocolViolation.require;
 
+import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.InvalidProtocolBufferException;
+import com.google.protobuf.UnsafeByteOperations;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -130,10 +132,12 @@ public final class Inbox {
 
   /** Takes in all that has arrived, up to the end of a frame. Returns a task for the caller. */
   synchronized @Nullable Runnable read(Connection from) throws IOException {
-    fetch(from);
+    boolean more = fetch(from);
     try {
-      while (start < end || (from.hasBuffered() && refill(from))) {
-        readFrame();
+      for (; more; more = start < end || (from.hasBuffered() && fetch(from))) {
+        if (start < end) {
+          readFrame();
+        }
       }
       return takeOwnTasks();
     } finally {
@@ -156,15 +160,6 @@ public final class Inbox {
       first.run();
       last.run();
     };
-  }
-
-  private boolean refill(Connection from) throws IOException {
-    start = 0;
-    end = 0;
-    while (end == 0 && from.hasBuffered()) {
-      end = from.read(address, afterBulk ? SHORT_READ_BYTES : BUFFER_BYTES, false);
-    }
-    return end > 0;
   }
 
   private void readFrame() throws IOException {
@@ -231,7 +226,13 @@ public final class Inbox {
       done += count;
     }
     try {
-      return ToWorker.parser().parseFrom(bytes, 0, size);
+      if (size <= smallMessage.length) {
+        return ToWorker.parser().parseFrom(bytes, 0, size);
+      }
+      // The array is this message's own, so a source or a binary need not be copied out of it.
+      CodedInputStream input = UnsafeByteOperations.unsafeWrap(bytes).newCodedInput();
+      input.enableAliasing(true);
+      return ToWorker.parser().parseFrom(input);
     } catch (InvalidProtocolBufferException e) {
       throw new ProtocolViolation("a message cannot be decoded: " + e.getMessage());
     }

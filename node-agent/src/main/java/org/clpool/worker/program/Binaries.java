@@ -1,6 +1,7 @@
 package org.clpool.worker.program;
 
 import com.google.protobuf.ByteString;
+import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.InvalidProtocolBufferException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -39,7 +40,9 @@ final class Binaries {
     }
     ProgramBinary binary;
     try {
-      binary = ProgramBinary.parseFrom(body);
+      CodedInputStream input = body.newCodedInput();
+      input.enableAliasing(true);
+      binary = ProgramBinary.parser().parseFrom(input);
     } catch (InvalidProtocolBufferException e) {
       throw invalid("is damaged");
     }

@@ -50,9 +50,14 @@ public final class Program extends Resource {
     return mayPrint;
   }
 
+  /** Whether it keeps the binary that it came from. */
+  public boolean holdsBinary() {
+    return !facts.getCode().isEmpty();
+  }
+
   /** The container that a later run can load. It blocks: some drivers compile only now. */
   public ByteString binary() {
-    if (!facts.getCode().isEmpty()) {
+    if (holdsBinary()) {
       return Binaries.pack(facts);
     }
     long size = handle().binarySize();
@@ -68,6 +73,10 @@ public final class Program extends Resource {
 
   NativeProgram handle() {
     return Objects.requireNonNull(handle);
+  }
+
+  ProgramBinary facts() {
+    return facts;
   }
 
   boolean isExecutable() {

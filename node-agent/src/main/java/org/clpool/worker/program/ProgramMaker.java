@@ -36,13 +36,16 @@ public final class ProgramMaker {
     version2 = device.driverVersion() >= 200 && device.driverVersion() < 300;
   }
 
-  /** Runs one step. {@code inputs} are the programs that a link names. */
+  /** Runs one step. {@code inputs} are the programs that the request names. */
   public Result run(Build request, List<Program> inputs) {
     try {
       return switch (request.getStep()) {
         case STEP_LINK -> link(options(request, Cl.INVALID_LINKER_OPTIONS), inputs);
         case STEP_LOAD -> load(request);
-        default -> request.getBinary().isEmpty() ? fromSource(request) : fromBinary(request);
+        default ->
+            request.getBinary().isEmpty() && inputs.isEmpty()
+                ? fromSource(request)
+                : fromBinary(request, inputs);
       };
     } catch (ClException e) {
       ByteString log = ByteString.copyFrom(e.reason() + "\n", StandardCharsets.ISO_8859_1);
@@ -64,12 +67,15 @@ public final class ProgramMaker {
     return finish(program, status, facts(type, options.allowsNonUniformGroups()), mayPrint);
   }
 
-  private Result fromBinary(Build request) {
+  private Result fromBinary(Build request, List<Program> loaded) {
     if (request.getStep() == Build.Step.STEP_COMPILE) {
       throw new ClException(Cl.INVALID_OPERATION, "a program made from a binary has no source");
     }
     BuildOptions options = options(request, Cl.INVALID_BUILD_OPTIONS);
-    ProgramBinary binary = Binaries.unpack(request.getBinary(), device.identity());
+    ProgramBinary binary =
+        loaded.isEmpty()
+            ? Binaries.unpack(request.getBinary(), device.identity())
+            : loaded.get(0).facts();
     NativeProgram program =
         NativeProgram.ofBinary(device.context(), binary.getCode().toByteArray());
     int status = program.build(options.forDriver(version2, true));

@@ -81,9 +81,8 @@ final class Requests {
     List<Program> inputs =
         build.getInputsList().stream().map(input -> objects.get(input, Program.class)).toList();
     require(
-        inputs.isEmpty() != (step == Build.Step.STEP_LINK)
-            && inputs.stream().allMatch(input -> input.device().equals(device)),
-        "only, and every, link has inputs, which are of its device");
+        suitsInputs(step, inputs) && inputs.stream().allMatch(in -> in.device().equals(device)),
+        "a link needs inputs of its device, and a build may have one that came from a binary");
     answer(
         id,
         inputs,
@@ -101,6 +100,14 @@ final class Requests {
           }
           reply.setStatus(result.status()).setReason(result.reason()).setBuilt(result.built());
         });
+  }
+
+  private static boolean suitsInputs(Build.Step step, List<Program> inputs) {
+    return switch (step) {
+      case STEP_LINK -> !inputs.isEmpty();
+      case STEP_BUILD -> inputs.size() <= 1 && inputs.stream().allMatch(Program::holdsBinary);
+      default -> inputs.isEmpty();
+    };
   }
 
   private void checkArgument(long id, CheckArgument check) {
