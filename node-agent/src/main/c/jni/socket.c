@@ -117,14 +117,18 @@ NATIVE(void, shutdown, jint socket) { (void)shutdown(socket, SHUT_RDWR); }
 
 NATIVE(void, close, jint descriptor) { close(descriptor); }
 
+/* Returns `fresh`, which is the watch or the watched. It is closed if they cannot be joined. */
+static int join(int fresh, int watch, int watched, struct epoll_event event) {
+  if (epoll_ctl(watch, EPOLL_CTL_ADD, watched, &event) == 0) return fresh;
+  int error = errno;
+  close(fresh);
+  return -error;
+}
+
 NATIVE(jint, newWatch, jint socket) {
   int watch = epoll_create1(EPOLL_CLOEXEC);
   if (watch < 0) return -errno;
-  struct epoll_event event = {.events = EPOLLIN | EPOLLONESHOT};
-  if (epoll_ctl(watch, EPOLL_CTL_ADD, socket, &event) == 0) return watch;
-  int error = errno;
-  close(watch);
-  return -error;
+  return join(watch, watch, socket, (struct epoll_event){.events = EPOLLIN | EPOLLONESHOT});
 }
 
 NATIVE(void, arm, jint watch, jint socket, jboolean armed) {
@@ -137,10 +141,7 @@ NATIVE(jint, newTimer, jint watch) {
   if (timer < 0) return -errno;
   /* Each end is an edge of its own, so nobody has to read the timer. */
   struct epoll_event event = {.events = EPOLLIN | EPOLLET, .data.u32 = TIMER_TAG};
-  if (epoll_ctl(watch, EPOLL_CTL_ADD, timer, &event) == 0) return timer;
-  int error = errno;
-  close(timer);
-  return -error;
+  return join(timer, watch, timer, event);
 }
 
 NATIVE(void, setTimer, jint timer, jlong nanos) {

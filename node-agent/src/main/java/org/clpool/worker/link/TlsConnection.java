@@ -37,7 +37,7 @@ final class TlsConnection implements Connection {
 
   void shakeHands() throws IOException {
     engine.beginHandshake();
-    while (serveEngine() != HandshakeStatus.NOT_HANDSHAKING) {
+    while (serveEngine(engine.getHandshakeStatus()) != HandshakeStatus.NOT_HANDSHAKING) {
       while (!hasRecord()) {
         receive(true);
       }
@@ -119,26 +119,22 @@ final class TlsConnection implements Connection {
         && (next == HandshakeStatus.NOT_HANDSHAKING || next == HandshakeStatus.NEED_UNWRAP)) {
       throw new SSLException("a TLS record makes no sense");
     }
-    if (next == HandshakeStatus.NEED_WRAP) {
-      // After the handshake only the result tells of this, and the engine reads no more till then.
-      encrypt(ByteBuffer.allocate(0));
-    }
     if (next != HandshakeStatus.NOT_HANDSHAKING) {
-      serveEngine();
+      // After the handshake only the result tells of a write that is due.
+      serveEngine(next);
     }
   }
 
   /** Does what the engine asks for, until that is nothing or more input. */
-  private HandshakeStatus serveEngine() throws IOException {
-    while (true) {
-      HandshakeStatus status = engine.getHandshakeStatus();
+  private HandshakeStatus serveEngine(HandshakeStatus first) throws IOException {
+    for (HandshakeStatus status = first; ; status = engine.getHandshakeStatus()) {
       if (status == HandshakeStatus.NEED_WRAP) {
         encrypt(ByteBuffer.allocate(0));
       } else if (status == HandshakeStatus.NEED_TASK) {
         for (Runnable task; (task = engine.getDelegatedTask()) != null; ) {
           task.run();
         }
-      } else {
+      } else if (status != HandshakeStatus.FINISHED) {
         return status;
       }
     }
