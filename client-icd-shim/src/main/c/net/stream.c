@@ -15,6 +15,7 @@
 
 #include "util/os.h"
 #include "wire/lend.h"
+#include "wire/wake_mark.h"
 
 /* A worker that has just answered opens its slot within this time. */
 #define SLOT_PATIENCE_NS (10 * NS_PER_US)
@@ -35,6 +36,7 @@ struct stream {
   bool is_unix;
   bool is_local;
   bool has_lent;
+  int wake_mark;
   tls *tls;
   /* Never unmapped. */
   mailbox *mailbox;
@@ -133,15 +135,20 @@ static size_t send_mail(stream *self, const struct iovec *parts, int count) {
   return slot_fill(slot, self->socket_bytes_sent, parts, count);
 }
 
-ssize_t stream_send(stream *self, const struct iovec *parts, int count) {
+static ssize_t send_parts(stream *self, const struct iovec *parts, int count, int flags) {
   if (self->tls) return tls_send(self->tls, parts, count, &self->failure);
   size_t mailed = self->mailbox ? send_mail(self, parts, count) : 0;
   if (mailed > 0) return (ssize_t)mailed;
   struct msghdr message = message_of(parts, count);
-  ssize_t sent = TEMP_FAILURE_RETRY(sendmsg(self->fd, &message, MSG_NOSIGNAL | MSG_DONTWAIT));
+  flags |= MSG_NOSIGNAL | MSG_DONTWAIT;
+  ssize_t sent = TEMP_FAILURE_RETRY(sendmsg(self->fd, &message, flags));
   if (sent < 0) return errno == EAGAIN ? 0 : fail(self, strerror(errno));
   self->socket_bytes_sent += (uint64_t)sent;
   return sent;
+}
+
+ssize_t stream_send(stream *self, const struct iovec *parts, int count) {
+  return send_parts(self, parts, count, 0);
 }
 
 static ssize_t lend_part(stream *self, struct iovec part) {
@@ -163,8 +170,10 @@ ssize_t stream_lend(stream *self, const struct iovec *parts, int count) {
     size_t size = parts[first].iov_len;
     bool lends = size >= LEND_FROM;
     while (!lends && end < count && parts[end].iov_len < LEND_FROM) size += parts[end++].iov_len;
+    /* A header goes in one packet with the start of its payload. */
+    int flags = end < count ? MSG_MORE : 0;
     ssize_t sent =
-        lends ? lend_part(self, parts[first]) : stream_send(self, parts + first, end - first);
+        lends ? lend_part(self, parts[first]) : send_parts(self, parts + first, end - first, flags);
     if (sent < 0) return -1;
     total += sent;
     if ((size_t)sent < size) break;
@@ -229,6 +238,11 @@ ssize_t stream_receive(stream *self, const struct iovec *parts, int count) {
   }
   self->socket_bytes_received += (uint64_t)got;
   return got > 0 ? got : fail(self, "the connection was closed");
+}
+
+void stream_expect(stream *self, size_t coming) {
+  /* TLS may hold some of those bytes already. */
+  if (!self->tls && !self->is_unix) wake_mark_set(self->fd, &self->wake_mark, coming);
 }
 
 int stream_take_descriptor(stream *self) {

@@ -37,6 +37,9 @@ ssize_t stream_receive(stream *self, const struct iovec *parts, int count);
 /* Like stream_send, of bytes that stay as they are until the other end has read them. */
 ssize_t stream_lend(stream *self, const struct iovec *parts, int count);
 
+/* Lets poll wait for many bytes at once, until the next call. This many are sure to come. */
+void stream_expect(stream *self, size_t coming);
+
 /* Whether a receive may give bytes that poll does not know of. */
 bool stream_has_buffered(const stream *self);
 

@@ -125,6 +125,8 @@ bool connection_serve(session *self, bool receives) {
   }
   if (self->doom) session_lose(self, self->doom);
   if (!works && is_connected(self)) connection_replace(self, os_now_ns());
+  /* On a link so slow that it seems silent, every byte must be heard. */
+  if (is_connected(self)) stream_expect(self->stream, self->pinged ? 0 : self->inbox.payload_left);
   self->busy = false;
   progress_served(self, is_connected(self) &&
                             (self->outbox.unsent_bytes > 0 || !list_is_empty(&self->granted)));

@@ -11,6 +11,7 @@
 
 #include "jni/jni_support.h"
 #include "wire/lend.h"
+#include "wire/wake_mark.h"
 
 enum { TIMER_TAG = 1 };
 
@@ -67,9 +68,22 @@ NATIVE(jint, receive, jint socket, jlong address, jint size, jboolean wait) {
   return checked(count);
 }
 
-NATIVE(jint, send, jint socket, jlong head, jint head_size, jlong tail, jint tail_size,
-       jint descriptor) {
-  struct iovec parts[] = {{pointer(head), (size_t)head_size}, {pointer(tail), (size_t)tail_size}};
+NATIVE(jint, receiveFully, jint socket, jlong address, jint size) {
+  int mark = 0;
+  ssize_t count = 1;
+  for (jint done = 0; done < size && count > 0; done += (jint)count) {
+    size_t left = (size_t)(size - done);
+    /* A receive may take less than the mark, and then sleep until as much again has come. */
+    wake_mark_set(socket, &mark, left / 2);
+    count = TEMP_FAILURE_RETRY(recv(socket, pointer(address + done), left, 0));
+  }
+  jint result = count > 0 ? size : checked(count);
+  wake_mark_set(socket, &mark, 0);
+  return result;
+}
+
+static int send_whole(int socket, struct iovec head, struct iovec tail, int descriptor, int flags) {
+  struct iovec parts[] = {head, tail};
   struct msghdr message = {.msg_iov = parts, .msg_iovlen = 2};
   union {
     struct cmsghdr header;
@@ -84,7 +98,7 @@ NATIVE(jint, send, jint socket, jlong head, jint head_size, jlong tail, jint tai
     memcpy(CMSG_DATA(&control.header), &descriptor, sizeof(int));
   }
   while (parts[0].iov_len + parts[1].iov_len > 0) {
-    ssize_t count = sendmsg(socket, &message, MSG_NOSIGNAL);
+    ssize_t count = sendmsg(socket, &message, MSG_NOSIGNAL | flags);
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) return -errno;
     message.msg_control = NULL;
@@ -100,10 +114,21 @@ NATIVE(jint, send, jint socket, jlong head, jint head_size, jlong tail, jint tai
   return 0;
 }
 
-NATIVE(jint, lend, jint socket, jlong address, jint size) {
-  struct iovec rest = {pointer(address), (size_t)size};
-  int error = lend_to_socket(socket, &rest);
-  return error != 0 ? -error : size - (jint)rest.iov_len;
+static struct iovec part_at(jlong address, jint size) {
+  return (struct iovec){pointer(address), (size_t)size};
+}
+
+NATIVE(jint, send, jint socket, jlong head, jint head_size, jlong tail, jint tail_size,
+       jint descriptor) {
+  return send_whole(socket, part_at(head, head_size), part_at(tail, tail_size), descriptor, 0);
+}
+
+NATIVE(jint, lend, jint socket, jlong head, jint head_size, jlong tail, jint tail_size) {
+  const struct iovec none = {0};
+  struct iovec rest = part_at(tail, tail_size);
+  int result = send_whole(socket, part_at(head, head_size), none, -1, tail_size > 0 ? MSG_MORE : 0);
+  if (result == 0) result = -lend_to_socket(socket, &rest);
+  return result == 0 ? send_whole(socket, rest, none, -1, 0) : result;
 }
 
 NATIVE(jint, socketPair, jintArray ends) {

@@ -44,6 +44,20 @@ public final class Socket implements Connection, AutoCloseable {
   }
 
   @Override
+  public void readFully(long address, int size) throws IOException {
+    int count;
+    use();
+    try {
+      count = Native.receiveFully(descriptor, address, size);
+    } finally {
+      leave();
+    }
+    if (count != size) {
+      throw failure(-count);
+    }
+  }
+
+  @Override
   public void write(long head, int headSize, long tail, int tailSize, int passed)
       throws IOException {
     int result;
@@ -60,18 +74,16 @@ public final class Socket implements Connection, AutoCloseable {
 
   @Override
   public void lend(long head, int headSize, long tail, int tailSize) throws IOException {
-    write(head, headSize, 0, 0, -1);
-    int lent;
+    int result;
     use();
     try {
-      lent = Native.lend(descriptor, tail, tailSize);
+      result = Native.lend(descriptor, head, headSize, tail, tailSize);
     } finally {
       leave();
     }
-    if (lent < 0) {
-      throw failure(-lent);
+    if (result < 0) {
+      throw failure(-result);
     }
-    write(0, 0, tail + lent, tailSize - lent, -1);
   }
 
   @Override

@@ -56,15 +56,15 @@ public final class Native {
 
   public static native int receive(int socket, long address, int size, boolean wait);
 
+  /** Returns {@code size}, or zero if the stream ends first. */
+  public static native int receiveFully(int socket, long address, int size);
+
   /** Sends both parts whole, with a descriptor beside the first byte unless that is -1. */
   public static native int send(
       int socket, long head, int headSize, long tail, int tailSize, int descriptor);
 
-  /**
-   * Sends without a copy, so the bytes must stay as they are until the other end has read them.
-   * Returns how many went; the rest cannot be sent this way.
-   */
-  public static native int lend(int socket, long address, int size);
+  /** Sends both parts whole. The tail must stay as it is until the other end has read it. */
+  public static native int lend(int socket, long head, int headSize, long tail, int tailSize);
 
   public static native int socketPair(int[] ends);
 
