@@ -267,6 +267,27 @@ static void lending_to_a_closed_link_raises_no_signal(void) {
   stop_echo();
 }
 
+static void poll_waits_for_expected_bytes_and_no_others(void) {
+  static uint8_t bytes[100000];
+  start_echo((char *[]){"cat", NULL});
+  int fd = stream_fd(echo_link);
+  stream_expect(echo_link, sizeof bytes);
+  EXPECT(stream_send(echo_link, &(struct iovec){bytes, 1}, 1) == 1);
+  EXPECT(!os_wait_for(fd, POLLIN, os_now_ns() + 200 * NS_PER_MS));
+  stream_expect(echo_link, 0);
+  EXPECT(os_wait_for(fd, POLLIN, patiently()));
+
+  stream_expect(echo_link, sizeof bytes);
+  for (size_t sent = 1; sent < sizeof bytes;) {
+    EXPECT(os_wait_for(fd, POLLOUT, patiently()));
+    ssize_t moved = stream_send(echo_link, &(struct iovec){bytes, sizeof bytes - sent}, 1);
+    EXPECT(moved >= 0);
+    sent += (size_t)moved;
+  }
+  EXPECT(os_wait_for(fd, POLLIN, patiently()));
+  stop_echo();
+}
+
 static void names_a_foreign_protocol(void) {
   int ends[2];
   const char answer[] = "HTTP/1.1 400 Bad Request\r\n\r\n";
@@ -286,6 +307,7 @@ int main(void) {
   RUN_ISOLATED(carries_any_parts_under_tls);
   RUN_ISOLATED(lends_any_parts);
   RUN_ISOLATED(lending_to_a_closed_link_raises_no_signal);
+  RUN_ISOLATED(poll_waits_for_expected_bytes_and_no_others);
   RUN_ISOLATED(works_from_an_exit_handler);
   RUN_ISOLATED(fails_cleanly_after_the_program_has_shut_openssl_down);
   RUN_ISOLATED(trusts_only_what_is_pinned);
