@@ -29,6 +29,8 @@ typedef struct {
 /* Not stdio, whose buffer a forked child would write out a second time. */
 static struct {
   int fd;
+  /* Of the first write that failed. */
+  int error;
   char path[4096];
   char text[64 << 10];
   size_t used;
@@ -37,7 +39,7 @@ static struct {
 } trace = {.fd = -1};
 
 static void write_out(void) {
-  os_write_quietly(trace.fd, trace.text, trace.used);
+  if (trace.error == 0) trace.error = os_write_quietly(trace.fd, trace.text, trace.used);
   trace.used = 0;
 }
 
@@ -76,6 +78,10 @@ static bool open_alone(void) {
   return false;
 }
 
+static void complain(int error) {
+  log_line(LOG_ERROR, "cannot write the trace %s (CLPOOL_TRACE): %s", trace.path, strerror(error));
+}
+
 void trace_start(void) {
   const char *file = settings_get()->trace_file;
   if (!file) return;
@@ -85,8 +91,7 @@ void trace_start(void) {
     open_alone();
   }
   if (!trace_is_on()) {
-    log_line(LOG_ERROR, "cannot write the trace %s (CLPOOL_TRACE): %s", trace.path,
-             strerror(errno));
+    complain(errno);
     return;
   }
   emit("[{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":%d,\"args\":{\"name\":\"program\"}}",
@@ -184,10 +189,14 @@ void trace_finish(void) {
   if (!trace_is_on()) return;
   emit("]\n");
   write_out();
-  close(trace.fd);
+  if (close(trace.fd) != 0 && trace.error == 0) trace.error = errno;
   trace.fd = -1;
   qsort(trace.totals, trace.total_count, sizeof(total), longest_first);
-  log_line(LOG_ERROR, "the timeline is in %s", trace.path);
+  if (trace.error == 0) {
+    log_line(LOG_ERROR, "the timeline is in %s", trace.path);
+  } else {
+    complain(trace.error);
+  }
   log_line(LOG_ERROR, "%-36s %10s %12s %14s %12s", "call", "count", "round trips", "bytes",
            "time/us");
   for (size_t i = 0; i < trace.total_count; i++) {

@@ -93,10 +93,12 @@ void os_release_sigpipe(const sigpipe_hold *hold, int error) {
   pthread_sigmask(SIG_SETMASK, &hold->previous, NULL);
 }
 
-void os_write_quietly(int fd, const void *bytes, size_t size) {
+int os_write_quietly(int fd, const void *bytes, size_t size) {
   sigpipe_hold hold;
   os_hold_sigpipe(&hold);
-  os_release_sigpipe(&hold, write_all(fd, bytes, size));
+  int error = write_all(fd, bytes, size);
+  os_release_sigpipe(&hold, error);
+  return error;
 }
 
 int os_lift_descriptor(int fd) {

@@ -28,8 +28,8 @@ typedef struct {
 void os_hold_sigpipe(sigpipe_hold *hold);
 void os_release_sigpipe(const sigpipe_hold *hold, int error);
 
-/* Writes all the bytes to a descriptor of the program's, or gives up. Raises no SIGPIPE. */
-void os_write_quietly(int fd, const void *bytes, size_t size);
+/* Writes all the bytes to a descriptor of the program's, or gives errno. Raises no SIGPIPE. */
+int os_write_quietly(int fd, const void *bytes, size_t size);
 
 /* Moves a new close-on-exec descriptor above 2, where a program that has closed a standard stream
  * cannot write into it. Gives -1 for -1, and closes the descriptor if it fails. */

@@ -64,4 +64,13 @@ class MeasuringTest {
         .containsPattern("clEnqueueNDRangeKernel +[1-9]\\d* +0 +0 ")
         .containsPattern("clCreateKernel +[1-9]\\d* +0 +0 ");
   }
+
+  @Test
+  void aTraceThatCannotBeWrittenSaysSoAndKeepsItsSummary() {
+    Result result = pool.guest(Project.example("scan")).env("CLPOOL_TRACE", "/dev/full").run();
+
+    assertThat(result.succeeded().err())
+        .contains("cannot write the trace /dev/full", "No space left on device", "clBuildProgram")
+        .doesNotContain("the timeline is in");
+  }
 }
