@@ -16,7 +16,8 @@
 #define SOLE_NS (1 * NS_PER_MS)
 
 enum {
-  BATCH_FRAMES = 1024,
+  /* Few, so that the worker runs the start of a long stream while the program writes the rest. */
+  BATCH_FRAMES = 64,
   BATCH_BYTES = 64 << 10,
   HEALTH_PERIOD_MS = 500,
   EXIT_PATIENCE_MS = 20,

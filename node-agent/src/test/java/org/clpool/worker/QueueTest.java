@@ -44,6 +44,24 @@ class QueueTest {
   }
 
   @Test
+  void aStreamThatNobodyAwaitsEndsAllTheSame() throws IOException {
+    long program = shim.program(TestShim.ADD);
+    long other = shim.createQueue();
+    for (int round = 0; round < 20; round++) {
+      long last = 0;
+      for (int i = 0; i < 100; i++) {
+        last = shim.submit(launching(program, buffer, 1));
+      }
+      if (round % 2 == 0) {
+        TestShim.assertWell(shim.await(last));
+      } else {
+        shim.succeed(launching(program, buffer, 1000).setQueue(other).addNeeds(last));
+      }
+    }
+    assertThat(shim.firstWord(buffer)).isEqualTo(20 * 100 + 10 * 1000);
+  }
+
+  @Test
   void commandsWaitAcrossQueues() throws IOException {
     long program = shim.program(SPIN);
     long slow = shim.submit(launching(program, buffer, 20_000_000).setQueue(shim.createQueue()));

@@ -1,6 +1,5 @@
 package org.clpool.worker.program;
 
-import java.util.function.IntToLongFunction;
 import org.clpool.proto.Launch;
 import org.clpool.worker.ProtocolViolation;
 import org.jspecify.annotations.Nullable;
@@ -21,9 +20,18 @@ public final class Shape {
             && (offsets == 0 || offsets == dimensions)
             && (locals == 0 || locals == dimensions),
         "a launch has not one to three dimensions throughout");
-    global = array(dimensions, launch::getGlobalSize);
-    offset = offsets == 0 ? null : array(dimensions, launch::getGlobalOffset);
-    local = locals == 0 ? null : array(dimensions, launch::getLocalSize);
+    global = new long[dimensions];
+    offset = offsets == 0 ? null : new long[dimensions];
+    local = locals == 0 ? null : new long[dimensions];
+    for (int i = 0; i < dimensions; i++) {
+      global[i] = launch.getGlobalSize(i);
+      if (offset != null) {
+        offset[i] = launch.getGlobalOffset(i);
+      }
+      if (local != null) {
+        local[i] = launch.getLocalSize(i);
+      }
+    }
   }
 
   /** The arrays have one length, from 1 to 3. */
@@ -31,13 +39,5 @@ public final class Shape {
     this.global = global;
     this.offset = offset;
     this.local = local;
-  }
-
-  private static long[] array(int size, IntToLongFunction entry) {
-    long[] array = new long[size];
-    for (int i = 0; i < size; i++) {
-      array[i] = entry.applyAsLong(i);
-    }
-    return array;
   }
 }

@@ -2,12 +2,14 @@ package org.clpool.worker.queue;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BooleanSupplier;
 import org.clpool.proto.Done;
 import org.clpool.proto.ToShim;
 import org.clpool.worker.driver.ClException;
 import org.clpool.worker.driver.NativeEvent;
 import org.clpool.worker.driver.NativeQueue;
 import org.clpool.worker.link.Frame;
+import org.clpool.worker.os.Spin;
 import org.clpool.worker.peer.PeerUnreachable;
 import org.jspecify.annotations.Nullable;
 
@@ -28,6 +30,7 @@ final class Batch {
   private final List<QueuedCommand> commands = new ArrayList<>();
   private final List<Frame> frames = new ArrayList<>();
   private final DeviceWait deviceWait;
+  private final BooleanSupplier hasMore;
   private @Nullable NativeQueue handle;
 
   /** How many of the commands have been reported. */
@@ -45,6 +48,7 @@ final class Batch {
     this.profiling = profiling;
     this.session = session;
     deviceWait = new DeviceWait(queue.device());
+    hasMore = queue::hasPending;
   }
 
   /**
@@ -97,6 +101,24 @@ final class Batch {
         || stagedBytes >= MAX_STAGED_BYTES) {
       settle();
     }
+  }
+
+  /**
+   * Polls for the next part of a long stream whose end nobody awaits yet, as a wait for the device
+   * between two parts would leave it idle. Returns whether that has come.
+   */
+  boolean awaitMore() {
+    if (commands.size() <= FEW_COMMANDS || session.limitsKernelTime() || anyIsUrgent()) {
+      return false;
+    }
+    try {
+      handle().flush();
+    } catch (ClException e) {
+      // The wait for the device tells what became of the commands.
+      return false;
+    }
+    long now = System.nanoTime();
+    return !Spin.isCrowded(now) && Spin.until(hasMore, now, session.spinNanos());
   }
 
   /** Reports all before the command, and then its failure. */
@@ -152,6 +174,15 @@ final class Batch {
     if (handle != null) {
       handle.release();
     }
+  }
+
+  private boolean anyIsUrgent() {
+    for (int i = 0; i < commands.size(); i++) {
+      if (commands.get(i).isUrgent()) {
+        return true;
+      }
+    }
+    return false;
   }
 
   private void await(QueuedCommand command) {

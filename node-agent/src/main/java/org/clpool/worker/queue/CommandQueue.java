@@ -88,7 +88,9 @@ public final class CommandQueue extends Resource {
         for (QueuedCommand command = poll(); command != null; command = poll()) {
           execute(command);
         }
-        batch.settle();
+        if (!batch.awaitMore()) {
+          batch.settle();
+        }
       } while (!stopIfIdle());
       release();
     } catch (RuntimeException | Error e) {
