@@ -112,7 +112,8 @@ TEST(a_binary_runs_in_a_later_process) {
   EQUAL(run_child("run_saved_binary"), 0);
 }
 
-TEST(a_binary_can_be_built_twice) {
+// PoCL 3.1 aborts.
+POOL_TEST(a_binary_can_be_built_twice) {
   size_t size;
   const uint8_t *binary = binary_of(built(answer_source, "-D VALUE=42"), &size);
   cl_program program = load(binary, size);
