@@ -11,6 +11,7 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 import org.clpool.proto.Address;
 import org.clpool.proto.BrokerConnection;
 import org.clpool.proto.FromAgent;
@@ -41,6 +42,7 @@ final class BrokerLink implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(BrokerLink.class);
   private static final Duration REGISTER_TIMEOUT = Duration.ofSeconds(10);
   private static final Duration REDIAL_PAUSE = Duration.ofMillis(500);
+  private static final Duration LEAVE_TIMEOUT = Duration.ofSeconds(2);
   private static final int MISSED_HEARTBEATS = 5;
 
   /** Paces the heartbeats that changes ask for, which a worker can cause at will. */
@@ -53,6 +55,7 @@ final class BrokerLink implements AutoCloseable {
   private final Token token;
   private final BlockingQueue<Boolean> news = new ArrayBlockingQueue<>(1);
   private final CompletableFuture<Void> joined = new CompletableFuture<>();
+  private final CompletableFuture<Void> ended = new CompletableFuture<>();
   private volatile @Nullable BrokerConnection connection;
   private volatile boolean closed;
   private String lastComplaint = "";
@@ -76,14 +79,22 @@ final class BrokerLink implements AutoCloseable {
     news.offer(true);
   }
 
-  /** Sends a last heartbeat, so that the broker knows that the node has left and not failed. */
-  void leave(Heartbeat last) {
+  /**
+   * Sends a last heartbeat, so that the broker knows that the node has left and not failed. It
+   * waits for the broker to hang up: one that wrote to a closed connection would read no further.
+   */
+  void leave(Supplier<Heartbeat> last) {
     BrokerConnection open = connection;
-    closed = true;
+    if (open == null || !joined.isDone()) {
+      return;
+    }
     try {
-      if (open != null && joined.isDone()) {
-        open.send(FromAgent.newBuilder().setHeartbeat(last).build());
+      synchronized (this) {
+        closed = true;
+        send(open, last.get());
+        open.stopSending();
       }
+      ended.completeOnTimeout(null, LEAVE_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS).join();
     } catch (IOException e) {
       LOG.debug("the broker missed the last heartbeat: {}", e.getMessage());
     }
@@ -118,12 +129,16 @@ final class BrokerLink implements AutoCloseable {
       } catch (IOException | RejectedExecutionException e) {
         complain("lost the broker: " + UserException.describe(e));
       }
+      if (closed) {
+        break;
+      }
       try {
         Thread.sleep(REDIAL_PAUSE.toMillis());
       } catch (InterruptedException e) {
         return;
       }
     }
+    ended.complete(null);
   }
 
   private void serve(BrokerConnection open, Register register, Node node) throws IOException {
@@ -140,8 +155,11 @@ final class BrokerLink implements AutoCloseable {
     Duration period = Duration.ofMillis(Math.max(1, first.getRegistered().getHeartbeatMs()));
     Thread heart = daemon(() -> beat(open, node, period), "heartbeat");
     try {
-      while (!closed) {
-        node.received(receive(open, period.multipliedBy(MISSED_HEARTBEATS)));
+      while (true) {
+        ToAgent order = receive(open, period.multipliedBy(MISSED_HEARTBEATS));
+        if (!closed) {
+          node.received(order);
+        }
       }
     } finally {
       heart.interrupt();
@@ -152,12 +170,20 @@ final class BrokerLink implements AutoCloseable {
     try {
       while (!closed) {
         news.poll(period.toMillis(), TimeUnit.MILLISECONDS);
-        open.send(FromAgent.newBuilder().setHeartbeat(node.heartbeat()).build());
+        synchronized (this) {
+          if (!closed) {
+            send(open, node.heartbeat());
+          }
+        }
         Thread.sleep(MIN_HEARTBEAT_GAP_MILLIS);
       }
     } catch (IOException | InterruptedException | RejectedExecutionException over) {
       open.close();
     }
+  }
+
+  private static void send(BrokerConnection open, Heartbeat heartbeat) throws IOException {
+    open.send(FromAgent.newBuilder().setHeartbeat(heartbeat).build());
   }
 
   private static ToAgent receive(BrokerConnection open, Duration timeout) throws IOException {

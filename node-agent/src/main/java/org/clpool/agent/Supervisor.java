@@ -104,7 +104,7 @@ final class Supervisor implements AutoCloseable {
       CompletableFuture<Void> drained = drain();
       loop.execute(() -> table.endAll("node " + config.name + " was shut down"));
       drained.completeOnTimeout(null, FAREWELL.toMillis(), TimeUnit.MILLISECONDS).join();
-      broker.leave(onLoop(table::heartbeat));
+      broker.leave(() -> onLoop(table::heartbeat));
       sessions = null;
     }
     broker.close();

@@ -111,6 +111,15 @@ final class BlockingLink {
         });
   }
 
+  /** Under TLS too, this ends the bare stream. */
+  synchronized void stopSending() throws IOException {
+    if (socket instanceof SocketChannel channel) {
+      channel.shutdownOutput();
+    } else {
+      ((Socket) socket).shutdownOutput();
+    }
+  }
+
   byte[] receive(Duration timeout) throws IOException {
     return within(timeout, () -> Frames.read(in, MAX_MESSAGE_BYTES));
   }

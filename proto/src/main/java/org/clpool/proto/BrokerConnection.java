@@ -130,6 +130,11 @@ public final class BrokerConnection implements AutoCloseable {
     link.send(message);
   }
 
+  /** The broker closes the connection once it has read all that was sent. */
+  public void stopSending() throws IOException {
+    link.stopSending();
+  }
+
   /** Waits for the next message. The connection is closed if the time runs out. */
   public <T> T receive(Parser<T> parser, Duration timeout) throws IOException {
     return parser.parseFrom(link.receive(timeout));

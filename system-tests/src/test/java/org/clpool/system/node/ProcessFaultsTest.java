@@ -54,6 +54,21 @@ final class ProcessFaultsTest {
   }
 
   @Test
+  void aNodeLeavesInOrderWhetherOrNotTheBrokerAnswers() {
+    Server first = agent("node1").start();
+    Server second = agent("node2").start();
+    Child broker = pool.broker().process();
+
+    first.stop().succeeded();
+    broker.awaitThat(
+        "it knows why the node is gone", () -> broker.err().contains("node1 has left"));
+
+    broker.signal("STOP");
+    second.stop().succeeded();
+    broker.signal("CONT");
+  }
+
+  @Test
   void aDeadClientFreesItsWorkerAndItsExclusiveLease() {
     Server node = agent("node1").start();
     Puppet holder = new Puppet(puppet().env("CLPOOL_EXCLUSIVE", 1)).does("hold 0 64");
