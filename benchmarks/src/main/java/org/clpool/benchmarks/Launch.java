@@ -20,6 +20,7 @@ import org.openjdk.jmh.annotations.TearDown;
 @State(Scope.Thread)
 public class Launch {
   private static final int BYTES = 4096;
+  private static final int BURST = 16;
   private static final int STREAMED = 1000;
 
   private final Rig rig = Rig.INSTANCE;
@@ -42,13 +43,17 @@ public class Launch {
     rig.launchAndWait(0);
   }
 
+  /** Shows a fixed cost per wait that one launch does not incur, and that a long stream hides. */
+  @Benchmark
+  @OperationsPerInvocation(BURST)
+  public void burst() {
+    launchAndFinish(BURST);
+  }
+
   @Benchmark
   @OperationsPerInvocation(STREAMED)
   public void streamed() {
-    for (int i = 0; i < STREAMED; i++) {
-      rig.launch(0);
-    }
-    clFinish(queue);
+    launchAndFinish(STREAMED);
   }
 
   /** Create, write, launch, read, release. */
@@ -60,5 +65,12 @@ public class Launch {
     rig.launch(0);
     clEnqueueReadBuffer(queue, fresh, true, 0, BYTES, host, 0, null, null);
     clReleaseMemObject(fresh);
+  }
+
+  private void launchAndFinish(int launches) {
+    for (int i = 0; i < launches; i++) {
+      rig.launch(0);
+    }
+    clFinish(queue);
   }
 }

@@ -2,7 +2,6 @@ package org.clpool.worker.queue;
 
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.BooleanSupplier;
 import org.clpool.proto.Done;
 import org.clpool.proto.ToShim;
 import org.clpool.worker.driver.ClException;
@@ -30,7 +29,6 @@ final class Batch {
   private final List<QueuedCommand> commands = new ArrayList<>();
   private final List<Frame> frames = new ArrayList<>();
   private final DeviceWait deviceWait;
-  private final BooleanSupplier hasMore;
   private @Nullable NativeQueue handle;
 
   /** How many of the commands have been reported. */
@@ -48,7 +46,6 @@ final class Batch {
     this.profiling = profiling;
     this.session = session;
     deviceWait = new DeviceWait(queue.device());
-    hasMore = queue::hasPending;
   }
 
   /**
@@ -104,21 +101,21 @@ final class Batch {
   }
 
   /**
-   * Polls for the next part of a long stream whose end nobody awaits yet, as a wait for the device
-   * between two parts would leave it idle. Returns whether that has come.
+   * Polls for the next part of a long stream while the device works on this one, as a sleep between
+   * two parts would leave it idle. Returns whether that has come. The device's end stops the poll,
+   * because the worker is not told when the program waits in clFinish.
    */
   boolean awaitMore() {
     if (commands.size() <= FEW_COMMANDS || session.limitsKernelTime() || anyIsUrgent()) {
       return false;
     }
-    try {
-      handle().flush();
-    } catch (ClException e) {
-      // The wait for the device tells what became of the commands.
+    QueuedCommand last = commands.get(commands.size() - 1);
+    NativeEvent end = last.event;
+    if (!last.polled || end == null) {
       return false;
     }
-    long now = System.nanoTime();
-    return !Spin.isCrowded(now) && Spin.until(hasMore, now, session.spinNanos());
+    Spin.until(() -> queue.hasPending() || end.hasEnded(), System.nanoTime(), session.spinNanos());
+    return queue.hasPending();
   }
 
   /** Reports all before the command, and then its failure. */
