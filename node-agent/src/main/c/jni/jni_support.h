@@ -11,6 +11,12 @@
   JNIEXPORT type JNICALL Java_org_clpool_worker_os_Native_##name(                                \
       __attribute__((unused)) JNIEnv *env, __attribute__((unused)) jclass owner, __VA_ARGS__)
 
+/* One that has no parameters. */
+#define PLAIN_NATIVE(type, name)                                                    \
+  JNIEXPORT type JNICALL Java_org_clpool_worker_os_Native_##name(JNIEnv *, jclass); \
+  JNIEXPORT type JNICALL Java_org_clpool_worker_os_Native_##name(                   \
+      __attribute__((unused)) JNIEnv *env, __attribute__((unused)) jclass owner)
+
 static inline void *pointer(jlong address) {
   return (void *)(intptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
 }

@@ -102,6 +102,15 @@ public final class Native {
   /** If the keeper has made the worker batch work, lets this thread preempt others again. */
   public static native void leaveBatch();
 
+  /** How often this thread has given its core to another while it could have run on. */
+  static native long timesDisplaced();
+
+  /**
+   * Moves this process's batch threads that wait for this thread's core to another. Each keeps the
+   * cores that it may use. Two threads must not call at once.
+   */
+  static native void clearCore();
+
   /** The text of an errno. */
   public static native String describe(int error);
 

@@ -2,6 +2,7 @@ package org.clpool.worker.queue;
 
 import org.clpool.worker.device.Device;
 import org.clpool.worker.driver.NativeEvent;
+import org.clpool.worker.os.OwnCore;
 import org.clpool.worker.os.Spin;
 
 /**
@@ -13,6 +14,7 @@ final class DeviceWait {
   private static final long SHORT_NANOS = 200_000;
 
   private final boolean processor;
+  private final OwnCore core = new OwnCore();
   private int misses;
 
   DeviceWait(Device device) {
@@ -25,6 +27,7 @@ final class DeviceWait {
 
   /** Returns whether the command has ended. The queue must have been flushed. */
   boolean poll(NativeEvent event, long start, long spinNanos) {
+    core.beforePoll();
     return Spin.until(event::hasEnded, start, Math.min(spinNanos, SHORT_NANOS));
   }
 
