@@ -103,7 +103,8 @@ final class Batch {
   /**
    * Polls for the next part of a long stream while the device works on this one, as a sleep between
    * two parts would leave it idle. Returns whether that has come. The device's end stops the poll,
-   * because the worker is not told when the program waits in clFinish.
+   * because the worker is not told when the program waits in clFinish. So where that end is not
+   * polled, as on a GPU, nothing is.
    */
   boolean awaitMore() {
     if (commands.size() <= FEW_COMMANDS || session.limitsKernelTime() || anyIsUrgent()) {
@@ -185,8 +186,7 @@ final class Batch {
   private void await(QueuedCommand command) {
     NativeEvent event = command.event;
     long start = System.nanoTime();
-    boolean ended =
-        event != null && command.polled && deviceWait.poll(event, start, session.spinNanos());
+    boolean ended = event != null && command.polled && deviceWait.poll(event, session.spinNanos());
     if (deviceIsBusy && !ended) {
       session.freeSocket();
     }

@@ -26,9 +26,9 @@ final class DeviceWait {
   }
 
   /** Returns whether the command has ended. The queue must have been flushed. */
-  boolean poll(NativeEvent event, long start, long spinNanos) {
+  boolean poll(NativeEvent event, long spinNanos) {
     core.beforePoll();
-    return Spin.until(event::hasEnded, start, Math.min(spinNanos, SHORT_NANOS));
+    return Spin.until(event::hasEnded, System.nanoTime(), Math.min(spinNanos, SHORT_NANOS));
   }
 
   /** Tells of the end of a wait, polled or not. */
