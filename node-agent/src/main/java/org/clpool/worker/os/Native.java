@@ -107,9 +107,10 @@ public final class Native {
 
   /**
    * Moves this process's batch threads that wait for this thread's core to another. Each keeps the
-   * cores that it may use. Two threads must not call at once.
+   * cores that it may use. Callers take turns, or one could restore a mask that another had
+   * narrowed.
    */
-  static native void clearCore();
+  static synchronized native void clearCore();
 
   /** The text of an errno. */
   public static native String describe(int error);

@@ -29,13 +29,9 @@ public final class OwnCore {
     } else if (displaced - before < period / 2) {
       period = LEAST_POLLS;
     } else {
-      clear();
+      Native.clearCore();
       // The core may be shared with others, who cannot be moved.
       period = Math.min(2 * period, MOST_POLLS);
     }
-  }
-
-  private static synchronized void clear() {
-    Native.clearCore();
   }
 }
