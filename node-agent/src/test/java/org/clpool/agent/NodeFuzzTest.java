@@ -6,6 +6,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import org.clpool.agent.session.HandshakeFuzzer;
+import org.clpool.worker.codec.Agreement;
 import org.clpool.worker.link.FrameFuzzer;
 import org.clpool.worker.program.BuildInputFuzzer;
 import org.junit.jupiter.api.Timeout;
@@ -15,7 +16,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Runs Jazzer briefly, or for as many seconds as scripts/fuzz puts in "fuzz.seconds". */
 class NodeFuzzTest {
   @ParameterizedTest
-  @ValueSource(classes = {HandshakeFuzzer.class, FrameFuzzer.class, BuildInputFuzzer.class})
+  @ValueSource(
+      classes = {HandshakeFuzzer.class, FrameFuzzer.class, Agreement.class, BuildInputFuzzer.class})
   @Timeout(Integer.MAX_VALUE) // Jazzer has its own limits.
   void badInputIsOnlyRefused(Class<?> target) throws Exception {
     Path directory =

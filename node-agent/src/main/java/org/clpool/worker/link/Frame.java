@@ -1,6 +1,7 @@
 package org.clpool.worker.link;
 
 import org.clpool.proto.ToShim;
+import org.clpool.worker.codec.Replies;
 
 /** A frame on its way to the shim. It can be sent again until it is acknowledged. */
 public final class Frame {
@@ -17,13 +18,13 @@ public final class Frame {
   long sequence;
 
   private Frame(
-      ToShim message,
+      byte[] message,
       byte[] copied,
       long lent,
       int lentSize,
       boolean lentToSocket,
       int descriptor) {
-    this.message = message.toByteArray();
+    this.message = message;
     this.copiedPayload = copied;
     this.lentPayload = lent;
     this.lentSize = lentSize;
@@ -32,12 +33,17 @@ public final class Frame {
   }
 
   public static Frame of(ToShim message) {
-    return new Frame(message, NONE, 0, 0, false, -1);
+    return new Frame(message.toByteArray(), NONE, 0, 0, false, -1);
   }
 
-  /** The frame takes over the array. */
-  public static Frame withPayload(ToShim message, byte[] payload) {
-    return new Frame(message, payload, 0, 0, false, -1);
+  /** The Done of a command that ended well and was not timed. */
+  public static Frame done(long command) {
+    return new Frame(Replies.done(command), NONE, 0, 0, false, -1);
+  }
+
+  /** The whole of a read. The frame takes over the array. */
+  public static Frame data(long command, byte[] payload) {
+    return new Frame(Replies.data(command, payload.length), payload, 0, 0, false, -1);
   }
 
   /**
@@ -45,12 +51,12 @@ public final class Frame {
    * even copied into the kernel.
    */
   public static Frame lending(ToShim message, long address, int size, boolean toSocket) {
-    return new Frame(message, NONE, address, size, toSocket, -1);
+    return new Frame(message.toByteArray(), NONE, address, size, toSocket, -1);
   }
 
   /** The frame takes over the descriptor, and closes it once it has gone out. */
   public static Frame passing(ToShim message, int descriptor) {
-    return new Frame(message, NONE, 0, 0, false, descriptor);
+    return new Frame(message.toByteArray(), NONE, 0, 0, false, descriptor);
   }
 
   int heapBytes() {

@@ -14,6 +14,9 @@ import java.util.concurrent.atomic.AtomicLong;
 import org.clpool.proto.ToWorker;
 import org.clpool.worker.Limits;
 import org.clpool.worker.ProtocolViolation;
+import org.clpool.worker.codec.Incoming;
+import org.clpool.worker.codec.PlainCommand;
+import org.clpool.worker.codec.Shortcut;
 import org.clpool.worker.os.Native;
 import org.clpool.worker.os.Threads;
 import org.jspecify.annotations.Nullable;
@@ -36,7 +39,7 @@ public final class Inbox {
      * Takes one message, exactly once. If the frame has a payload, this must call {@link
      * #readPayload} before it changes anything: a frame that is cut short comes again.
      */
-    void handle(ToWorker message, int payloadSize) throws IOException;
+    void handle(Incoming message, int payloadSize) throws IOException;
   }
 
   private final Outbox outbox;
@@ -172,7 +175,7 @@ public final class Inbox {
     require(messageSize >= 0 && messageSize <= Limits.MESSAGE_BYTES, "a message is over 128 MiB");
     require(payloadSize >= 0 && payloadSize <= Limits.PAYLOAD_BYTES, "a payload is over 1 MiB");
     afterBulk = false;
-    ToWorker message = readMessage(messageSize);
+    Incoming message = readMessage(messageSize);
     long frameBytes = (long) Framed.HEADER_BYTES + messageSize + payloadSize;
     if (sequence == 0) {
       require(payloadSize == 0, "a frame with no sequence number has a payload");
@@ -187,18 +190,22 @@ public final class Inbox {
       require(payloadLeft == 0, "a message has a payload that it must not have");
       // A command's Done is its acknowledgement, and queues bound the bytes that wait for one.
       acknowledgeIfDue(
-          frameBytes - (message.hasCommand() ? payloadSize : 0),
-          message.getData().getAcknowledge());
+          frameBytes - (message instanceof PlainCommand ? payloadSize : 0),
+          message instanceof Incoming.Rare rare && rare.message().getData().getAcknowledge());
     }
     receivedBytes.addAndGet(frameBytes);
   }
 
-  private void handleUnnumbered(ToWorker message) {
-    switch (message.getKindCase()) {
+  private void handleUnnumbered(Incoming message) {
+    if (!(message instanceof Incoming.Rare rare)) {
+      throw new ProtocolViolation("a command, a new buffer or a release has no sequence number");
+    }
+    ToWorker.KindCase kind = rare.message().getKindCase();
+    switch (kind) {
       case PING -> owe(true);
       case LEAVING -> leaving = true;
       case KIND_NOT_SET -> {}
-      default -> throw new ProtocolViolation(message.getKindCase() + " has no sequence number");
+      default -> throw new ProtocolViolation(kind + " has no sequence number");
     }
   }
 
@@ -216,7 +223,7 @@ public final class Inbox {
     defer(flush);
   }
 
-  private ToWorker readMessage(int size) throws IOException {
+  private Incoming readMessage(int size) throws IOException {
     byte[] bytes = size <= smallMessage.length ? smallMessage : new byte[size];
     for (int done = 0; done < size; ) {
       need(1);
@@ -225,6 +232,11 @@ public final class Inbox {
       start += count;
       done += count;
     }
+    Incoming usual = Shortcut.decode(bytes, size);
+    return usual != null ? usual : Incoming.of(parse(bytes, size));
+  }
+
+  private ToWorker parse(byte[] bytes, int size) {
     try {
       if (size <= smallMessage.length) {
         return ToWorker.parser().parseFrom(bytes, 0, size);

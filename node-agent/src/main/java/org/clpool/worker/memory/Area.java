@@ -1,7 +1,7 @@
 package org.clpool.worker.memory;
 
 import java.util.List;
-import org.clpool.proto.Region;
+import org.clpool.worker.codec.PlainRegion;
 import org.clpool.worker.driver.Box;
 import org.clpool.worker.driver.NativeEvent;
 import org.clpool.worker.driver.NativeMemory;
@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 /** A region that has been checked to lie within its buffer or image. It holds no reference. */
 public record Area(Memory memory, Box box) {
   /** Throws a protocol violation unless the region fits. */
-  public static Area of(Memory memory, Region region) {
+  public static Area of(Memory memory, PlainRegion region) {
     return new Area(memory, memory.check(region));
   }
 

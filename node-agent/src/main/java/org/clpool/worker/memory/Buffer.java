@@ -1,7 +1,7 @@
 package org.clpool.worker.memory;
 
-import org.clpool.proto.Region;
 import org.clpool.worker.ProtocolViolation;
+import org.clpool.worker.codec.PlainRegion;
 import org.clpool.worker.device.Device;
 import org.clpool.worker.driver.Box;
 import org.clpool.worker.driver.Cl;
@@ -78,7 +78,7 @@ public final class Buffer extends Memory {
   }
 
   @Override
-  Box check(Region region) {
+  Box check(PlainRegion region) {
     return Regions.inBuffer(region, size);
   }
 

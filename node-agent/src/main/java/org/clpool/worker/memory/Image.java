@@ -3,8 +3,8 @@ package org.clpool.worker.memory;
 import static org.clpool.worker.ProtocolViolation.require;
 
 import org.clpool.proto.CreateImage;
-import org.clpool.proto.Region;
 import org.clpool.worker.ProtocolViolation;
+import org.clpool.worker.codec.PlainRegion;
 import org.clpool.worker.device.Device;
 import org.clpool.worker.device.Pixels;
 import org.clpool.worker.driver.Box;
@@ -66,7 +66,7 @@ public final class Image extends Memory {
   }
 
   @Override
-  Box check(Region region) {
+  Box check(PlainRegion region) {
     return Regions.inImage(region, whole);
   }
 

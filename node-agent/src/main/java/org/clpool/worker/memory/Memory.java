@@ -1,7 +1,7 @@
 package org.clpool.worker.memory;
 
-import org.clpool.proto.Region;
 import org.clpool.worker.ProtocolViolation;
+import org.clpool.worker.codec.PlainRegion;
 import org.clpool.worker.device.Device;
 import org.clpool.worker.driver.Box;
 import org.clpool.worker.driver.Cl;
@@ -36,7 +36,7 @@ public abstract class Memory extends Resource {
   abstract int elementBytes();
 
   /** The box that the region names, or a protocol violation. */
-  abstract Box check(Region region);
+  abstract Box check(PlainRegion region);
 
   /** The bytes that count against the tenant's limit. */
   abstract long ownBytes();

@@ -2,46 +2,39 @@ package org.clpool.worker.memory;
 
 import static org.clpool.worker.ProtocolViolation.require;
 
-import org.clpool.proto.Region;
 import org.clpool.worker.ProtocolViolation;
+import org.clpool.worker.codec.PlainRegion;
 import org.clpool.worker.driver.Box;
 
 /** Checks the shim's regions. Their numbers are unsigned, so here a negative one is too large. */
 final class Regions {
   private Regions() {}
 
-  static Box inBuffer(Region region, long size) {
+  static Box inBuffer(PlainRegion region, long size) {
     requireExtent(region);
-    require(region.getY() == 0 && region.getZ() == 0, "a buffer's region has a y or a z");
-    long width = region.getWidth();
-    long height = region.getHeight();
-    long depth = region.getDepth();
-    long rowPitch = height == 1 ? 0 : region.getRowPitch();
-    long slicePitch = depth == 1 ? 0 : region.getSlicePitch();
+    require(region.y() == 0 && region.z() == 0, "a buffer's region has a y or a z");
+    long width = region.width();
+    long height = region.height();
+    long depth = region.depth();
+    long rowPitch = height == 1 ? 0 : region.rowPitch();
+    long slicePitch = depth == 1 ? 0 : region.slicePitch();
     long span = span(span(width, height, rowPitch), depth, slicePitch);
-    require(fits(region.getX(), span, size), "a region lies outside its buffer");
+    require(fits(region.x(), span, size), "a region lies outside its buffer");
     // Slices of one row each are rows, and then every box but a plain range has a row pitch.
     return height == 1
-        ? new Box(region.getX(), 0, 0, width, depth, 1, slicePitch, 0)
-        : new Box(region.getX(), 0, 0, width, height, depth, rowPitch, slicePitch);
+        ? new Box(region.x(), 0, 0, width, depth, 1, slicePitch, 0)
+        : new Box(region.x(), 0, 0, width, height, depth, rowPitch, slicePitch);
   }
 
-  static Box inImage(Region region, Box whole) {
+  static Box inImage(PlainRegion region, Box whole) {
     requireExtent(region);
     require(
-        fits(region.getX(), region.getWidth(), whole.width())
-            && fits(region.getY(), region.getHeight(), whole.height())
-            && fits(region.getZ(), region.getDepth(), whole.depth()),
+        fits(region.x(), region.width(), whole.width())
+            && fits(region.y(), region.height(), whole.height())
+            && fits(region.z(), region.depth(), whole.depth()),
         "a region lies outside its image");
     return new Box(
-        region.getX(),
-        region.getY(),
-        region.getZ(),
-        region.getWidth(),
-        region.getHeight(),
-        region.getDepth(),
-        0,
-        0);
+        region.x(), region.y(), region.z(), region.width(), region.height(), region.depth(), 0, 0);
   }
 
   static boolean fits(long offset, long size, long limit) {
@@ -58,9 +51,9 @@ final class Regions {
     }
   }
 
-  private static void requireExtent(Region region) {
+  private static void requireExtent(PlainRegion region) {
     require(
-        region.getWidth() > 0 && region.getHeight() > 0 && region.getDepth() > 0,
+        region.width() > 0 && region.height() > 0 && region.depth() > 0,
         "a region is empty or too large");
   }
 }

@@ -1,8 +1,8 @@
 package org.clpool.worker.memory;
 
 import org.clpool.proto.CreateSubBuffer;
-import org.clpool.proto.Region;
 import org.clpool.worker.ProtocolViolation;
+import org.clpool.worker.codec.PlainRegion;
 import org.clpool.worker.driver.Box;
 import org.clpool.worker.driver.NativeMemory;
 
@@ -41,7 +41,7 @@ public final class SubBuffer extends Memory {
   }
 
   @Override
-  Box check(Region region) {
+  Box check(PlainRegion region) {
     throw new ProtocolViolation("a region names a sub-buffer");
   }
 

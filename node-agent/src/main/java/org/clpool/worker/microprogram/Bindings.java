@@ -10,6 +10,8 @@ import org.clpool.proto.MicroStep;
 import org.clpool.proto.Parameter;
 import org.clpool.worker.Limits;
 import org.clpool.worker.ProtocolViolation;
+import org.clpool.worker.codec.PlainLaunch;
+import org.clpool.worker.codec.PlainLaunch.PlainArgument;
 import org.clpool.worker.device.Device;
 import org.clpool.worker.memory.Image;
 import org.clpool.worker.memory.Memory;
@@ -28,10 +30,10 @@ final class Bindings {
     final @Nullable Object[] arguments;
     final long fixedLocalBytes;
 
-    private Call(Kernel kernel, Launch launch) {
+    private Call(Kernel kernel, PlainLaunch launch) {
       this.kernel = kernel;
       fixedLocalBytes = kernel.localBytes(launch);
-      arguments = new Object[launch.getArgumentsCount()];
+      arguments = new Object[launch.arguments().size()];
     }
   }
 
@@ -70,25 +72,26 @@ final class Bindings {
   }
 
   private Call bind(MicroStep step, Checker checker) {
-    Launch launch;
+    PlainLaunch launch;
     try {
-      launch = Launch.parseFrom(step.getLaunch());
+      launch = PlainLaunch.of(Launch.parseFrom(step.getLaunch()));
     } catch (InvalidProtocolBufferException e) {
       throw new ProtocolViolation("a micro-program's launch cannot be decoded: " + e.getMessage());
     }
-    Kernel kernel = retain(launch.getProgram(), Program.class).kernel(launch.getKernel());
+    Kernel kernel = retain(launch.program(), Program.class).kernel(launch.kernel());
     Call call = new Call(kernel, launch);
     checker.require(step.getOperandsCount() == Checker.ARGUMENTS + call.arguments.length);
     for (int i = 0; i < call.arguments.length; i++) {
       Parameter.Kind kind = kernel.kind(i);
       checker.checkArgument(i, kind);
-      checker.require(launch.getArguments(i).getValue().size() <= Limits.ARGUMENT_BYTES);
-      long id = launch.getArguments(i).getObject();
+      PlainArgument argument = launch.arguments().get(i);
+      checker.require(argument.value().size() <= Limits.ARGUMENT_BYTES);
+      long id = argument.object();
       call.arguments[i] =
           switch (kind) {
-            case KIND_VALUE -> launch.getArguments(i).getValue();
+            case KIND_VALUE -> argument.value();
             case KIND_BUFFER -> id == 0 ? Kernel.NULL_BUFFER : retainBuffer(id);
-            case KIND_LOCAL -> Long.valueOf(launch.getArguments(i).getLocalSize());
+            case KIND_LOCAL -> Long.valueOf(argument.localSize());
             case KIND_IMAGE -> retain(id, Image.class);
             case KIND_SAMPLER -> retain(id, Sampler.class);
             default -> null;

@@ -6,6 +6,7 @@ import org.clpool.proto.PeerPart;
 import org.clpool.proto.PeerRequest;
 import org.clpool.worker.Limits;
 import org.clpool.worker.ProtocolViolation;
+import org.clpool.worker.codec.PlainRegion;
 import org.clpool.worker.device.Device;
 import org.clpool.worker.driver.Cl;
 import org.clpool.worker.driver.ClException;
@@ -57,7 +58,7 @@ final class PullServer {
       throw new IOException("a peer asked for memory that is not known yet");
     }
     try {
-      Area source = Area.of(memory, request.getSource());
+      Area source = Area.of(memory, PlainRegion.of(request.getSource()));
       ProtocolViolation.require(
           source.bytes() == request.getSize(), "a pull's two regions differ in size");
       send(source);

@@ -5,11 +5,11 @@ import java.nio.charset.StandardCharsets;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import org.clpool.proto.KernelInfo;
-import org.clpool.proto.Launch;
 import org.clpool.proto.Parameter;
 import org.clpool.proto.Property;
 import org.clpool.worker.Limits;
 import org.clpool.worker.ProtocolViolation;
+import org.clpool.worker.codec.PlainLaunch;
 import org.clpool.worker.driver.Cl;
 import org.clpool.worker.driver.ClException;
 import org.clpool.worker.driver.NativeEvent;
@@ -74,13 +74,13 @@ public final class Kernel {
   }
 
   /** Checks that the launch has every argument, and returns the local memory that it needs. */
-  public long localBytes(Launch launch) {
+  public long localBytes(PlainLaunch launch) {
     ProtocolViolation.require(
-        launch.getArgumentsCount() == kinds.length, "a launch has the wrong number of arguments");
+        launch.arguments().size() == kinds.length, "a launch has the wrong number of arguments");
     long bytes = localMemoryBytes;
     for (int i = 0; i < kinds.length; i++) {
       if (kinds[i] == Parameter.Kind.KIND_LOCAL) {
-        long size = launch.getArguments(i).getLocalSize();
+        long size = launch.arguments().get(i).localSize();
         bytes += size < 0 ? MAX_LOCAL_BYTES : Math.min(size, MAX_LOCAL_BYTES);
       }
     }

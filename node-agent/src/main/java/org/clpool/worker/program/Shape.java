@@ -1,7 +1,7 @@
 package org.clpool.worker.program;
 
-import org.clpool.proto.Launch;
 import org.clpool.worker.ProtocolViolation;
+import org.clpool.worker.codec.PlainLaunch;
 import org.jspecify.annotations.Nullable;
 
 /** A launch's sizes, with one entry per dimension. */
@@ -10,28 +10,19 @@ public final class Shape {
   final long @Nullable [] offset;
   final long @Nullable [] local;
 
-  public Shape(Launch launch) {
-    int dimensions = launch.getGlobalSizeCount();
-    int offsets = launch.getGlobalOffsetCount();
-    int locals = launch.getLocalSizeCount();
+  public Shape(PlainLaunch launch) {
+    int dimensions = launch.globalSize().length;
+    int offsets = launch.globalOffset().length;
+    int locals = launch.localSize().length;
     ProtocolViolation.require(
         dimensions >= 1
             && dimensions <= 3
             && (offsets == 0 || offsets == dimensions)
             && (locals == 0 || locals == dimensions),
         "a launch has not one to three dimensions throughout");
-    global = new long[dimensions];
-    offset = offsets == 0 ? null : new long[dimensions];
-    local = locals == 0 ? null : new long[dimensions];
-    for (int i = 0; i < dimensions; i++) {
-      global[i] = launch.getGlobalSize(i);
-      if (offset != null) {
-        offset[i] = launch.getGlobalOffset(i);
-      }
-      if (local != null) {
-        local[i] = launch.getLocalSize(i);
-      }
-    }
+    global = launch.globalSize();
+    offset = offsets == 0 ? null : launch.globalOffset();
+    local = locals == 0 ? null : launch.localSize();
   }
 
   /** The arrays have one length, from 1 to 3. */

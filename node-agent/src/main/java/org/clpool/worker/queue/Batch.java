@@ -277,13 +277,16 @@ final class Batch {
   }
 
   private static Frame done(QueuedCommand command) {
-    Done.Builder done = Done.newBuilder().setCommand(command.id);
     ClException failure = command.failure;
+    if (failure == null && !command.profile) {
+      return Frame.done(command.id);
+    }
+    Done.Builder done = Done.newBuilder().setCommand(command.id);
     if (failure != null) {
       done.setStatus(failure.status())
           .setReason(failure.reason())
           .setPeerUnreachable(failure instanceof PeerUnreachable);
-    } else if (command.profile) {
+    } else {
       done.setStartNs(command.startNanos).setEndNs(command.endNanos);
     }
     return Frame.of(ToShim.newBuilder().setDone(done).build());

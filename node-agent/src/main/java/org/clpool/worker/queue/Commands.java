@@ -9,9 +9,12 @@ import java.util.concurrent.atomic.AtomicLong;
 import org.clpool.proto.Command;
 import org.clpool.proto.Data;
 import org.clpool.proto.Pull;
-import org.clpool.proto.Region;
 import org.clpool.worker.Limits;
 import org.clpool.worker.ProtocolViolation;
+import org.clpool.worker.codec.PlainCommand;
+import org.clpool.worker.codec.PlainLaunch;
+import org.clpool.worker.codec.PlainRegion;
+import org.clpool.worker.codec.Work;
 import org.clpool.worker.device.Device;
 import org.clpool.worker.link.Outbox;
 import org.clpool.worker.link.ShimLink;
@@ -74,10 +77,12 @@ public final class Commands {
   }
 
   /** Checks a command, and adds it to its queue. */
-  public void submit(Command message, int payloadSize) throws IOException {
-    CommandQueue queue = objects.get(message.getQueue(), CommandQueue.class);
-    require(!message.getProfile() || queue.isProfiling(), "a queue was made without profiling");
-    require(payloadSize == 0 || message.hasWrite(), "a command other than a write has a payload");
+  public void submit(PlainCommand message, int payloadSize) throws IOException {
+    CommandQueue queue = objects.get(message.queue(), CommandQueue.class);
+    require(!message.profile() || queue.isProfiling(), "a queue was made without profiling");
+    require(
+        payloadSize == 0 || message.work() instanceof Work.Write,
+        "a command other than a write has a payload");
     Operation operation = operation(message, queue, payloadSize);
     QueuedCommand command = new QueuedCommand(message, queue, operation, payloadSize);
     ledger.enter(command, message);
@@ -107,43 +112,47 @@ public final class Commands {
     return Math.max(plain, microprograms.longestKernelNanos());
   }
 
-  private Operation operation(Command message, CommandQueue queue, int payloadSize)
+  private Operation operation(PlainCommand message, CommandQueue queue, int payloadSize)
       throws IOException {
     Device device = queue.device();
-    return switch (message.getKindCase()) {
-      case LAUNCH -> {
-        launches.incrementAndGet();
-        yield new LaunchOperation(message.getLaunch(), device, objects);
-      }
-      case WRITE -> write(message, queue, payloadSize);
-      case READ -> read(message.getId(), own(message.getRead().getSource(), device));
-      case COPY ->
-          new CopyOperation(
-              area(message.getCopy().getSource()),
-              own(message.getCopy().getTarget(), device),
-              storage);
-      case FILL ->
-          new FillOperation(
-              own(message.getFill().getTarget(), device), message.getFill().getPattern());
+    Work work = message.work();
+    if (work instanceof PlainLaunch launch) {
+      launches.incrementAndGet();
+      return new LaunchOperation(launch, device, objects);
+    } else if (work instanceof Work.Write write) {
+      return write(message, own(write.target(), device), queue, payloadSize);
+    } else if (work instanceof Work.Read read) {
+      return read(message.id(), own(read.source(), device));
+    } else if (work instanceof Work.Copy copy) {
+      return new CopyOperation(area(copy.source()), own(copy.target(), device), storage);
+    } else if (work instanceof Work.Fill fill) {
+      return new FillOperation(own(fill.target(), device), fill.pattern());
+    } else if (work instanceof Work.Marker) {
+      return MarkerOperation.INSTANCE;
+    }
+    return rare(((Work.Rare) work).command(), device);
+  }
+
+  private Operation rare(Command command, Device device) {
+    return switch (command.getKindCase()) {
       case MICRO_RUN ->
           new MicroprogramOperation(
-              microprograms.admit(message.getId(), message.getMicroRun(), device), this);
-      case MARKER -> MarkerOperation.INSTANCE;
-      case PULL -> pull(message.getPull(), device);
-      case KIND_NOT_SET -> throw new ProtocolViolation("a command is of no known kind");
+              microprograms.admit(command.getId(), command.getMicroRun(), device), this);
+      case PULL -> pull(command.getPull(), device);
+      default -> throw new ProtocolViolation("a command is of no known kind");
     };
   }
 
-  private Operation write(Command message, CommandQueue queue, int payloadSize) throws IOException {
-    Area target = own(message.getWrite().getTarget(), queue.device());
+  private Operation write(PlainCommand message, Area target, CommandQueue queue, int payloadSize)
+      throws IOException {
     if (payloadSize == 0) {
-      return new BulkWrite(message.getId(), target, link.outbox());
+      return new BulkWrite(message.id(), target, link.outbox());
     }
     require(payloadSize == target.bytes(), "a write's payload is not its region's size");
     long address = target.directAddress();
     if (address != 0
-        && message.getNeedsCount() + message.getAfterCount() == 0
-        && !message.getProfile()
+        && message.needs().length + message.after().length == 0
+        && !message.profile()
         && queue.isIdle()) {
       // Its turn has come. A frame that is cut short comes again with the same bytes.
       link.inbox().readPayload(address);
@@ -160,14 +169,14 @@ public final class Commands {
 
   private Operation pull(Pull pull, Device device) {
     return new PullOperation(
-        peers.get(pull.getPeer()), pull.getSource(), own(pull.getTarget(), device));
+        peers.get(pull.getPeer()), pull.getSource(), own(PlainRegion.of(pull.getTarget()), device));
   }
 
-  private Area area(Region region) {
-    return Area.of(objects.get(region.getMemory(), Memory.class), region);
+  private Area area(PlainRegion region) {
+    return Area.of(objects.get(region.memory(), Memory.class), region);
   }
 
-  private Area own(Region region, Device device) {
+  private Area own(PlainRegion region, Device device) {
     Area area = area(region);
     require(area.memory().device().equals(device), "a command names memory of another device");
     return area;

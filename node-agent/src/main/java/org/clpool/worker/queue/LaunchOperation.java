@@ -3,9 +3,9 @@ package org.clpool.worker.queue;
 import static org.clpool.worker.ProtocolViolation.require;
 
 import com.google.protobuf.ByteString;
-import org.clpool.proto.Argument;
-import org.clpool.proto.Launch;
 import org.clpool.worker.Limits;
+import org.clpool.worker.codec.PlainLaunch;
+import org.clpool.worker.codec.PlainLaunch.PlainArgument;
 import org.clpool.worker.device.Device;
 import org.clpool.worker.driver.NativeEvent;
 import org.clpool.worker.driver.NativeQueue;
@@ -27,20 +27,20 @@ final class LaunchOperation implements Operation {
   private final long localBytes;
   private final @Nullable Object[] arguments;
 
-  LaunchOperation(Launch launch, Device device, ObjectTable objects) {
-    program = retained(objects.get(launch.getProgram(), Program.class), device);
-    kernel = program.kernel(launch.getKernel());
+  LaunchOperation(PlainLaunch launch, Device device, ObjectTable objects) {
+    program = retained(objects.get(launch.program(), Program.class), device);
+    kernel = program.kernel(launch.kernel());
     shape = new Shape(launch);
     localBytes = kernel.localBytes(launch);
-    arguments = new Object[launch.getArgumentsCount()];
+    arguments = new Object[launch.arguments().size()];
     for (int i = 0; i < arguments.length; i++) {
-      Argument argument = launch.getArguments(i);
-      long id = argument.getObject();
+      PlainArgument argument = launch.arguments().get(i);
+      long id = argument.object();
       arguments[i] =
           switch (kernel.kind(i)) {
-            case KIND_VALUE -> value(argument.getValue());
+            case KIND_VALUE -> value(argument.value());
             case KIND_BUFFER -> id == 0 ? Kernel.NULL_BUFFER : buffer(id, device, objects);
-            case KIND_LOCAL -> Long.valueOf(argument.getLocalSize());
+            case KIND_LOCAL -> Long.valueOf(argument.localSize());
             case KIND_IMAGE -> retained(objects.get(id, Image.class), device);
             case KIND_SAMPLER -> retained(objects.get(id, Sampler.class), device);
             default -> null;

@@ -1,13 +1,14 @@
 package org.clpool.worker.queue;
 
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import org.clpool.proto.Command;
 import org.clpool.worker.ProtocolViolation;
+import org.clpool.worker.codec.PlainCommand;
 import org.jspecify.annotations.Nullable;
 
 /** A session's unfinished commands, and its latest failures. Any thread may call. */
@@ -19,16 +20,16 @@ final class Ledger {
   private final Set<Long> failed = new LinkedHashSet<>();
 
   /** Enters a command, and ties it to the unfinished ones that it names. */
-  void enter(QueuedCommand command, Command message) {
-    if (message.getNeedsCount() > 0) {
-      command.needs = resolve(command, message.getNeedsList());
+  void enter(QueuedCommand command, PlainCommand message) {
+    if (message.needs().length > 0) {
+      command.needs = resolve(command, message.needs());
       synchronized (failed) {
         command.doomed =
-            !failed.isEmpty() && message.getNeedsList().stream().anyMatch(failed::contains);
+            !failed.isEmpty() && Arrays.stream(message.needs()).anyMatch(failed::contains);
       }
     }
-    if (message.getAfterCount() > 0) {
-      command.after = resolve(command, message.getAfterList());
+    if (message.after().length > 0) {
+      command.after = resolve(command, message.after());
     }
     ProtocolViolation.require(
         command.id != 0 && unfinished.putIfAbsent(command.id, command) == null,
@@ -52,9 +53,9 @@ final class Ledger {
     command.markEnded();
   }
 
-  private QueuedCommand[] resolve(QueuedCommand command, List<Long> ids) {
-    List<QueuedCommand> found = new ArrayList<>(ids.size());
-    for (Long id : ids) {
+  private QueuedCommand[] resolve(QueuedCommand command, long[] ids) {
+    List<QueuedCommand> found = new ArrayList<>(ids.length);
+    for (long id : ids) {
       QueuedCommand earlier = unfinished.get(id);
       if (earlier != null) {
         found.add(earlier);

@@ -1,6 +1,6 @@
 package org.clpool.worker.queue;
 
-import org.clpool.proto.Command;
+import org.clpool.worker.codec.PlainCommand;
 import org.clpool.worker.driver.ClException;
 import org.clpool.worker.driver.NativeEvent;
 import org.clpool.worker.os.Threads;
@@ -34,12 +34,12 @@ final class QueuedCommand {
   volatile @Nullable ClException failure;
   private volatile boolean ended;
 
-  QueuedCommand(Command command, CommandQueue queue, Operation operation, int inlineBytes) {
-    this.id = command.getId();
+  QueuedCommand(PlainCommand command, CommandQueue queue, Operation operation, int inlineBytes) {
+    this.id = command.id();
     this.queue = queue;
     this.operation = operation;
-    this.report = command.getReport();
-    this.profile = command.getProfile();
+    this.report = command.report();
+    this.profile = command.profile();
     this.inlineBytes = inlineBytes;
   }
 

@@ -1,8 +1,6 @@
 package org.clpool.worker.queue;
 
 import java.util.List;
-import org.clpool.proto.Data;
-import org.clpool.proto.ToShim;
 import org.clpool.worker.driver.NativeEvent;
 import org.clpool.worker.driver.NativeQueue;
 import org.clpool.worker.link.Frame;
@@ -32,7 +30,6 @@ final class SmallRead extends AreaOperation {
   public void addResults(List<Frame> frames) {
     byte[] payload = new byte[(int) area.bytes()];
     Native.copyOut(bytes, payload);
-    Data.Builder data = Data.newBuilder().setCommand(command).setSize(payload.length);
-    frames.add(Frame.withPayload(ToShim.newBuilder().setData(data).build(), payload));
+    frames.add(Frame.data(command, payload));
   }
 }

@@ -11,12 +11,12 @@ import java.util.function.Consumer;
 import java.util.function.IntFunction;
 import org.clpool.proto.Build;
 import org.clpool.proto.CheckArgument;
-import org.clpool.proto.Launch;
 import org.clpool.proto.Reply;
 import org.clpool.proto.Request;
 import org.clpool.proto.ToShim;
 import org.clpool.worker.Limits;
 import org.clpool.worker.ProtocolViolation;
+import org.clpool.worker.codec.PlainLaunch;
 import org.clpool.worker.device.Device;
 import org.clpool.worker.driver.ClException;
 import org.clpool.worker.link.Frame;
@@ -63,7 +63,7 @@ final class Requests {
         answer(id, List.of(program), reply -> reply.setBinary(program.binary()));
       }
       case CHECK_ARGUMENT -> checkArgument(id, request.getCheckArgument());
-      case CHECK_LAUNCH -> checkLaunch(id, request.getCheckLaunch().getLaunch());
+      case CHECK_LAUNCH -> checkLaunch(id, PlainLaunch.of(request.getCheckLaunch().getLaunch()));
       case SHARE_BUFFER -> {
         Buffer buffer = objects.get(request.getShareBuffer().getBuffer(), Buffer.class);
         answer(id, List.of(buffer), reply -> reply.setSegment(buffer.segment()));
@@ -117,8 +117,8 @@ final class Requests {
     answer(id, List.of(program), reply -> kernel.checkArgument(check.getIndex(), check.getSize()));
   }
 
-  private void checkLaunch(long id, Launch launch) {
-    Kernel kernel = objects.get(launch.getProgram(), Program.class).kernel(launch.getKernel());
+  private void checkLaunch(long id, PlainLaunch launch) {
+    Kernel kernel = objects.get(launch.program(), Program.class).kernel(launch.kernel());
     Shape shape = new Shape(launch);
     long localBytes = kernel.localBytes(launch);
     answer(id, List.of(), reply -> kernel.checkShape(shape, localBytes));

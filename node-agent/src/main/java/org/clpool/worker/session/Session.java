@@ -12,7 +12,6 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
 import org.clpool.proto.Assignment;
 import org.clpool.proto.Attachment;
-import org.clpool.proto.CreateBuffer;
 import org.clpool.proto.CreateImage;
 import org.clpool.proto.CreateQueue;
 import org.clpool.proto.CreateSampler;
@@ -27,6 +26,8 @@ import org.clpool.worker.Limits;
 import org.clpool.worker.ProtocolViolation;
 import org.clpool.worker.SessionEnded;
 import org.clpool.worker.Worker;
+import org.clpool.worker.codec.Incoming;
+import org.clpool.worker.codec.PlainCommand;
 import org.clpool.worker.device.Device;
 import org.clpool.worker.link.Frame;
 import org.clpool.worker.link.SessionTls;
@@ -164,12 +165,21 @@ public final class Session {
         assignment.getPrivateKey().toByteArray(), assignment.getCertificate().toByteArray());
   }
 
-  private void handle(ToWorker message, int payloadSize) throws IOException {
+  private void handle(Incoming message, int payloadSize) throws IOException {
+    if (message instanceof PlainCommand command) {
+      commands.submit(command, payloadSize);
+    } else if (message instanceof Incoming.Released released) {
+      release(released.id());
+    } else if (message instanceof Incoming.NewBuffer buffer) {
+      create(buffer);
+    } else {
+      handleRare(((Incoming.Rare) message).message(), payloadSize);
+    }
+  }
+
+  private void handleRare(ToWorker message, int payloadSize) throws IOException {
     switch (message.getKindCase()) {
-      case COMMAND -> commands.submit(message.getCommand(), payloadSize);
       case DATA -> commands.receive(message.getData(), payloadSize);
-      case RELEASE -> release(message.getRelease().getId());
-      case CREATE_BUFFER -> create(message.getCreateBuffer());
       case CREATE_SUB_BUFFER -> create(message.getCreateSubBuffer());
       case CREATE_IMAGE -> create(message.getCreateImage());
       case CREATE_SAMPLER -> create(message.getCreateSampler());
@@ -181,10 +191,9 @@ public final class Session {
     }
   }
 
-  private void create(CreateBuffer request) {
-    Device device = device(request.getDevice());
-    objects.add(
-        request.getId(), new Buffer(device, storage, request.getAccess(), request.getSize()));
+  private void create(Incoming.NewBuffer request) {
+    Device device = device(request.device());
+    objects.add(request.id(), new Buffer(device, storage, request.access(), request.size()));
   }
 
   private void create(CreateSubBuffer request) {

@@ -5,9 +5,11 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import org.clpool.proto.PeerRequest;
-import org.clpool.proto.ToWorker;
 import org.clpool.worker.Limits;
 import org.clpool.worker.ProtocolViolation;
+import org.clpool.worker.codec.Incoming;
+import org.clpool.worker.codec.PlainCommand;
+import org.clpool.worker.codec.Work;
 import org.clpool.worker.os.Native;
 
 /** Jazzer's target: a worker's frames from shims and peers, arriving in pieces of any size. */
@@ -75,10 +77,11 @@ public final class FrameFuzzer {
     long taken;
 
     @Override
-    public void handle(ToWorker message, int payloadSize) throws IOException {
+    public void handle(Incoming message, int payloadSize) throws IOException {
       if (payloadSize == 0) {
         taken++;
-      } else if (message.hasData() || message.getCommand().hasWrite()) {
+      } else if ((message instanceof Incoming.Rare rare && rare.message().hasData())
+          || (message instanceof PlainCommand command && command.work() instanceof Work.Write)) {
         inbox.readPayload(Native.address(PAYLOAD));
         taken++;
       }

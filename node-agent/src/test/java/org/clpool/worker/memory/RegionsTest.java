@@ -7,8 +7,8 @@ import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
-import org.clpool.proto.Region;
 import org.clpool.worker.ProtocolViolation;
+import org.clpool.worker.codec.PlainRegion;
 import org.clpool.worker.driver.Box;
 import org.junit.jupiter.api.Test;
 
@@ -24,7 +24,7 @@ class RegionsTest {
     long size = 1L << 40;
     int taken = 0;
     for (int i = 0; i < 50_000; i++) {
-      Region region = region(edge(), edge(), edge(), edge(), edge(), edge());
+      PlainRegion region = region(edge(), edge(), edge(), edge(), edge(), edge());
       Throwable refusal = catchThrowable(() -> Regions.inBuffer(region, size));
       if (fits(region, size)) {
         assertThat(refusal).as("%s", region).isNull();
@@ -45,7 +45,7 @@ class RegionsTest {
       int slicePitch = rowPitch * height + random.nextInt(3);
       int depth = 1 + random.nextInt(4);
       Box asked = new Box(random.nextInt(9), 0, 0, width, height, depth, rowPitch, slicePitch);
-      Region region = region(asked.x(), width, height, depth, rowPitch, slicePitch);
+      PlainRegion region = region(asked.x(), width, height, depth, rowPitch, slicePitch);
       checkPieces(Regions.inBuffer(region, 1000).collapsed(), asked, 0, 0);
     }
   }
@@ -80,19 +80,16 @@ class RegionsTest {
     return places;
   }
 
-  private static boolean fits(Region region, long size) {
-    BigInteger span = unsigned(region.getWidth());
-    long[][] steps = {
-      {region.getHeight(), region.getRowPitch()}, {region.getDepth(), region.getSlicePitch()}
-    };
+  private static boolean fits(PlainRegion region, long size) {
+    BigInteger span = unsigned(region.width());
+    long[][] steps = {{region.height(), region.rowPitch()}, {region.depth(), region.slicePitch()}};
     for (long[] step : steps) {
       if (step[0] == 0 || (step[0] != 1 && unsigned(step[1]).compareTo(span) < 0)) {
         return false;
       }
       span = span.add(unsigned(step[0] - 1).multiply(unsigned(step[1])));
     }
-    return region.getWidth() != 0
-        && span.add(unsigned(region.getX())).compareTo(unsigned(size)) <= 0;
+    return region.width() != 0 && span.add(unsigned(region.x())).compareTo(unsigned(size)) <= 0;
   }
 
   private static BigInteger unsigned(long number) {
@@ -103,14 +100,8 @@ class RegionsTest {
     return EDGES[random.nextInt(EDGES.length)];
   }
 
-  private static Region region(long x, long width, long height, long depth, long row, long slice) {
-    return Region.newBuilder()
-        .setX(x)
-        .setWidth(width)
-        .setHeight(height)
-        .setDepth(depth)
-        .setRowPitch(row)
-        .setSlicePitch(slice)
-        .build();
+  private static PlainRegion region(
+      long x, long width, long height, long depth, long row, long slice) {
+    return new PlainRegion(0, x, 0, 0, width, height, depth, row, slice);
   }
 }
