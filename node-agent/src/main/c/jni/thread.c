@@ -53,26 +53,40 @@ static bool waits_for(pid_t thread, int core) {
   return space != NULL && strtol(space, NULL, 10) == core;
 }
 
-/* The kernel remembers a mask that was asked for, and the thread would not follow a cpuset that
- * grows. So it asks for all cores, unless it had fewer than that gives. */
-static void restore(pid_t thread, const cpu_set_t *allowed) {
+static void allow_all(pid_t thread) {
   cpu_set_t all;
   memset(&all, 0xff, sizeof all);
-  if (sched_setaffinity(thread, sizeof all, &all) != 0 ||
-      sched_getaffinity(thread, sizeof all, &all) != 0 || !CPU_EQUAL(&all, allowed)) {
+  (void)sched_setaffinity(thread, sizeof all, &all);
+}
+
+/* The kernel remembers a mask that was asked for, and the thread would not follow a cpuset that
+ * grows. So it asks for all cores, unless it had fewer than the `widest` that this gives. */
+static void restore(pid_t thread, const cpu_set_t *allowed, const cpu_set_t *widest) {
+  if (CPU_EQUAL(allowed, widest)) {
+    allow_all(thread);
+  } else {
     (void)sched_setaffinity(thread, sizeof *allowed, allowed);
   }
 }
 
+/* Tried on the caller, because another thread could pass the wider mask on to one that it starts.
+ */
+static void find_widest(const cpu_set_t *own, cpu_set_t *widest) {
+  CPU_ZERO(widest);
+  allow_all(0);
+  (void)sched_getaffinity(0, sizeof *widest, widest);
+  restore(0, own, widest);
+}
+
 /* The kernel moves a runnable thread as soon as its core is forbidden, and has no cause to move it
- * back when the core is allowed again. */
-static void move_off(pid_t thread, int core) {
+ * back when the core is allowed again. What the thread starts in between has one core fewer. */
+static void move_off(pid_t thread, int core, const cpu_set_t *widest) {
   cpu_set_t allowed;
   if (sched_getaffinity(thread, sizeof allowed, &allowed) != 0) return;
   cpu_set_t others = allowed;
   CPU_CLR((size_t)core, &others);
   if (CPU_COUNT(&others) > 0 && sched_setaffinity(thread, sizeof others, &others) == 0) {
-    restore(thread, &allowed);
+    restore(thread, &allowed, widest);
   }
 }
 
@@ -83,12 +97,14 @@ PLAIN_NATIVE(void, clearCore) {
       sched_getaffinity(0, sizeof own, &own) != 0 || CPU_COUNT(&own) > MOST_CORES) {
     return;
   }
+  cpu_set_t widest;
+  find_widest(&own, &widest);
   DIR *threads = opendir("/proc/self/task");
   if (threads == NULL) return;
   for (const struct dirent *entry = readdir(threads); entry != NULL; entry = readdir(threads)) {
     pid_t thread = (pid_t)strtol(entry->d_name, NULL, 10);
     if (is_ours(thread) && sched_getscheduler(thread) == SCHED_BATCH && waits_for(thread, core)) {
-      move_off(thread, core);
+      move_off(thread, core, &widest);
     }
   }
   closedir(threads);

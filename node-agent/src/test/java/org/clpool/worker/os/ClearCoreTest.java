@@ -72,6 +72,13 @@ class ClearCoreTest {
     assertThat(allowedCores(thread)).containsExactly(Integer.parseInt(here));
   }
 
+  @Test
+  void aPinnedPollerStaysPinned() throws Exception {
+    String thread = poller.submit(ClearCoreTest::ownId).get();
+    assertThat(clearAndFind(thread)).isEqualTo(here);
+    assertThat(allowedCores(thread)).containsExactly(Integer.parseInt(here));
+  }
+
   private String clearAndFind(String thread) throws Exception {
     return poller
         .submit(
