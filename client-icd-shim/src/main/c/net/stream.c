@@ -245,6 +245,8 @@ void stream_expect(stream *self, size_t coming) {
   if (!self->tls && !self->is_unix) wake_mark_set(self->fd, &self->wake_mark, coming);
 }
 
+bool stream_is_gathering(const stream *self) { return self->wake_mark > 0; }
+
 int stream_take_descriptor(stream *self) {
   if (self->descriptor_count == 0) return -1;
   int fd = self->descriptors[self->first_descriptor];

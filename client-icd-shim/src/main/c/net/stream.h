@@ -40,6 +40,9 @@ ssize_t stream_lend(stream *self, const struct iovec *parts, int count);
 /* Lets poll wait for many bytes at once, until the next call. This many are sure to come. */
 void stream_expect(stream *self, size_t coming);
 
+/* Whether poll now waits for many bytes. */
+bool stream_is_gathering(const stream *self);
+
 /* Whether a receive may give bytes that poll does not know of. */
 bool stream_has_buffered(const stream *self);
 

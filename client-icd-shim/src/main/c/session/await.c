@@ -5,7 +5,6 @@
 #include "session/lock.h"
 #include "settings/settings.h"
 #include "util/os.h"
-#include "wire/wake_mark.h"
 
 #define DEFAULT_SPIN_NS (200 * NS_PER_US)
 #define CROWDED_YIELD_NS (1 * NS_PER_MS)
@@ -101,7 +100,7 @@ session *await_sole(const list *sessions, int64_t spin_until_ns) {
   }
   if (!sole || sole->busy || stream_is_unix(sole->stream)) return NULL;
   /* Only epoll lets a payload gather. Taking each packet as it comes slows the sender down. */
-  if (sole->inbox.payload_left >= WAKE_MARK_LEAST) return NULL;
+  if (stream_is_gathering(sole->stream)) return NULL;
   return may_spin(spin_until_ns) ? sole : NULL;
 }
 

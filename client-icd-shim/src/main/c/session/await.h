@@ -14,7 +14,7 @@ enum { MOST_EVENTS = 32 };
 int64_t await_spin_ns(void);
 
 /* The one session that news can be expected of, if it is still time to poll and its socket is the
- * place. Reading that at once spares a system call. Else NULL, as also amid a large payload. */
+ * place. Reading that at once spares a system call. NULL otherwise, and while a payload gathers. */
 session *await_sole(const list *sessions, int64_t spin_until_ns);
 
 /* Lets go of the lock, and of the core, between two polls. */

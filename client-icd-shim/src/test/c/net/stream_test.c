@@ -272,9 +272,11 @@ static void poll_waits_for_expected_bytes_and_no_others(void) {
   start_echo((char *[]){"cat", NULL});
   int fd = stream_fd(echo_link);
   stream_expect(echo_link, sizeof bytes);
+  EXPECT(stream_is_gathering(echo_link));
   EXPECT(stream_send(echo_link, &(struct iovec){bytes, 1}, 1) == 1);
   EXPECT(!os_wait_for(fd, POLLIN, os_now_ns() + 200 * NS_PER_MS));
   stream_expect(echo_link, 0);
+  EXPECT(!stream_is_gathering(echo_link));
   EXPECT(os_wait_for(fd, POLLIN, patiently()));
 
   stream_expect(echo_link, sizeof bytes);
