@@ -37,6 +37,7 @@ class ViolationTest {
         raw("over 128 MiB", "ffffffff00000000" + ZERO + ZERO),
         raw("over 1 MiB", "0000000001001000" + ZERO + ZERO),
         raw("out of sequence", ZERO + "6300000000000000" + ZERO),
+        raw("has no sequence number", "0200000000000000" + ZERO + ZERO + "1a00"),
         raw("never sent", ZERO + ZERO + "6300000000000000"),
         raw("cannot be decoded", "0100000000000000" + ZERO + ZERO + "ff"));
   }

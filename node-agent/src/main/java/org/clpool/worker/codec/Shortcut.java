@@ -18,8 +18,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Decodes the frequent messages as encoders write them: known fields, in order, each once. The
- * generated parser, which takes all others, is so large that it is out of the processor's caches
- * after each call of the kernel or the driver, and then costs as much as a launch.
+ * generated parser, which takes all others, goes through builders and much other code. Between
+ * calls of the kernel and the driver, that costs one or two microseconds a message.
  */
 public final class Shortcut {
   private static final Work MARKER = new Work.Marker();

@@ -139,7 +139,9 @@ public final class Commands {
           new MicroprogramOperation(
               microprograms.admit(command.getId(), command.getMicroRun(), device), this);
       case PULL -> pull(command.getPull(), device);
-      default -> throw new ProtocolViolation("a command is of no known kind");
+      case KIND_NOT_SET -> throw new ProtocolViolation("a command is of no known kind");
+      case LAUNCH, WRITE, READ, COPY, FILL, MARKER ->
+          throw new IllegalArgumentException(command.getKindCase() + " has a record of its own");
     };
   }
 

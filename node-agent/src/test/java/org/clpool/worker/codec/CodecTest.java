@@ -130,7 +130,10 @@ class CodecTest {
       case DOUBLE -> random.nextDouble();
       case BOOLEAN -> random.nextBoolean();
       case STRING -> Long.toString(number());
-      case ENUM -> field.getEnumType().getValues().get(0);
+      case ENUM -> {
+        var values = field.getEnumType().getValues();
+        yield values.get(random.nextInt(values.size()));
+      }
       case MESSAGE -> fill(parent.newBuilderForField(field));
       case BYTE_STRING -> {
         byte[] bytes = new byte[random.nextInt(random.nextBoolean() ? 9 : 300)];
