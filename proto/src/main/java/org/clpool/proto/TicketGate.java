@@ -1,9 +1,12 @@
 package org.clpool.proto;
 
 import com.google.protobuf.InvalidProtocolBufferException;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -66,10 +69,25 @@ public final class TicketGate {
     if (reason == null && ticket.getSerial() <= rosterSerial && !roster.contains(holder)) {
       reason = "job " + ticket.getJob() + " has ended, or its token was revoked";
     }
+    if (reason == null) {
+      reason = expiry(ticket).orElse(null);
+    }
     if (reason != null) {
       throw new RefusedException(Refusal.Reason.REASON_FORBIDDEN, reason);
     }
     return ticket;
+  }
+
+  /** What to tell the ticket's holder, once this host's clock has passed its expiry. */
+  public static Optional<String> expiry(Ticket ticket) {
+    long expiresMs = ticket.getExpiresMs();
+    if (expiresMs == 0 || System.currentTimeMillis() < expiresMs) {
+      return Optional.empty();
+    }
+    return Optional.of(
+        "the token of job %s expired at %s. Get a new one with `clpool token create`"
+            .formatted(
+                ticket.getJob(), Instant.ofEpochMilli(expiresMs).truncatedTo(ChronoUnit.SECONDS)));
   }
 
   /** How many sessions the ticket's tenant may have on this node, given those on others. */

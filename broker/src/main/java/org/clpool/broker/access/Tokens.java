@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.LongSupplier;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.clpool.broker.store.Journal;
 import org.clpool.broker.store.Records;
 import org.clpool.proto.CreateToken;
@@ -81,6 +82,16 @@ public final class Tokens {
     return token != null
         && (token.getInfo().getExpiresMs() == 0
             || wallClockMs.getAsLong() < token.getInfo().getExpiresMs());
+  }
+
+  /** When the first of these tokens expires, or zero if none does. */
+  public long firstExpiryMs(String... ids) {
+    return Stream.of(ids)
+        .map(id -> byId.getOrDefault(id, StoredToken.getDefaultInstance()))
+        .mapToLong(token -> token.getInfo().getExpiresMs())
+        .filter(expiresMs -> expiresMs != 0)
+        .min()
+        .orElse(0);
   }
 
   /** Oldest first, expired ones too. */

@@ -35,7 +35,7 @@ final class Leases {
     return plainDataLinks;
   }
 
-  Lease issue(Job job, Tenant tenant, String tokenId) {
+  Lease issue(Job job, Tenant tenant, String tokenId, long expiresMs) {
     Lease.Builder lease =
         Lease.newBuilder()
             .setJob(job.id())
@@ -47,6 +47,7 @@ final class Leases {
             .setJob(job.id())
             .setTenant(tenant.getName())
             .setTokenId(tokenId)
+            .setExpiresMs(expiresMs)
             .setSerial(++serial)
             .setExclusive(job.about.getExclusive())
             .setSessionLimit(tenant.getSessionLimit())

@@ -243,6 +243,8 @@ public final class Pool {
     if (!job.holders.contains(holder) || !tokens.isValid(holder.token().getId())) {
       throw jobs.gone(job.id(), job.about.getTenant());
     }
-    return leases.issue(job, tenants.get(job.about.getTenant()), holder.token().getId());
+    String tokenId = holder.token().getId();
+    long expiresMs = tokens.firstExpiryMs(tokenId, job.opener());
+    return leases.issue(job, tenants.get(job.about.getTenant()), tokenId, expiresMs);
   }
 }

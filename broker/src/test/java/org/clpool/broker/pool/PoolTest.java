@@ -203,6 +203,25 @@ class PoolTest implements Clock {
   }
 
   @Test
+  void aTicketExpiresWithItsOwnTokenOrItsOpeners() throws IOException {
+    new Agent("a", "gg");
+    TokenInfo lasting = token("default", 0);
+    TokenInfo brief = token("default", 5000);
+    TokenInfo longer = token("default", 9000);
+    Caller job = open(longer, shared(1));
+    assertThat(expiry(job)).isEqualTo(longer.getExpiresMs());
+    assertThat(expiry(join(brief, job))).isEqualTo(brief.getExpiresMs());
+    assertThat(expiry(join(lasting, job))).isEqualTo(longer.getExpiresMs());
+    assertThat(expiry(open(lasting, shared(1)))).isZero();
+    pool = restart();
+    assertThat(expiry(reclaim(job))).isEqualTo(longer.getExpiresMs());
+  }
+
+  private static long expiry(Caller job) throws IOException {
+    return Ticket.parseFrom(job.lease.join().getNodes(0).getTicket()).getExpiresMs();
+  }
+
+  @Test
   void aLeaseThatCannotBeStoredIsNotGranted() {
     new Agent("a", "g");
     store.full = true;

@@ -16,6 +16,7 @@ import org.clpool.proto.HostAnswer;
 import org.clpool.proto.HostRequest;
 import org.clpool.proto.SessionReport;
 import org.clpool.proto.Text;
+import org.clpool.proto.TicketGate;
 import org.clpool.proto.ToSupervisor;
 import org.clpool.proto.Usage;
 import org.jspecify.annotations.Nullable;
@@ -28,6 +29,7 @@ final class Session {
   /** How long a worker has to tell its shim why the session ends. */
   private static final long FAREWELL_MILLIS = 1000;
 
+  private static final long EXPIRY_MILLIS = 250;
   private static final int MAX_REASON_CHARS = 500;
   private static final int MAX_DIALS = 64;
 
@@ -88,6 +90,15 @@ final class Session {
   void start(Assignment assignment) {
     worker.reportTo(this::deliver);
     order(FromSupervisor.newBuilder().setAssignment(assignment), Link.NONE);
+    endAtExpiry();
+  }
+
+  /** Looks often, as a timer would not follow the clock when that is set or the host sleeps. */
+  private void endAtExpiry() {
+    TicketGate.expiry(credential.ticket()).ifPresent(this::end);
+    if (credential.ticket().getExpiresMs() != 0 && !isEnding()) {
+      var unused = context.loop().schedule(this::endAtExpiry, EXPIRY_MILLIS, TimeUnit.MILLISECONDS);
+    }
   }
 
   /** Gives the worker a copy of the socket. If it takes none now, the caller tries again. */
