@@ -20,7 +20,9 @@ TEST_OBJECTS := $(patsubst %.c,target/objects/sanitized/%.o,$(TEST_SOURCES) $(TE
 TEST_PROGRAMS := $(TEST_SOURCES:src/test/c/%.c=target/tests/%)
 CHOSEN_TESTS := $(filter $(if $(TESTS),$(TESTS:%=\%/%_test),%),$(TEST_PROGRAMS))
 
-PREPROCESS := $(LANGUAGE) -I$(SOURCE) -Isrc/main/include -I../proto/src/main/c -I$(GENERATED)
+VERSION := $(shell sed -n '0,/<version>/s:.*<version>\(.*\)</version>.*:\1:p' pom.xml)
+PREPROCESS := $(LANGUAGE) -DCLPOOL_VERSION=$(VERSION) \
+	-I$(SOURCE) -Isrc/main/include -I../proto/src/main/c -I$(GENERATED)
 COMPILE = $(CC) $(PREPROCESS) $(WARNINGS) -fPIC -fvisibility=hidden -MMD -MP -c $< -o $@
 # nodelete: the shim's threads and atexit callers outlive a loader's dlclose.
 SHARED := -shared -pthread $(HARDEN_LINK) -Wl,-z,nodelete,-z,defs,--exclude-libs,ALL \
@@ -45,6 +47,8 @@ target/objects/plain/%.o: %.c ../config/c.mk | $(MESSAGE_HEADERS)
 target/objects/sanitized/%.o: %.c ../config/c.mk | $(MESSAGE_HEADERS)
 	@mkdir -p $(@D)
 	$(COMPILE) $(SANITIZE) -Isrc/test/c
+
+$(filter %/core/identity.o,$(OBJECTS) $(SANITIZED_OBJECTS)): pom.xml
 
 # Changes when a source is added or removed, so that no deleted code stays linked.
 target/sources: FORCE

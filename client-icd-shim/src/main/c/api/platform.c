@@ -5,7 +5,9 @@
 
 #include "api/call.h"
 #include "api/microprogram.h"
+#include "core/identity.h"
 #include "fuse/group.h"
+#include "settings/settings.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 
@@ -19,13 +21,33 @@ cl_int clGetPlatformIDs(cl_uint num_entries, cl_platform_id *platforms, cl_uint 
   if (platforms ? num_entries == 0 : !num_platforms) {
     return REFUSE(CL_INVALID_VALUE, "there is no room for an answer");
   }
+  /* An empty platform might come first, and most programs take the first. */
+  if (!settings_get()->valid || settings_get()->brokers.count == 0) {
+    if (num_platforms) *num_platforms = 0;
+    return CL_PLATFORM_NOT_FOUND_KHR;
+  }
   if (platforms) platforms[0] = &the_platform;
   if (num_platforms) *num_platforms = 1;
   return CL_SUCCESS;
 }
 
-cl_int platform_get_info(cl_platform_id platform, cl_platform_info name, size_t room, void *value,
-                         size_t *size_ret) {
+static const char *chosen_name(void) {
+  return settings_get()->all.values[SETTING_PLATFORM_NAME].text;
+}
+
+static cl_int get_identity(const info_query *query, cl_platform_info name) {
+  identity self = identity_of(the_platform.lease);
+  if (name == CL_PLATFORM_NAME)
+    return info_string(query, chosen_name() ? chosen_name() : self.name);
+  if (name == CL_PLATFORM_VENDOR) return info_string(query, self.vendor);
+  if (name == CL_PLATFORM_VERSION) return info_string(query, self.version);
+  return INFO_VALUE(query, cl_version, self.numeric_version);
+}
+
+/* Asks no broker. Loaders call it by name as they start, and ocl-icd then reads the platform's name
+ * for its log, also in programs that never use the pool. */
+static cl_int get_known_info(cl_platform_id platform, cl_platform_info name, size_t room,
+                             void *value, size_t *size_ret) {
   call this_call __attribute__((cleanup(api_leave))) = {.name = "clGetPlatformInfo"};
   api_enter(&this_call);
   static const cl_name_version extensions[] = {
@@ -37,12 +59,10 @@ cl_int platform_get_info(cl_platform_id platform, cl_platform_info name, size_t 
     case CL_PLATFORM_PROFILE:
       return info_string(&query, "FULL_PROFILE");
     case CL_PLATFORM_VERSION:
-      return info_string(&query, "OpenCL 3.0 clpool");
     case CL_PLATFORM_NUMERIC_VERSION:
-      return INFO_VALUE(&query, cl_version, CL_MAKE_VERSION(3, 0, 0));
     case CL_PLATFORM_NAME:
     case CL_PLATFORM_VENDOR:
-      return info_string(&query, "clpool");
+      return get_identity(&query, name);
     case CL_PLATFORM_EXTENSIONS:
       return info_string(&query, "cl_khr_icd " CL_CLPOOL_MICROPROGRAM_EXTENSION_NAME);
     case CL_PLATFORM_EXTENSIONS_WITH_VERSION:
@@ -56,12 +76,26 @@ cl_int platform_get_info(cl_platform_id platform, cl_platform_info name, size_t 
   }
 }
 
+static bool depends_on_devices(cl_platform_info name) {
+  return name == CL_PLATFORM_VERSION || name == CL_PLATFORM_NUMERIC_VERSION ||
+         name == CL_PLATFORM_VENDOR || (name == CL_PLATFORM_NAME && !chosen_name());
+}
+
+cl_int platform_get_info(cl_platform_id platform, cl_platform_info name, size_t room, void *value,
+                         size_t *size_ret) {
+  /* An answer must not outgrow the size that this thread was just told. */
+  static _Thread_local cl_platform_info measured;
+  if (depends_on_devices(name) && !(value && name == measured)) platform_load_devices();
+  measured = value ? 0 : name;
+  return get_known_info(platform, name, room, value, size_ret);
+}
+
 void *platform_find_function(const char *name) {
   static const struct {
     const char *name;
     void (*function)(void);
   } functions[] = {{"clIcdGetPlatformIDsKHR", (void (*)(void))clGetPlatformIDs},
-                   {"clGetPlatformInfo", (void (*)(void))platform_get_info},
+                   {"clGetPlatformInfo", (void (*)(void))get_known_info},
                    CL_MICROPROGRAM_FUNCTIONS_CLPOOL(MICROPROGRAM_ENTRY)};
   void *found = NULL;
   for (size_t i = 0; name && i < sizeof functions / sizeof *functions; i++) {
@@ -88,8 +122,7 @@ EXPORTED void *clGetExtensionFunctionAddress(const char *func_name) {
 EXPORTED cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info param_name,
                                   size_t param_value_size, void *param_value,
                                   size_t *param_value_size_ret) {
-  return platform_get_info(platform, param_name, param_value_size, param_value,
-                           param_value_size_ret);
+  return get_known_info(platform, param_name, param_value_size, param_value, param_value_size_ret);
 }
 
 cl_int clUnloadPlatformCompiler(cl_platform_id platform) {

@@ -127,6 +127,7 @@ static bool add_devices(const Clpool__Lease *lease) {
     the_platform.devices[i] = new_device(lease, i, nodes);
     if (!the_platform.devices[i]) return false;
   }
+  the_platform.lease = lease;
   the_platform.device_count = (cl_uint)lease->n_devices;
   if (settings_get()->fuse) fuse_group_devices();
   return true;

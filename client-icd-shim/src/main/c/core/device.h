@@ -16,6 +16,8 @@ typedef struct {
 
 struct _cl_platform_id {
   object base;
+  /* NULL until there is one. */
+  const Clpool__Lease *lease;
   cl_device_id *devices;
   cl_uint device_count;
 };

@@ -19,6 +19,7 @@
   X(PER_RANK, SWITCH, "")                \
   X(FUSE, SWITCH, "")                    \
   X(FUSE_SPLIT, CHOICE, "auto|always")   \
+  X(PLATFORM_NAME, TEXT, "")             \
   X(TRANSPORT, CHOICE, "auto|tcp|shm")   \
   X(TLS, CHOICE, "auto|always")          \
   X(SPIN, DURATION, "")                  \

@@ -116,7 +116,8 @@ int main(int argc, char **argv) {
   CHECK(mkdtemp(scratch) && chdir(scratch) == 0);
   limit_time("start");
   open_device();
-  bool pooled = strcmp(TEXT(clGetPlatformInfo, platform, CL_PLATFORM_NAME), "clpool") == 0;
+  bool pooled =
+      strstr(TEXT(clGetPlatformInfo, platform, CL_PLATFORM_VERSION), " via clpool ") != NULL;
 
   int ran = 0;
   int failed = 0;

@@ -1,5 +1,5 @@
 // Uses all platforms that have a device at once, passing one word through each in turn, and prints
-// their names.
+// their versions.
 #include <stdio.h>
 
 #include "common/check.h"
@@ -23,9 +23,9 @@ int main(void) {
     OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, 4, &word, NO_EVENTS));
     EQUAL(word, before + 1);
 
-    char name[256];
-    OK(clGetPlatformInfo(platforms[i], CL_PLATFORM_NAME, sizeof name, name, NULL));
-    puts(name);
+    char version[1024];
+    OK(clGetPlatformInfo(platforms[i], CL_PLATFORM_VERSION, sizeof version, version, NULL));
+    puts(version);
   }
   return 0;
 }

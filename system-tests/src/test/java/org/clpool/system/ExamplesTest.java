@@ -50,7 +50,7 @@ class ExamplesTest {
 
     assertThat(out)
         .containsPattern("Number of platforms +1\n")
-        .containsPattern("Platform Name +clpool\n")
+        .containsPattern("Platform Version +OpenCL 3.0 PoCL .* via clpool [0-9.]+\n")
         .containsPattern("Number of devices +2\n")
         // clinfo prints a failed query as <function:line: what : error N>, or a size mismatch.
         .doesNotContainPattern("<[^>\n]*(error|mismatch)[^>\n]*>");

@@ -36,6 +36,7 @@ final class HostChecks {
     Map<String, String> withoutPool = new HashMap<>(environment);
     // With no broker in reach, a registered shim offers no device and starts no job.
     withoutPool.putAll(Map.of("CLPOOL_BROKER", "unix:/dev/null", "CLPOOL_LOG", "off"));
+    withoutPool.putAll(Map.of("CLPOOL_WAIT", "0", "CLPOOL_PLATFORM_NAME", "clpool"));
     withoutPool.remove("CLPOOL_JOB");
     Probe probe = Probe.run(withoutPool, 0);
     hasLoader = probe.status() != Probe.NO_LIBRARY;

@@ -21,6 +21,7 @@ public enum Setting {
   PER_RANK(Kind.SWITCH),
   FUSE(Kind.SWITCH),
   FUSE_SPLIT(Kind.CHOICE, "auto|always"),
+  PLATFORM_NAME(Kind.TEXT),
   TRANSPORT(Kind.CHOICE, "auto|tcp|shm"),
   TLS(Kind.CHOICE, "auto|always"),
   SPIN(Kind.DURATION),

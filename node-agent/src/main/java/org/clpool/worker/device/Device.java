@@ -156,6 +156,7 @@ public final class Device {
     DeviceDescription.Builder description =
         DeviceDescription.newBuilder()
             .addAllProperties(description().properties())
+            .addAllPlatform(driver.platformProperties())
             .setTakesAnyOffset(takesAnyOffset());
     if (info(Cl.DEVICE_IMAGE_SUPPORT).number() != 0) {
       for (long access : IMAGE_ACCESSES) {

@@ -1,9 +1,12 @@
 package org.clpool.worker.driver;
 
+import com.google.protobuf.ByteString;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import org.clpool.proto.Property;
 import org.jocl.CL;
 import org.jocl.cl_device_id;
 import org.jocl.cl_platform_id;
@@ -13,7 +16,8 @@ import org.slf4j.LoggerFactory;
 /** A device of the node's own ICD loader. */
 public final class NativeDevice {
   private static final Logger LOG = LoggerFactory.getLogger(NativeDevice.class);
-  private static final String OWN_PLATFORM = "clpool";
+  private static final int PLATFORM_ICD_SUFFIX = 0x0920;
+  private static final String OWN_SUFFIX = "CLPOOL";
   // JOCL's own constant is -1L, which rusticl refuses.
   private static final long ALL_TYPES = 0xFFFFFFFFL;
   private static final Pattern VERSION = Pattern.compile("OpenCL (\\d)\\.(\\d)");
@@ -22,9 +26,9 @@ public final class NativeDevice {
   final cl_device_id handle;
   private final String platformName;
 
-  private NativeDevice(cl_platform_id platform, String platformName, cl_device_id handle) {
+  private NativeDevice(cl_platform_id platform, cl_device_id handle) {
     this.platform = platform;
-    this.platformName = platformName;
+    this.platformName = info(platform, CL.CL_PLATFORM_NAME).text();
     this.handle = handle;
   }
 
@@ -32,11 +36,9 @@ public final class NativeDevice {
   public static List<NativeDevice> all() {
     List<NativeDevice> devices = new ArrayList<>();
     for (cl_platform_id platform : platforms()) {
-      String name =
-          Answer.of((n, v, r) -> CL.clGetPlatformInfo(platform, CL.CL_PLATFORM_NAME, n, v, r))
-              .text();
       int[] count = new int[1];
-      if (name.equals(OWN_PLATFORM)
+      // The pool takes the name of its devices' platform, and asks a broker for it.
+      if (info(platform, PLATFORM_ICD_SUFFIX).text().equals(OWN_SUFFIX)
           || CL.clGetDeviceIDs(platform, ALL_TYPES, 0, null, count) != Cl.SUCCESS
           || count[0] == 0) {
         continue;
@@ -44,7 +46,7 @@ public final class NativeDevice {
       cl_device_id[] handles = new cl_device_id[count[0]];
       if (CL.clGetDeviceIDs(platform, ALL_TYPES, handles.length, handles, null) == Cl.SUCCESS) {
         for (cl_device_id handle : handles) {
-          devices.add(new NativeDevice(platform, name, handle));
+          devices.add(new NativeDevice(platform, handle));
         }
       }
     }
@@ -63,6 +65,22 @@ public final class NativeDevice {
       LOG.warn("Cannot load OpenCL; install an ICD loader (ocl-icd-libopencl1): {}", e.toString());
     }
     return new cl_platform_id[0];
+  }
+
+  private static Answer info(cl_platform_id platform, int name) {
+    return Answer.of((n, v, r) -> CL.clGetPlatformInfo(platform, name, n, v, r));
+  }
+
+  /** The answers by which programs recognise its platform. */
+  public List<Property> platformProperties() {
+    return IntStream.of(CL.CL_PLATFORM_NAME, CL.CL_PLATFORM_VENDOR, CL.CL_PLATFORM_VERSION)
+        .mapToObj(
+            name ->
+                Property.newBuilder()
+                    .setName(name)
+                    .setValue(ByteString.copyFrom(info(platform, name).bytes()))
+                    .build())
+        .toList();
   }
 
   public String platformName() {

@@ -78,8 +78,8 @@ class BehaviourTest {
     Result result =
         pool.guest(Programs.get(lab, "platforms")).env("OCL_ICD_VENDORS", vendors).run();
 
-    assertThat(result.succeeded().out().lines())
-        .containsExactlyInAnyOrder("clpool", "Portable Computing Language");
+    assertThat(result.succeeded().out().lines().map(version -> version.contains(" via clpool ")))
+        .containsExactlyInAnyOrder(true, false);
   }
 
   @Test

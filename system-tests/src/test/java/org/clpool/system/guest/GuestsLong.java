@@ -77,7 +77,9 @@ class GuestsLong {
 
     assertThat(host.closeInput().await().succeeded().out())
         .contains(
-            "Platform #0: clpool", "(privileged) right at exit", "(unprivileged) right at exit")
+            "Platform #0: Portable Computing Language",
+            "(privileged) right at exit",
+            "(unprivileged) right at exit")
         .containsPattern("\\(unprivileged\\) 0 +" + FIRST_GUEST_ID)
         .doesNotContain("Platform #1");
   }
@@ -100,7 +102,9 @@ class GuestsLong {
             .out();
 
     assertThat(console)
-        .contains("Platform #0: clpool", "at 10.0.2.100:" + agent.port() + " with TLS")
+        .contains(
+            "Platform #0: Portable Computing Language",
+            "at 10.0.2.100:" + agent.port() + " with TLS")
         .contains("correct: ", "right at exit", "job ended with 0");
   }
 

@@ -79,7 +79,7 @@ class ShimLinksTest {
   void withNoBrokerSaysNothing() {
     Result result = lab.command(squares).withShim().run();
 
-    assertThat(result.out()).contains("no device");
+    assertThat(result.out()).contains("no platform");
     assertThat(result.err()).isEmpty();
   }
 
