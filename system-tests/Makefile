@@ -10,7 +10,7 @@ PROGRAMS := fusing microprograms behaviour random-model $(PROBES)
 objects = $(patsubst $(SOURCE)/%.c,$(OUT)/objects/%.o,$(call files,$(SOURCE)/$(1),*.c))
 
 .PHONY: all flags
-all: $(addprefix $(OUT)/,$(PROGRAMS))
+all: $(addprefix $(OUT)/,$(PROGRAMS)) $(OUT)/libstrict_card.so
 
 flags:
 	@echo $(LANGUAGE) -I$(SOURCE) -I../client-icd-shim/src/main/include
@@ -28,5 +28,10 @@ $(addprefix $(OUT)/,$(PROBES)): $(OUT)/%: $(OUT)/objects/probes/%.o $(call objec
 
 $(addprefix $(OUT)/,$(PROGRAMS)):
 	$(CC) -pthread $(LDFLAGS) $^ -lOpenCL -lm -o $@
+
+$(OUT)/libstrict_card.so: $(call files,$(SOURCE)/drivers/strict_card,*.[ch])
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) -O1 -g -I$(SOURCE) -shared -fPIC -fvisibility=hidden $(LDFLAGS) \
+	  $(filter %.c,$^) -ldl -o $@
 
 -include $(call files,$(OUT)/objects,*.d)
