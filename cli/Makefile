@@ -1,21 +1,43 @@
 # Fills target/native: the JNI library with which `clpool run` starts a program, and the
-# OpenCL program behind `clpool bench`.
+# OpenCL programs behind `clpool bench` and `clpool check`.
 include ../config/c.mk
 
 JDK ?= $(patsubst %/bin/javac,%,$(realpath $(shell command -v javac)))
-PREPROCESS := $(LANGUAGE) -isystem $(JDK)/include -isystem $(JDK)/include/linux
+SOURCE := src/main/c
+NATIVE := target/native
+PREPROCESS := $(LANGUAGE) -I$(SOURCE) -isystem $(JDK)/include -isystem $(JDK)/include/linux
+BUILD := $(CC) $(PREPROCESS) $(WARNINGS) $(HARDEN) $(CFLAGS)
+LINK := $(HARDEN_LINK) $(LDFLAGS)
 
-.PHONY: all flags
-all: target/native/libclpool_run.so target/native/clpool-bench
+# See check/devices.c.
+DEVICES := target/devices.o
+WRAP := -Wl,--wrap=clGetPlatformIDs,--wrap=clGetDeviceIDs
+OWN := $(addprefix $(NATIVE)/clpool-,bench describe steps)
+BORROWED := behaviour random-model
+
+.PHONY: all flags borrowed
+all: $(NATIVE)/libclpool_run.so $(OWN) borrowed
 flags:
 	@echo $(PREPROCESS)
 
-target/native/libclpool_run.so: src/main/c/program.c ../config/c.mk
+$(NATIVE)/libclpool_run.so: $(SOURCE)/program.c ../config/c.mk
 	@mkdir -p $(@D)
-	$(CC) $(PREPROCESS) $(WARNINGS) $(HARDEN) $(CFLAGS) $(HARDEN_LINK) $(LDFLAGS) \
-	  -fPIC -fvisibility=hidden -shared -Wl,-z,defs -o $@ $<
+	$(BUILD) $(LINK) -fPIC -fvisibility=hidden -shared -Wl,-z,defs -o $@ $<
 
-target/native/clpool-bench: src/main/c/bench.c ../config/c.mk
+$(DEVICES): $(SOURCE)/check/devices.c $(SOURCE)/check/devices.h ../config/c.mk
 	@mkdir -p $(@D)
-	$(CC) $(PREPROCESS) $(WARNINGS) $(HARDEN) $(CFLAGS) $(HARDEN_LINK) $(LDFLAGS) \
-	  -fPIE -pie -o $@ $< -lOpenCL
+	$(BUILD) -fPIE -c -o $@ $<
+
+$(NATIVE)/clpool-bench: $(SOURCE)/bench.c
+$(NATIVE)/clpool-describe: $(SOURCE)/check/describe.c
+$(NATIVE)/clpool-steps: $(SOURCE)/check/steps.c
+$(OWN): $(DEVICES)
+	@mkdir -p $(@D)
+	$(BUILD) $(LINK) $(WRAP) -fPIE -pie -o $@ $^ -lOpenCL
+
+# The system tests' Makefile knows what these are made of.
+borrowed: $(DEVICES)
+	@mkdir -p $(NATIVE)
+	$(MAKE) -C ../system-tests OUT=../cli/target/borrowed .EXTRA_PREREQS=../cli/$(DEVICES) \
+	  LDFLAGS='$(LINK) $(WRAP) ../cli/$(DEVICES)' $(addprefix ../cli/target/borrowed/,$(BORROWED))
+	$(foreach name,$(BORROWED),cp -p target/borrowed/$(name) $(NATIVE)/clpool-$(name) &&) true

@@ -1,4 +1,5 @@
 // Many cases in one process. They share one context, since each process costs the pool a worker.
+// `clpool check` runs them on users' cards, so they must harm no device and no other process.
 // A case gets a queue of its own, and what it makes with these helpers is released after it.
 #pragma once
 
@@ -14,6 +15,8 @@ typedef enum {
   CASE_ANYWHERE,
   // A promise of the pool's own, or a rule of the specification that PoCL 3.1 breaks.
   CASE_POOL,
+  // As CASE_POOL, and makes a kernel fault or hang. `clpool check` runs these only on a CPU.
+  CASE_CRASH,
   // The body of a process that another case starts with run_child.
   CASE_CHILD,
 } CaseKind;
@@ -28,6 +31,7 @@ void add_case(const char *file, const char *name, void (*run)(void), CaseKind ki
   static void name(void)
 #define TEST(name) DEFINE_CASE(name, CASE_ANYWHERE)
 #define POOL_TEST(name) DEFINE_CASE(name, CASE_POOL)
+#define CRASH_TEST(name) DEFINE_CASE(name, CASE_CRASH)
 #define CHILD(name) DEFINE_CASE(name, CASE_CHILD)
 
 extern cl_platform_id platform;

@@ -1,8 +1,10 @@
-// usage: behaviour [PATTERN...]
+// usage: behaviour [PATTERN...] | --list
 // Runs the cases whose "topic.name" matches a pattern (default: all) on the first device of the
 // first platform, in a scratch directory. Prints "ok", "FAILED" or "skipped" and the name for each.
+// --list prints each case's kind and name, in the order in which they run.
 #include <fnmatch.h>
 #include <ftw.h>
+#include <limits.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <spawn.h>
@@ -110,9 +112,21 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
   return remove(path);
 }
 
+static int list_cases(void) {
+  const char *kinds[] = {
+      [CASE_ANYWHERE] = "anywhere", [CASE_POOL] = "pool", [CASE_CRASH] = "crash"};
+  for (size_t i = 0; i < case_count; i++) {
+    if (cases[i].kind != CASE_CHILD) printf("%s %s\n", kinds[cases[i].kind], cases[i].name);
+  }
+  return 0;
+}
+
 int main(int argc, char **argv) {
   if (argc == 3 && strcmp(argv[1], "--child") == 0) return child_main(argv[2]);
-  char scratch[] = "/tmp/clpool-behaviour-XXXXXX";
+  if (argc == 2 && strcmp(argv[1], "--list") == 0) return list_cases();
+  const char *parent = getenv("TMPDIR");
+  char scratch[PATH_MAX];
+  snprintf(scratch, sizeof scratch, "%s/clpool-behaviour-XXXXXX", parent ? parent : "/tmp");
   CHECK(mkdtemp(scratch) && chdir(scratch) == 0);
   limit_time("start");
   open_device();
@@ -123,7 +137,7 @@ int main(int argc, char **argv) {
   int failed = 0;
   for (size_t i = 0; i < case_count; i++) {
     if (!selected(&cases[i], argc - 1, argv + 1)) continue;
-    bool skips = cases[i].kind == CASE_POOL && !pooled;
+    bool skips = cases[i].kind != CASE_ANYWHERE && !pooled;
     bool good = skips || passes(&cases[i]);
     fprintf(stderr, "%s %s\n", skips ? "skipped" : good ? "ok" : "FAILED", cases[i].name);
     ran += !skips;

@@ -161,7 +161,7 @@ CHILD(crash_a_kernel) {
   EQUAL(calls, 1);
 }
 
-POOL_TEST(a_crashing_kernel_gives_errors_and_harms_no_other_process) {
+CRASH_TEST(a_crashing_kernel_gives_errors_and_harms_no_other_process) {
   cl_mem buffer = new_buffer(4, NULL);
   OK(enqueue(queue, step_kernel(buffer, 3), 1, NO_EVENTS));
   EQUAL(run_child("crash_a_kernel"), 0);

@@ -8,6 +8,7 @@ import org.clpool.cli.admin.NodeCommand;
 import org.clpool.cli.admin.StatusCommand;
 import org.clpool.cli.admin.TenantCommand;
 import org.clpool.cli.admin.TokenCommand;
+import org.clpool.cli.check.CheckCommand;
 import org.clpool.cli.doctor.DoctorCommand;
 import org.clpool.cli.guest.GuestCommand;
 import org.clpool.cli.run.BenchCommand;
@@ -38,6 +39,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
       DevicesCommand.class,
       StatusCommand.class,
       DoctorCommand.class,
+      CheckCommand.class,
       BenchCommand.class,
       BrokerCommand.class,
       AgentCommand.class,

@@ -8,7 +8,6 @@ import com.google.gson.JsonObject;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.Callable;
@@ -33,16 +32,6 @@ import picocli.CommandLine.Mixin;
           + " WRITE and READ move 64 MiB. Each device takes a few seconds, and its data is checked."
     })
 public final class BenchCommand implements Callable<Integer>, PoolJob.Work {
-  /** What clpool-bench prints, in its order. The key is also the JSON field. */
-  private record Figure(String key, String heading, String format) {}
-
-  private static final List<Figure> FIGURES =
-      List.of(
-          new Figure("launch_us", "LAUNCH", "%.0f us"),
-          new Figure("stream_us", "STREAM", "%.1f us"),
-          new Figure("write_bytes_per_s", "WRITE", "%.2f GB/s"),
-          new Figure("read_bytes_per_s", "READ", "%.2f GB/s"));
-
   @Mixin private PoolJob job = new PoolJob();
   @Mixin private JsonOption json = new JsonOption();
 
@@ -109,17 +98,17 @@ public final class BenchCommand implements Callable<Integer>, PoolJob.Work {
     String value = line.substring(key.length()).strip();
     if (key.equals("name")) {
       result.addProperty(key, value);
-    } else if (FIGURES.stream().anyMatch(figure -> figure.key().equals(key))) {
+    } else if (Figure.ALL.stream().anyMatch(figure -> figure.key().equals(key))) {
       result.addProperty(key, Double.parseDouble(value));
     }
   }
 
   private static void print(JsonArray results) {
-    Table table = new Table(row("DEVICE", FIGURES.stream().map(Figure::heading), "NAME"));
+    Table table = new Table(row("DEVICE", Figure.ALL.stream().map(Figure::heading), "NAME"));
     for (JsonElement element : results) {
       JsonObject result = element.getAsJsonObject();
       String name = result.has("name") ? result.get("name").getAsString() : "";
-      Stream<String> cells = FIGURES.stream().map(figure -> cell(figure, result));
+      Stream<String> cells = Figure.ALL.stream().map(figure -> cell(figure, result));
       table.row((Object[]) row(result.get("device").getAsString(), cells, name));
     }
     table.print();
@@ -131,11 +120,8 @@ public final class BenchCommand implements Callable<Integer>, PoolJob.Work {
   }
 
   private static String cell(Figure figure, JsonObject result) {
-    if (!result.has(figure.key())) {
-      return "failed";
-    }
-    double unit = figure.key().endsWith("_bytes_per_s") ? 1e9 : 1;
-    return String.format(
-        Locale.ROOT, figure.format(), result.get(figure.key()).getAsDouble() / unit);
+    return result.has(figure.key())
+        ? figure.show(result.get(figure.key()).getAsDouble())
+        : "failed";
   }
 }

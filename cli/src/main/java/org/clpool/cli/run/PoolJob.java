@@ -36,7 +36,7 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 
 /** The options that say where a job runs, and the job itself for as long as some work takes. */
-final class PoolJob {
+public final class PoolJob {
   private static final int MAX_LOCAL_NODES = 256;
 
   @Option(
@@ -51,7 +51,7 @@ final class PoolJob {
   @Mixin private JobOptions choice = new JobOptions();
 
   /** What is done while the job lasts. */
-  interface Work {
+  public interface Work {
     /** The program's name, for logs and status. */
     String name();
 
@@ -60,6 +60,13 @@ final class PoolJob {
 
     /** The broker has ended the job, or no longer knows it. Called on another thread. */
     void lost(RefusedException refusal);
+  }
+
+  /** Does the work with all devices of a private pool of one node, whatever the user has set. */
+  public static int runPrivately(Work work) {
+    PoolJob job = new PoolJob();
+    job.localNodes = 1;
+    return job.run(Settings.load(Map.of(), List.of()), work);
   }
 
   Settings settings() {
