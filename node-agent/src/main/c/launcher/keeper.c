@@ -2,10 +2,13 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -44,6 +47,24 @@ static void hand_over_directories(const struct plan *plan, struct identity ident
   }
 }
 
+// LD_PRELOAD cannot carry a space or a colon, so such a path is named by a descriptor.
+static void preload(const char *path) {
+  char alias[32];
+  if (strpbrk(path, " :") != NULL) {
+    int descriptor = open(path, O_PATH);
+    if (descriptor < 0) FAIL_ERRNO("cannot open %s", path);
+    (void)snprintf(alias, sizeof alias, "/proc/self/fd/%d", descriptor);
+    path = alias;
+  }
+  const char *others = getenv("LD_PRELOAD");
+  char *list = NULL;
+  if (asprintf(&list, "%s%s%s", others ? others : "", others ? ":" : "", path) < 0 ||
+      setenv("LD_PRELOAD", list, 1) != 0) {
+    FAIL("out of memory");
+  }
+  free(list);
+}
+
 static void reset_signals(void) {
   for (int number = 1; number < NSIG; number++) (void)signal(number, SIG_DFL);
   sigset_t none;
@@ -58,6 +79,7 @@ static _Noreturn void become_worker(struct plan *plan, struct identity identity,
   (void)send(LINK_DESCRIPTOR, &self, sizeof self, MSG_NOSIGNAL);
   umask(077);
   hand_over_directories(plan, identity);
+  for (size_t i = 0; i < plan->preload_count; i++) preload(plan->preloads[i]);
   if (identity.changes) reach_open(plan, identity);
   if (chdir(plan->scratch) != 0) FAIL_ERRNO("cannot enter %s", plan->scratch);
   // A core dump would put a tenant's data on the node's disk.

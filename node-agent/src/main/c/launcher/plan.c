@@ -28,6 +28,8 @@ static void read_option(struct plan *plan, const char *name, const char *value) 
     add_grant(plan, value, ACCESS_OWN);
   } else if (strcmp(name, "--syscall") == 0) {
     plan->calls[plan->call_count++] = value;
+  } else if (strcmp(name, "--preload") == 0) {
+    plan->preloads[plan->preload_count++] = value;
   } else {
     FAIL("unknown option %s", name);
   }
@@ -44,8 +46,9 @@ void plan_read(struct plan *plan, int count, char **arguments) {
       .user = "nobody",
       .grants = calloc((size_t)count + 1, sizeof *plan->grants),
       .calls = calloc((size_t)count + 1, sizeof *plan->calls),
+      .preloads = calloc((size_t)count + 1, sizeof *plan->preloads),
   };
-  if (plan->grants == NULL || plan->calls == NULL) FAIL("out of memory");
+  if (plan->grants == NULL || plan->calls == NULL || plan->preloads == NULL) FAIL("out of memory");
   int next = 0;
   while (next < count) {
     const char *name = arguments[next++];

@@ -40,6 +40,9 @@ struct plan {
   // System calls to allow besides the built-in ones.
   const char **calls;
   size_t call_count;
+  // Libraries for LD_PRELOAD.
+  const char **preloads;
+  size_t preload_count;
   // NULL-terminated, and empty if the command line has no "--".
   char **command;
 };

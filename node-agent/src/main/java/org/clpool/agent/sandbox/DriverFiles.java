@@ -7,6 +7,8 @@ import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -24,9 +26,42 @@ final class DriverFiles {
   private static final List<String> PREFIX_PARTS =
       List.of("lib", "lib64", "libexec", "bin", "share", "include");
 
-  private final Set<Path> paths = new LinkedHashSet<>();
+  /**
+   * What a worker's JVM loads before any driver. A process has one library of a name, so a driver
+   * that brings a newer one would get the system's, and fail to load.
+   */
+  private static final List<String> LOADED_BY_JAVA =
+      List.of("libstdc++.so.6", "libgcc_s.so.1", "libz.so.1");
 
-  private DriverFiles() {}
+  private static final String LIBRARY_NAMES = "*.{so,so.*}";
+  private static final String SYSTEM_LIBRARIES =
+      "(/usr)?/lib(64)?(/[^/]+-linux-gnu)?(/[^/]+\\.so[^/]*)?";
+  private static final int MAX_DEPTH_IN_LIB = 2;
+
+  private final DynamicLinker linker;
+  private final Set<Path> paths = new LinkedHashSet<>();
+  private final Set<Path> drivers = new HashSet<>();
+  private final Set<Path> directories = new HashSet<>();
+
+  /** For each name of {@link #LOADED_BY_JAVA}, the newest file that a driver brings. */
+  private final Map<String, Path> brought = new TreeMap<>();
+
+  /** Follows an {@linkplain #anchor anchored} environment. */
+  DriverFiles(Map<String, String> environment) {
+    linker = new DynamicLinker(environment.getOrDefault(SEARCH_PATH, ""));
+    addVendors(Path.of("/etc/OpenCL/vendors"));
+    for (String name : List.of(VENDORS, VENDOR_PATH, LIBRARIES)) {
+      entries(environment, name).forEach(entry -> addVendors(Path.of(entry)));
+    }
+    entries(environment, SEARCH_PATH).forEach(entry -> addLibraryDirectory(Path.of(entry)));
+    if (!brought.isEmpty()) {
+      linker
+          .choicesOfJava(LOADED_BY_JAVA)
+          .forEach(
+              (name, own) ->
+                  brought.computeIfPresent(name, (n, file) -> isNewer(file, own) ? file : null));
+    }
+  }
 
   /** Makes the loader's paths absolute, as a worker has another working directory. */
   static Map<String, String> anchor(Map<String, String> environment) {
@@ -46,15 +81,14 @@ final class DriverFiles {
     return anchored;
   }
 
-  /** What a worker must be able to read, given an {@linkplain #anchor anchored} environment. */
-  static Set<Path> of(Map<String, String> environment) {
-    DriverFiles files = new DriverFiles();
-    files.addVendors(Path.of("/etc/OpenCL/vendors"));
-    for (String name : List.of(VENDORS, VENDOR_PATH, LIBRARIES)) {
-      entries(environment, name).forEach(entry -> files.addVendors(Path.of(entry)));
-    }
-    entries(environment, SEARCH_PATH).forEach(entry -> files.addLibraryDirectory(Path.of(entry)));
-    return files.paths;
+  /** What a worker must be able to read. */
+  Set<Path> paths() {
+    return paths;
+  }
+
+  /** The drivers' libraries that a worker must load before its JVM takes older ones. */
+  Collection<Path> preloads() {
+    return brought.values();
   }
 
   private static List<String> entries(Map<String, String> environment, String name) {
@@ -66,60 +100,113 @@ final class DriverFiles {
 
   /** A directory of .icd files, one such file, or a library. */
   private void addVendors(Path path) {
-    if (!path.isAbsolute()) {
-      return;
-    }
-    if (Files.isDirectory(path)) {
+    if (path.isAbsolute() && Files.isDirectory(path)) {
       paths.add(path);
       Profile.children(path, "*.icd").forEach(this::addIcdFile);
     } else if (path.toString().endsWith(".icd")) {
       addIcdFile(path);
     } else {
-      addLibrary(path);
+      addDriver(path);
     }
   }
 
   private void addIcdFile(Path file) {
+    if (!file.isAbsolute()) {
+      return;
+    }
     try {
       String library = new String(Files.readAllBytes(file), UTF_8).strip();
       paths.add(file);
       paths.add(file.toRealPath());
-      addLibrary(Path.of(library.lines().findFirst().orElse("")));
+      addDriver(Path.of(library.lines().findFirst().orElse("")));
     } catch (IOException | InvalidPathException unusable) {
       // The loader skips it too.
     }
   }
 
-  private void addLibrary(Path library) {
+  private void addDriver(Path driver) {
+    boolean isFound =
+        driver.isAbsolute() ? Files.isRegularFile(driver) : driver.getParent() == null;
     // The pool's own driver is never exported.
-    if (!library.isAbsolute() || library.endsWith("libclpool_icd.so")) {
+    if (!isFound || driver.endsWith("libclpool_icd.so") || !drivers.add(driver)) {
       return;
     }
-    try {
-      for (Path file : List.of(library.normalize(), library.toRealPath())) {
-        paths.add(file);
-        addLibraryDirectory(file.resolveSibling(".").normalize());
+    Map<String, Path> needs = linker.needsOf(driver);
+    Path file = driver.isAbsolute() ? driver : needs.get(driver.toString());
+    if (file != null) {
+      addLibrary(file);
+      // It may load more from there while it runs.
+      SharedObject.read(file).runPath().forEach(this::addLibraryDirectory);
+    }
+    needs.values().forEach(this::addLibrary);
+    for (String name : LOADED_BY_JAVA) {
+      Path library = needs.get(name);
+      if (library != null && !isSystems(library)) {
+        brought.merge(name, plain(library), (known, next) -> isNewer(next, known) ? next : known);
       }
-    } catch (IOException missing) {
-      // The loader skips it too.
     }
   }
 
-  private void addLibraryDirectory(Path directory) {
-    if (!directory.isAbsolute() || !Files.isDirectory(directory)) {
+  private void addLibrary(Path library) {
+    if (Files.isRegularFile(library) && !isSystems(library)) {
+      for (Path file : List.of(plain(library), Sandbox.real(library))) {
+        paths.add(file);
+        addLibraryDirectory(file.resolveSibling("."));
+      }
+    }
+  }
+
+  private void addLibraryDirectory(Path given) {
+    if (!given.isAbsolute() || !Files.isDirectory(given) || isSystems(given)) {
       return;
     }
+    Path directory = plain(given);
+    if (!directories.add(directory)) {
+      return;
+    }
+    List<Path> libraries = Profile.children(directory, LIBRARY_NAMES);
     if (directory.getNameCount() < 2 || Path.of("/home").equals(directory.getParent())) {
       // Such as /tmp or a user's home, which holds much that is not the driver's.
-      paths.addAll(Profile.children(directory, "*.{so,so.*}"));
+      paths.addAll(libraries);
       return;
     }
     paths.add(directory);
-    // The library may lie one deeper, as in PREFIX/lib/x86_64-linux-gnu.
-    for (Path lib : List.of(directory, directory.resolve("..").normalize())) {
-      if (lib.endsWith("lib") || lib.endsWith("lib64")) {
-        PREFIX_PARTS.stream().map(lib::resolveSibling).filter(Files::exists).forEach(paths::add);
+    Path real = Sandbox.real(directory);
+    for (Path library : libraries) {
+      if (Files.isSymbolicLink(library) && !Sandbox.real(library).startsWith(real)) {
+        paths.add(library);
       }
     }
+    addPrefix(directory);
+    addPrefix(real);
+  }
+
+  /** The library may lie deeper than PREFIX/lib, as in PREFIX/lib/x86_64-linux-gnu/driver. */
+  private void addPrefix(Path directory) {
+    Path lib = directory;
+    for (int depth = 0; lib != null && depth <= MAX_DEPTH_IN_LIB; depth++) {
+      // What lies beside /var/lib is no driver's.
+      if ((lib.endsWith("lib") || lib.endsWith("lib64")) && !lib.equals(Path.of("/var/lib"))) {
+        PREFIX_PARTS.stream().map(lib::resolveSibling).filter(Files::exists).forEach(paths::add);
+        return;
+      }
+      lib = lib.getParent();
+    }
+  }
+
+  /** Whether the dynamic linker's own directories hold it, which the built-in profile opens. */
+  private static boolean isSystems(Path path) {
+    return path.toString().matches(SYSTEM_LIBRARIES)
+        && Sandbox.real(path).toString().matches(SYSTEM_LIBRARIES);
+  }
+
+  /** The path without dots. After a link, ".." leads elsewhere than it seems to. */
+  private static Path plain(Path path) {
+    Path real = Sandbox.real(path);
+    return Sandbox.real(path.normalize()).equals(real) ? path.normalize() : real;
+  }
+
+  private static boolean isNewer(Path library, Path other) {
+    return SharedObject.read(library).versions() > SharedObject.read(other).versions();
   }
 }

@@ -43,7 +43,7 @@ public final class Sandbox {
   private final Profile profile;
   private final SandboxSupport support;
   private final Map<String, String> environment;
-  private final Set<Path> driverFiles;
+  private final DriverFiles driverFiles;
   private final List<Path> secrets;
 
   /**
@@ -57,7 +57,7 @@ public final class Sandbox {
     this.profile = Profile.load(options.profiles());
     this.support = SandboxSupport.detect(options.user(), profile.systemCalls());
     this.environment = DriverFiles.anchor(environment);
-    this.driverFiles = DriverFiles.of(this.environment);
+    this.driverFiles = new DriverFiles(this.environment);
     this.secrets = secrets.stream().map(Sandbox::real).toList();
     if (options.mode() == Mode.REQUIRED && !support.gaps().isEmpty()) {
       throw new UserException("--sandbox=required, but " + String.join("; ", support.gaps()));
@@ -85,7 +85,7 @@ public final class Sandbox {
   public List<String> wrap(List<String> command, Path scratch, List<Grant> own, boolean idle) {
     Set<Grant> grants = new LinkedHashSet<>(own);
     profile.grants().forEach(grant -> addAroundSecrets(grant, grants));
-    driverFiles.forEach(path -> addAroundSecrets(Grant.read(path), grants));
+    driverFiles.paths().forEach(path -> addAroundSecrets(Grant.read(path), grants));
 
     List<String> line = new ArrayList<>(List.of(Installation.launcher().toString(), "worker"));
     line.addAll(List.of("--user", options.user(), "--scratch", scratch.toString()));
@@ -94,6 +94,9 @@ public final class Sandbox {
     }
     if (options.mode() == Mode.OFF) {
       line.add("--unconfined");
+    }
+    for (Path library : driverFiles.preloads()) {
+      line.addAll(List.of("--preload", library.toString()));
     }
     grants.forEach(grant -> line.addAll(List.of(grant.access().option(), grant.path().toString())));
     profile.systemCalls().forEach(call -> line.addAll(List.of("--syscall", call)));
@@ -132,7 +135,7 @@ public final class Sandbox {
     }
   }
 
-  private static Path real(Path path) {
+  static Path real(Path path) {
     try {
       return path.toRealPath();
     } catch (IOException missing) {
