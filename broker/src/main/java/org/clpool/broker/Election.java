@@ -2,6 +2,8 @@ package org.clpool.broker;
 
 import java.io.IOException;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import org.clpool.broker.store.EtcdStore;
 import org.clpool.proto.UserException;
@@ -20,7 +22,6 @@ final class Election implements AutoCloseable {
 
   private static final Logger LOG = LoggerFactory.getLogger(Election.class);
   private static final long POLL_MS = 250;
-  private static final long LEASE_NS = TimeUnit.SECONDS.toNanos(EtcdStore.LEASE_SECONDS);
 
   private final CountDownLatch stop = new CountDownLatch(1);
   private final Thread thread = new Thread(this::run, "election");
@@ -75,29 +76,41 @@ final class Election implements AutoCloseable {
     } while (pause());
   }
 
+  /** The lead is renewed on a thread of its own, as reading a large pool may outlast it. */
   private void lead() throws IOException {
+    FutureTask<Boolean> renewing = new FutureTask<>(this::renew);
+    Thread renewer = new Thread(renewing, "election-renewer");
+    renewer.setDaemon(true);
+    renewer.start();
     try {
       candidate.beginTerm();
       LOG.info("this broker leads");
-      long renewedAtNs = System.nanoTime();
-      while (pause()) {
-        long askedAtNs = System.nanoTime();
-        try {
-          if (!etcd.renew()) {
-            break;
-          }
-          renewedAtNs = askedAtNs;
-        } catch (IOException e) {
-          if (System.nanoTime() - renewedAtNs >= LEASE_NS) {
-            throw e;
-          }
-        }
+      if (renewing.get()) {
+        LOG.warn("this broker has lost the lead");
       }
+    } catch (ExecutionException e) {
+      if (e.getCause() instanceof IOException unconfirmed) {
+        throw unconfirmed;
+      }
+      throw new IllegalStateException(e);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
     } finally {
       candidate.endTerm();
+      renewing.cancel(true);
       etcd.resign();
       LOG.info("this broker no longer leads");
     }
+  }
+
+  /** True when the lead is lost, and false when it is time to stop. */
+  private boolean renew() throws IOException {
+    while (etcd.renew()) {
+      if (!pause()) {
+        return false;
+      }
+    }
+    return true;
   }
 
   /** False when it is time to stop. */

@@ -3,9 +3,9 @@ package org.clpool.broker.store;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.etcd.jetcd.ByteSequence;
-import io.etcd.jetcd.Client;
-import io.etcd.jetcd.ClientBuilder;
 import io.etcd.jetcd.KeyValue;
+import io.etcd.jetcd.common.exception.ErrorCode;
+import io.etcd.jetcd.common.exception.EtcdExceptionFactory;
 import io.etcd.jetcd.kv.TxnResponse;
 import io.etcd.jetcd.op.Cmp;
 import io.etcd.jetcd.op.CmpTarget;
@@ -13,27 +13,20 @@ import io.etcd.jetcd.op.Op;
 import io.etcd.jetcd.options.DeleteOption;
 import io.etcd.jetcd.options.GetOption;
 import io.etcd.jetcd.options.PutOption;
-import io.grpc.netty.GrpcSslContexts;
-import io.netty.handler.ssl.SslContextBuilder;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.InterruptedIOException;
 import java.io.OutputStream;
-import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
-import java.util.function.Supplier;
+import java.util.stream.Stream;
 import java.util.zip.GZIPInputStream;
 import java.util.zip.GZIPOutputStream;
-import org.clpool.proto.UserException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -44,18 +37,21 @@ import org.slf4j.LoggerFactory;
  */
 public final class EtcdStore implements Store, AutoCloseable {
   /** How long the lead outlives a dead broker. */
-  public static final long LEASE_SECONDS = 4;
+  private static final Duration LEASE = Duration.ofSeconds(4);
 
   private static final Logger LOG = LoggerFactory.getLogger(EtcdStore.class);
-  private static final long CALL_TIMEOUT_MS = 1500;
-  private static final long LOAD_TIMEOUT_MS = 10_000;
-  private static final int ATTEMPTS = 3;
+
+  /** Enough for etcd to elect a leader of its own. */
+  private static final Duration CALL_TIMEOUT = Duration.ofSeconds(5);
+
+  private static final Duration LOAD_TIMEOUT = Duration.ofSeconds(20);
+  private static final Duration RESIGN_TIMEOUT = Duration.ofMillis(1500);
 
   // Below etcd's defaults of 128 operations and 1.5 MiB a request.
   private static final int BATCH_OPERATIONS = 64;
   private static final int BATCH_BYTES = 256 << 10;
 
-  private final Client client;
+  private final EtcdMembers members;
   private final String records;
   private final ByteSequence leaderKey;
 
@@ -64,38 +60,46 @@ public final class EtcdStore implements Store, AutoCloseable {
 
   private volatile long ledSince;
 
+  /** The lease holds at least until then. */
+  private volatile long leadsUntilNs;
+
+  /** The leader's key as this broker last wrote it. One thread writes at a time. */
+  private volatile ByteSequence leaderName = ByteSequence.EMPTY;
+
+  private volatile long leaderVersion;
+
   public EtcdStore(EtcdConfig config) {
     records = config.prefix() + "pool/";
     leaderKey = bytes(config.prefix() + "leader");
-    ClientBuilder builder =
-        Client.builder()
-            .endpoints(config.endpoints())
-            .loadBalancerPolicy("round_robin")
-            .waitForReady(false)
-            .retryMaxAttempts(0)
-            .maxInboundMessageSize(Integer.MAX_VALUE);
-    if (config.endpoints().get(0).getScheme().equals("https")) {
-      secure(builder, config);
-    }
-    client = builder.build();
+    members = new EtcdMembers(config);
   }
 
   /** Takes the lead if nobody has it. */
   public boolean tryToLead(String name) throws IOException {
-    if (call(() -> client.getKVClient().get(leaderKey)).getCount() > 0) {
+    if (members.ask(CALL_TIMEOUT, etcd -> etcd.getKVClient().get(leaderKey)).getCount() > 0) {
       return false;
     }
-    lease = call(() -> client.getLeaseClient().grant(LEASE_SECONDS)).getID();
-    Op claim = Op.put(leaderKey, bytes(name), PutOption.builder().withLeaseId(lease).build());
-    TxnResponse answer = transact(createdAt(leaderKey, 0), List.of(claim));
-    ledSince = answer.isSucceeded() ? answer.getHeader().getRevision() : 0;
-    return answer.isSucceeded();
+    leadsUntilNs = System.nanoTime() + LEASE.toNanos();
+    lease =
+        members.ask(CALL_TIMEOUT, etcd -> etcd.getLeaseClient().grant(LEASE.toSeconds())).getID();
+    leaderName = bytes(name);
+    leaderVersion = 0;
+    KeyValue claimed = writeWithLeaderKey(List.of(), createdAt(leaderKey, 0));
+    ledSince = claimed == null ? 0 : claimed.getCreateRevision();
+    return claimed != null;
   }
 
-  /** Extends the lead. False if it is lost; an exception if etcd does not say. */
+  /** Extends the lead. False if it is lost; an exception if it ran out before etcd would say. */
   public boolean renew() throws IOException {
-    return ledSince != 0
-        && await(client.getLeaseClient().keepAliveOnce(lease), CALL_TIMEOUT_MS).getTTL() > 0;
+    long held = lease;
+    long askedAtNs = System.nanoTime();
+    Duration left = Duration.ofNanos(leadsUntilNs - askedAtNs);
+    if (ledSince == 0
+        || !members.ask(left, etcd -> found(etcd.getLeaseClient().keepAliveOnce(held)))) {
+      return false;
+    }
+    leadsUntilNs = askedAtNs + LEASE.toNanos();
+    return true;
   }
 
   /** Gives up the lead at once, if etcd can be told. */
@@ -105,7 +109,7 @@ public final class EtcdStore implements Store, AutoCloseable {
     lease = 0;
     try {
       if (held != 0) {
-        await(client.getLeaseClient().revoke(held), CALL_TIMEOUT_MS);
+        members.ask(RESIGN_TIMEOUT, etcd -> found(etcd.getLeaseClient().revoke(held)));
       }
     } catch (IOException e) {
       LOG.debug("the lead is left to expire: {}", e.getMessage());
@@ -114,7 +118,8 @@ public final class EtcdStore implements Store, AutoCloseable {
 
   @Override
   public byte @Nullable [] keys() throws IOException {
-    List<KeyValue> found = call(() -> client.getKVClient().get(bytes(records + KEYS))).getKvs();
+    List<KeyValue> found =
+        members.ask(CALL_TIMEOUT, etcd -> etcd.getKVClient().get(bytes(records + KEYS))).getKvs();
     return found.isEmpty() ? null : unpack(found.get(0));
   }
 
@@ -124,7 +129,9 @@ public final class EtcdStore implements Store, AutoCloseable {
     for (Change change : first) {
       puts.add(operation(change.name(), pack(change.value())));
     }
-    transact(createdAt(bytes(records + KEYS), 0), puts);
+    Cmp isNew = createdAt(bytes(records + KEYS), 0);
+    Op[] all = puts.toArray(Op[]::new);
+    members.ask(CALL_TIMEOUT, etcd -> etcd.getKVClient().txn().If(isNew).Then(all).commit());
   }
 
   @Override
@@ -132,7 +139,7 @@ public final class EtcdStore implements Store, AutoCloseable {
     GetOption all = GetOption.builder().isPrefix(true).build();
     Map<String, byte[]> found = new TreeMap<>();
     for (KeyValue record :
-        await(client.getKVClient().get(bytes(records), all), LOAD_TIMEOUT_MS).getKvs()) {
+        members.ask(LOAD_TIMEOUT, etcd -> etcd.getKVClient().get(bytes(records), all)).getKvs()) {
       found.put(record.getKey().toString(UTF_8).substring(records.length()), unpack(record));
     }
     return found;
@@ -160,14 +167,15 @@ public final class EtcdStore implements Store, AutoCloseable {
   @Override
   public void close() {
     resign();
-    client.close();
+    members.close();
   }
 
   /** A write whose fate is unknown ends the lead: the next term reads what is really there. */
   private void applyAsLeader(List<Op> batch) throws IOException {
     long since = ledSince;
     try {
-      if (since == 0 || !transact(createdAt(leaderKey, since), batch).isSucceeded()) {
+      Cmp isNext = new Cmp(leaderKey, Cmp.Op.EQUAL, CmpTarget.version(leaderVersion));
+      if (since == 0 || writeWithLeaderKey(batch, createdAt(leaderKey, since), isNext) == null) {
         throw new IOException("this broker no longer leads");
       }
     } catch (IOException e) {
@@ -176,9 +184,27 @@ public final class EtcdStore implements Store, AutoCloseable {
     }
   }
 
-  private TxnResponse transact(Cmp condition, List<Op> operations) throws IOException {
-    Op[] all = operations.toArray(Op[]::new);
-    return call(() -> client.getKVClient().txn().If(condition).Then(all).commit());
+  /**
+   * Each write raises the version of the leader's key, so a second copy of it fails its conditions
+   * and cannot undo a later write. Returns that key if one copy succeeded, else null.
+   */
+  private @Nullable KeyValue writeWithLeaderKey(List<Op> operations, Cmp... conditions)
+      throws IOException {
+    long held = lease;
+    Op put = Op.put(leaderKey, leaderName, PutOption.builder().withLeaseId(held).build());
+    Op get = Op.get(leaderKey, GetOption.DEFAULT);
+    Op[] all = Stream.concat(operations.stream(), Stream.of(put, get)).toArray(Op[]::new);
+    TxnResponse answer =
+        members.ask(
+            CALL_TIMEOUT,
+            etcd -> etcd.getKVClient().txn().If(conditions).Then(all).Else(get).commit());
+    for (KeyValue key : answer.getGetResponses().get(0).getKvs()) {
+      if (key.getLease() == held && key.getVersion() == leaderVersion + 1) {
+        leaderVersion = key.getVersion();
+        return key;
+      }
+    }
+    return null;
   }
 
   private Op operation(String name, @Nullable ByteSequence value) {
@@ -191,35 +217,16 @@ public final class EtcdStore implements Store, AutoCloseable {
     return new Cmp(key, Cmp.Op.EQUAL, CmpTarget.createRevision(revision));
   }
 
-  /** Each attempt goes to the next member. */
-  private static <T> T call(Supplier<CompletableFuture<T>> request) throws IOException {
-    for (int attempt = 1; ; attempt++) {
-      try {
-        return await(request.get(), CALL_TIMEOUT_MS);
-      } catch (IOException e) {
-        if (attempt == ATTEMPTS || e instanceof InterruptedIOException) {
-          throw e;
-        }
-      }
-    }
-  }
-
-  private static <T> T await(CompletableFuture<T> answer, long timeoutMs) throws IOException {
-    try {
-      return answer.get(timeoutMs, TimeUnit.MILLISECONDS);
-    } catch (ExecutionException e) {
-      Throwable root = e;
-      while (root.getCause() != null) {
-        root = root.getCause();
-      }
-      throw new IOException("etcd: " + UserException.describe(root), e);
-    } catch (TimeoutException e) {
-      answer.cancel(false);
-      throw new IOException("etcd does not answer", e);
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-      throw new InterruptedIOException("the broker is stopping");
-    }
+  /** jetcd reports a lease that is gone as a failure, in one of two forms. */
+  private static CompletableFuture<Boolean> found(CompletableFuture<?> callOnLease) {
+    return callOnLease
+        .thenApply(answer -> true)
+        .exceptionallyCompose(
+            error ->
+                EtcdExceptionFactory.toEtcdException(EtcdMembers.root(error)).getErrorCode()
+                        == ErrorCode.NOT_FOUND
+                    ? CompletableFuture.completedFuture(false)
+                    : CompletableFuture.failedFuture(error));
   }
 
   // A node's devices are mostly alike, and etcd keeps every old value until it is compacted.
@@ -243,24 +250,5 @@ public final class EtcdStore implements Store, AutoCloseable {
 
   private static ByteSequence bytes(String text) {
     return ByteSequence.from(text, UTF_8);
-  }
-
-  private static void secure(ClientBuilder builder, EtcdConfig config) {
-    Path authority = config.authority();
-    Path certificate = config.certificate();
-    Path key = config.key();
-    try {
-      SslContextBuilder tls = GrpcSslContexts.forClient();
-      if (authority != null) {
-        tls.trustManager(authority.toFile());
-      }
-      if (certificate != null && key != null) {
-        tls.keyManager(certificate.toFile(), key.toFile());
-      }
-      builder.sslContext(tls.build());
-    } catch (IOException | IllegalArgumentException e) {
-      throw new UserException(
-          "cannot use the certificates for etcd (PEM, with a PKCS #8 key): " + e.getMessage(), e);
-    }
   }
 }

@@ -14,7 +14,7 @@ import org.clpool.system.fixture.Server;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
-/** Three etcd members and two brokers. */
+/** Brokers on a real etcd. */
 class FailoverTest {
   @RegisterExtension final Lab lab = new Lab();
   private final List<Server> brokers = new ArrayList<>();
@@ -47,6 +47,8 @@ class FailoverTest {
         .start();
     Child holder = exclusive("--wait", "1m", "sh", "-c", "echo up; cat").start().awaitOutput("up");
 
+    // The member that both brokers ask first stays connected, and says nothing.
+    members.get(0).signal("STOP");
     brokers.get(0).kill();
     long killedAtNs = System.nanoTime();
     brokers.get(1).process().awaitOutput("node n is up");
@@ -54,10 +56,58 @@ class FailoverTest {
     exclusive("sh", "-c", "echo up; cat").start().awaitOutput("up");
     assertThat(exclusive("true").run().err()).contains("2 held exclusively");
 
-    // One member may fail too.
     members.get(0).signal("KILL").await();
     holder.closeInput().await().succeeded();
     Await.until("the device is granted again", () -> exclusive("true").run().status() == 0);
+  }
+
+  @Test
+  void aBrokerAndEtcdCheckEachOthersCertificates() {
+    for (String name : List.of("ca", "stranger")) {
+      certificate(name).run().succeeded();
+    }
+    for (String name : List.of("member", "broker")) {
+      certificate(name)
+          .args("-CA", "ca.pem", "-CAkey", "ca.key", "-addext", "subjectAltName=IP:127.0.0.1")
+          .args("-addext", "basicConstraints=CA:FALSE")
+          .args("-addext", "extendedKeyUsage=serverAuth,clientAuth")
+          .run()
+          .succeeded();
+    }
+    String url = "https://127.0.0.1:" + Lab.freePort();
+    String peer = urls().get(0);
+    lab.command("etcd", "--listen-client-urls", url, "--advertise-client-urls", url)
+        .args("--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer)
+        .args("--initial-cluster", "default=" + peer, "--client-cert-auth")
+        .args("--cert-file", "member.pem", "--key-file", "member.key")
+        .args("--trusted-ca-file", "ca.pem")
+        .start()
+        .awaitOutput("ready to serve client requests");
+
+    Child trusted = secured(url, "ca", "broker");
+    Child wrongAuthority = secured(url, "stranger", "broker");
+    Child wrongName = secured(url.replace("127.0.0.1", "localhost"), "ca", "broker");
+    Child unknown = secured(url, "ca", "stranger");
+
+    trusted.awaitOutput("this broker leads");
+    wrongAuthority.awaitOutput("unable to find valid certification path");
+    wrongName.awaitOutput("No name matching localhost");
+    // How the member's refusal reads depends on how far the handshake had come.
+    assertThat(unknown.awaitOutput("waiting for etcd").err()).doesNotContain("standing by");
+  }
+
+  private Command certificate(String name) {
+    return lab.command("openssl", "req", "-x509", "-noenc", "-subj", "/CN=" + name)
+        .args("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256")
+        .args("-keyout", name + ".key", "-out", name + ".pem");
+  }
+
+  private Child secured(String url, String authority, String own) {
+    return lab.broker()
+        .args("--etcd", url, "--etcd-ca", authority + ".pem")
+        .args("--etcd-cert", own + ".pem", "--etcd-key", own + ".key")
+        .launch()
+        .process();
   }
 
   private Command exclusive(Object... words) {
