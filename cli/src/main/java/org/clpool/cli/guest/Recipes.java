@@ -35,12 +35,15 @@ record Recipes(List<String> network, Path sockets, Path tokenFile) {
   }
 
   String proxmox(String id) {
-    // The line goes first, since the file may end in a snapshot's section.
+    // Proxmox takes any such file for a container, so a mistyped id must not make one. The line
+    // goes first, since the file may end in snapshots' sections.
     String mount =
         """
         conf=/etc/pve/lxc/%1$s.conf
-        grep -q ' mnt/clpool ' $conf || printf '%%s\\n' %2$s "$(cat $conf)" > $conf
-        pct reboot %1$s || pct start %1$s
+        if old=$(cat $conf); then
+          sed '/^\\[/,$d' $conf | grep -q ' mnt/clpool ' || printf '%%s\\n' %2$s "$old" > $conf
+          pct reboot %1$s || pct start %1$s
+        else echo 'This host has no container %1$s; see pct list.' >&2; fi
         """
             .formatted(id, mountEntry(":"));
     return HOST_HEADING
@@ -97,7 +100,8 @@ record Recipes(List<String> network, Path sockets, Path tokenFile) {
           %s clinfo -l
 
         # In the guest: nothing more, if the image has an OpenCL loader, clinfo for this trial, and
-        # a glibc as new as the host's.
+        # a glibc as new as the host's. For a broker or a node on another host, it also needs
+        # libssl.so.3 or libssl.so.1.1 (Debian: libssl3).
         """
         .formatted(
             quoted(tokenFile),

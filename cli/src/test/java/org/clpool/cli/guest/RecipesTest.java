@@ -38,6 +38,26 @@ class RecipesTest {
   }
 
   @Test
+  void aMistypedProxmoxIdMakesNoContainer() throws Exception {
+    assertThat(runOnHost(proxmox("110"))).contains("no container 110").doesNotContain("<reboot>");
+    assertThat(directory).isEmptyDirectory();
+  }
+
+  @Test
+  void aMountInASnapshotAloneDoesNotCount() throws Exception {
+    String before = "arch: amd64\n[old]\nlxc.mount.entry: /run/clpool mnt/clpool none\n";
+    Path config = Files.writeString(directory.resolve("101.conf"), before);
+    runOnHost(proxmox("101"));
+    assertThat(config).content().startsWith("lxc.mount.entry: /run/clpool").endsWith(before);
+  }
+
+  private String proxmox(String id) {
+    return new Recipes(List.of(), Path.of("/run/clpool"), Path.of("/token"))
+        .proxmox(id)
+        .replace("/etc/pve/lxc/", directory + "/");
+  }
+
+  @Test
   void aContainerGetsEitherTheSocketsOrTheAddresses() throws Exception {
     Path token = Files.writeString(directory.resolve("a token"), "secret\n");
     Recipes local = new Recipes(List.of(), Path.of("/run/clpool"), token);
@@ -50,6 +70,7 @@ class RecipesTest {
         .contains("<CLPOOL_BROKER=a:7470,[::2]:7470>")
         .doesNotContain("/mnt/clpool");
     assertThat(runOnHost(remote.apptainer("a.sif"))).contains("<CLPOOL_BROKER=a:7470 [::2]:7470>");
+    assertThat(remote.apptainer("a.sif")).contains("libssl.so.3");
   }
 
   @Test
