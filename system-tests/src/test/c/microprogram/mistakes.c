@@ -168,6 +168,14 @@ void test_files(void) {
         (mp.load_file(m, "given", buffer, integer, number(8)),
          mp.save_file(m, "inner/saved", buffer, number(6), integer)));
   EQUAL(word_at(other_queue, memory, 4), 0x64636261);
+  // Empty ranges, by their size or at the buffer's end, neither empty a file, make one nor need
+  // one.
+  FAILS(CL_COMPLETE, "",
+        (mp.save_file(m, "inner/saved", buffer, NONE, number(0)),
+         mp.save_file(m, "given", buffer, number(64), NONE),
+         mp.save_file(m, "unmade", buffer, NONE, number(0)),
+         mp.load_file(m, "absent", buffer, NONE, number(0))));
+  FAULTS("out of bounds", mp.save_file(m, "inner/saved", buffer, number(65), NONE));
   const char *const outside[] = {"../outside/kept", "inner/../../outside/kept", "/given", ".."};
   for (size_t i = 0; i < COUNT(outside); i++) {
     FAULTS("outside the grant", mp.load_file(m, outside[i], buffer, NONE, integer));

@@ -1,5 +1,7 @@
 package org.clpool.worker.microprogram;
 
+import com.google.protobuf.ByteString;
+import java.util.function.BiConsumer;
 import java.util.function.BooleanSupplier;
 import org.clpool.proto.MicroRun;
 import org.clpool.proto.MicroStep;
@@ -76,8 +78,8 @@ final class Interpreter {
           machine.send(detail, range(of[0], of[1], of[2]));
         }
       }
-      case KIND_LOAD_FILE -> machine.loadFile(step.getPath(), range(of[0], of[1], of[2]));
-      case KIND_SAVE_FILE -> machine.saveFile(step.getPath(), range(of[0], of[1], of[2]));
+      case KIND_LOAD_FILE -> useFile(machine::loadFile, step, range(of[0], of[1], of[2]));
+      case KIND_SAVE_FILE -> useFile(machine::saveFile, step, range(of[0], of[1], of[2]));
       case KIND_LAUNCH -> launch(at, of, detail);
       case KIND_UNSPECIFIED, UNRECOGNIZED -> throw new IllegalStateException("an unchecked step");
     }
@@ -107,6 +109,12 @@ final class Interpreter {
     Range target = within(buffer, names.size(offset), source.size());
     if (source.size() > 0) {
       machine.copy(source, target);
+    }
+  }
+
+  private static void useFile(BiConsumer<ByteString, Range> use, MicroStep step, Range range) {
+    if (range.size() > 0) {
+      use.accept(step.getPath(), range);
     }
   }
 
