@@ -39,8 +39,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (made.source[made.source_size] != '\0') abort();
     if (pp_names_files((pp_span){made.source, made.source_size})) abort();
   }
-  free(made.source);
-  free(made.options);
+  bundle_free(&made);
   free(options);
   return 0;
 }

@@ -92,6 +92,15 @@ static void set_log(program_build *build, const void *text, size_t size) {
   build->log = size > 0 ? strndup(text, size) : NULL;
 }
 
+/* From malloc, and pointing into the bundle. */
+static ProtobufCBinaryData *list_options(const bundle *whole) {
+  ProtobufCBinaryData *list = calloc(whole->option_count + 1, sizeof *list);
+  for (size_t i = 0, at = 0; list && i < whole->option_count; at += whole->option_sizes[i++] + 1) {
+    list[i] = (ProtobufCBinaryData){whole->option_sizes[i], (uint8_t *)whole->options + at};
+  }
+  return list;
+}
+
 static cl_int start(attempt *self, const build_order *order, const bundle *whole) {
   program_build *build = self->build;
   TRY(seat_connect(build->seat));
@@ -100,7 +109,6 @@ static cl_int start(attempt *self, const build_order *order, const bundle *whole
   step.device = seat_device_index(build->seat);
   step.step = order->step;
   step.source = (ProtobufCBinaryData){whole->source_size, (uint8_t *)whole->source};
-  step.options = (ProtobufCBinaryData){strlen(whole->options), (uint8_t *)whole->options};
   step.n_inputs = order->input_count;
   step.inputs = calloc(order->input_count + 1, sizeof *step.inputs);
   if (!step.inputs) return OUT_OF_MEMORY();
@@ -116,15 +124,19 @@ static cl_int start(attempt *self, const build_order *order, const bundle *whole
   Clpool__Request message = CLPOOL__REQUEST__INIT;
   message.kind_case = CLPOOL__REQUEST__KIND_BUILD;
   message.build = &step;
-  size_t size = step.source.len + step.options.len + step.binary.len;
+  size_t size = step.source.len + strlen(whole->options) + whole->option_count + step.binary.len;
   if (size > PROGRAM_MOST_BYTES) {
     free(step.inputs);
     return REFUSE(CL_OUT_OF_RESOURCES, "a program has at most %d bytes", PROGRAM_MOST_BYTES);
   }
   lock_call()->bytes += size;
-  request_start(&self->request, build->seat->session, &message);
+  step.n_options = whole->option_count;
+  step.options = list_options(whole);
+  cl_int status = step.options ? CL_SUCCESS : OUT_OF_MEMORY();
+  if (step.options) request_start(&self->request, build->seat->session, &message);
+  free(step.options);
   free(step.inputs);
-  return CL_SUCCESS;
+  return status;
 }
 
 static void finish(attempt *self, const build_order *order) {
@@ -199,8 +211,7 @@ cl_int program_run_step(cl_program self, const build_order *order) {
   if (bundled == CL_SUCCESS) {
     if (has_fused && self->source && order->step == CLPOOL__BUILD__STEP__STEP_BUILD)
       kept = recipe_new(self->context, &whole);
-    free(whole.source);
-    free(whole.options);
+    bundle_free(&whole);
   }
 
   /* A device whose node is gone does not fail a build that was asked of "all devices" and worked

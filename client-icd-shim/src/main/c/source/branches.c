@@ -20,10 +20,12 @@ typedef struct {
    * whether those answers apply. Else both are empty. */
   pp_span answered;
   pp_span foreseen;
+  /* What to tell a compiler to which they do not apply. */
+  pp_span problem;
 } verdict;
 
 /* Replaces each __has_include(...) by its answer. False if there is none. */
-static bool answer_file_questions(pp_visit *visit, pp_reading *reading) {
+static bool answer_file_questions(pp_visit *visit, pp_reading *reading, pp_span *problem) {
   pp_walk *walk = visit->walk;
   pp_tokens tokens = reading->tokens;
   pp_tokens out = {0};
@@ -40,8 +42,14 @@ static bool answer_file_questions(pp_visit *visit, pp_reading *reading) {
         reading->failure = "a header's name is malformed";
         return true;
       }
-      bool found = pp_find_header(walk->headers, &visit->header, name, next).file != NULL;
-      token = (pp_token){.text = pp_span_of(found ? "1" : "0"), .kind = PP_NUMBER};
+      pp_header found = pp_find_header(walk->headers, &visit->header, name, next, PP_POCL_ORDER);
+      if (found.file && found.file->is_closed) {
+        reading->failure = found.file->problem;
+        *problem =
+            pp_format(walk->scratch, "cannot read '%s': %s", found.path.at, reading->failure);
+        return true;
+      }
+      token = (pp_token){.text = pp_span_of(found.file ? "1" : "0"), .kind = PP_NUMBER};
     }
     pp_push(walk->scratch, &out, token);
   }
@@ -89,10 +97,13 @@ static void write_out_answers(pp_walk *walk, pp_readings readings, verdict *resu
 static verdict judge_expression(pp_visit *visit, pp_tokens operands) {
   pp_walk *walk = visit->walk;
   pp_readings readings = pp_expand(&walk->macros, walk->scratch, operands, &visit->place, true);
-  verdict result = {.taken = PP_NEVER};
+  verdict result = {
+      .taken = PP_NEVER,
+      .problem = pp_span_of("this condition asks for a header whose name is malformed, or "
+                            "is made from a macro of the device's compiler")};
   bool asks_for_files = false;
   for (size_t i = 0; i < readings.count; i++) {
-    asks_for_files |= answer_file_questions(visit, &readings.items[i]);
+    asks_for_files |= answer_file_questions(visit, &readings.items[i], &result.problem);
     pp_truth taken = pp_evaluate(&walk->macros, &readings.items[i]);
     result.taken = pp_or(&walk->macros.logic, result.taken, taken);
   }
@@ -116,8 +127,7 @@ static void write_answered(pp_visit *visit, const pp_directive *directive, const
   pp_writer *writer = visit->walk->writer;
   pp_write_lines(writer, "#if !(%s)\n", result->foreseen.at);
   pp_resume_at(visit, directive->line);
-  pp_write_error(writer, pp_span_of("this condition asks for a header whose name is malformed, or "
-                                    "is made from a macro of the device's compiler"));
+  pp_write_error(writer, result->problem);
   pp_write_lines(writer, "#endif\n");
   pp_resume_at(visit, directive->line);
   pp_write_lines(writer, "#if %s\n", result->answered.at);

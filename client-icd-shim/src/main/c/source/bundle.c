@@ -48,9 +48,21 @@ static void write_bundle(workspace *space, pp_headers *headers, const pp_options
   } while (space->writer.learned);
 }
 
+static void copy_options(workspace *space, const pp_options *options, bundle *result) {
+  result->option_sizes = calloc(options->rest_count + 1, sizeof(size_t));
+  if (!result->option_sizes) pp_give_up(&space->budget, BUNDLE_NO_MEMORY, "out of memory");
+  pp_text joined = {.arena = &space->arena};
+  for (size_t i = 0; i < options->rest_count; i++) {
+    if (i > 0) pp_add_char(&joined, ' ');
+    pp_add(&joined, options->rest[i]);
+    result->option_sizes[result->option_count++] = options->rest[i].size;
+  }
+  result->options = copy_of(&space->budget, pp_text_span(&joined));
+}
+
 static void fill(workspace *space, const request *asked, bundle *result) {
   pp_options options = pp_split_options(&space->arena, asked->options);
-  result->options = copy_of(&space->budget, options.rest);
+  copy_options(space, &options, result);
   if (!pp_names_files(asked->source)) {
     result->source = copy_of(&space->budget, asked->source);
     result->source_size = asked->source.size;
@@ -84,9 +96,15 @@ bundle_status bundle_source(const char *source, size_t source_size, const char *
   pp_release(&space.scratch, NULL);
   pp_release(&space.arena, NULL);
   if (space.budget.status != BUNDLE_OK) {
-    free(result->options);
-    *result = (bundle){0};
+    bundle_free(result);
     (void)snprintf(result->problem, sizeof(result->problem), "%s", space.budget.problem);
   }
   return space.budget.status;
+}
+
+void bundle_free(bundle *self) {
+  free(self->source);
+  free(self->options);
+  free(self->option_sizes);
+  *self = (bundle){0};
 }

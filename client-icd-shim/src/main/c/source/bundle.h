@@ -12,10 +12,13 @@ typedef struct {
 } embedded_header;
 
 typedef struct {
-  /* Both from malloc and the caller's to free, with a final NUL that the size does not count. */
+  /* With a final NUL that the size does not count. */
   char *source;
   size_t source_size;
+  /* The options with a space between each two, and the size of each. */
   char *options;
+  size_t *option_sizes;
+  size_t option_count;
   /* Unless BUNDLE_OK: the cause, for the build log. */
   char problem[512];
 } bundle;
@@ -28,5 +31,7 @@ typedef enum { BUNDLE_OK, BUNDLE_BAD_OPTIONS, BUNDLE_TOO_LARGE, BUNDLE_NO_MEMORY
  * Reads the disk anew on each call. Any thread may call. */
 bundle_status bundle_source(const char *source, size_t source_size, const char *options,
                             const embedded_header *headers, size_t header_count, bundle *result);
+
+void bundle_free(bundle *self);
 
 #endif

@@ -3,13 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 /* What logs call the program's own text. A local driver shows a temporary file's name there. */
 static const char SOURCE_NAME[] = "<source>";
 static const char NOT_REGULAR[] = "it is not a regular file";
 
-enum { PLACE_EMBEDDED, PLACE_WORKING_DIRECTORY, PLACE_FIRST_OPTION };
+enum { PLACE_EMBEDDED, PLACE_FIRST_DIRECTORY };
 enum { STEPS_PER_SYSTEM_CALL = 64 };
 
 static bool is_absolute(pp_span path) { return pp_starts_with(path, "/"); }
@@ -56,11 +57,22 @@ static pp_file *new_file(pp_headers *headers, pp_span content) {
   return file;
 }
 
+/* As clang does, this drops a directory that cannot be reached, such as "." when it is closed. */
+static void add_directory(pp_headers *headers, pp_span path) {
+  pp_spend(headers->arena->budget, STEPS_PER_SYSTEM_CALL);
+  struct stat status;
+  if (stat(path.at, &status) != 0) path.size = 0;
+  PP_APPEND(headers->arena, headers->directories, headers->directory_count, path);
+}
+
 pp_headers pp_headers_of(pp_arena *arena, pp_span source, const pp_options *options,
                          const embedded_header *embedded, size_t embedded_count) {
   pp_map empty = {.arena = arena};
-  pp_headers headers = {
-      .arena = arena, .options = options, .embedded = empty, .by_path = empty, .by_inode = empty};
+  pp_headers headers = {.arena = arena, .embedded = empty, .by_path = empty, .by_inode = empty};
+  add_directory(&headers, pp_span_of("."));
+  for (size_t i = 0; i < options->directory_count; i++)
+    add_directory(&headers, options->directories[i]);
+  add_directory(&headers, pp_span_of("."));
   headers.source = (pp_header){new_file(&headers, source), PP_SOURCE, pp_span_of(SOURCE_NAME), 0};
   for (size_t i = 0; i < embedded_count; i++) {
     pp_span path = normalize(arena, pp_span_of(embedded[i].name));
@@ -87,11 +99,13 @@ static const char *describe(pp_arena *arena, int error) {
 static pp_file *look_at(pp_headers *headers, const char *path) {
   pp_spend(headers->arena->budget, STEPS_PER_SYSTEM_CALL);
   struct stat status;
-  if (stat(path, &status) != 0) {
+  if (stat(path, &status) != 0 ||
+      (!S_ISDIR(status.st_mode) && faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) != 0)) {
     int error = errno;
     if (error == ENOENT || error == ENOTDIR || error == ENAMETOOLONG) return NULL;
     pp_file *file = new_file(headers, (pp_span){0});
     file->problem = describe(headers->arena, error);
+    file->is_closed = true;
     return file;
   }
   if (S_ISDIR(status.st_mode)) return NULL;
@@ -100,8 +114,12 @@ static pp_file *look_at(pp_headers *headers, const char *path) {
   pp_file **file = pp_intern(&headers->by_inode, key, sizeof(pp_file *));
   if (!*file) {
     *file = new_file(headers, (pp_span){NULL, (size_t)status.st_size});
-    /* Merely opening a device or a pipe can have effects. */
-    if (!S_ISREG(status.st_mode)) (*file)->problem = NOT_REGULAR;
+    /* Merely opening a device or a pipe can have effects. /dev/null stands for an empty header. */
+    if (S_ISCHR(status.st_mode) && status.st_rdev == makedev(1, 3)) {
+      (*file)->content.at = "";
+    } else if (!S_ISREG(status.st_mode)) {
+      (*file)->problem = NOT_REGULAR;
+    }
   }
   return *file;
 }
@@ -125,14 +143,12 @@ static pp_header find_beside(pp_headers *headers, const pp_header *includer, pp_
 
 static pp_header find_at(pp_headers *headers, size_t place, pp_span name) {
   if (place == PLACE_EMBEDDED) return find_embedded(headers, name);
-  pp_span directory = place == PLACE_WORKING_DIRECTORY
-                          ? pp_span_of(".")
-                          : headers->options->directories[place - PLACE_FIRST_OPTION];
-  return find_on_disk(headers, directory, name, place + 1);
+  pp_span directory = headers->directories[place - PLACE_FIRST_DIRECTORY];
+  return directory.size > 0 ? find_on_disk(headers, directory, name, place + 1) : (pp_header){0};
 }
 
 pp_header pp_find_header(pp_headers *headers, const pp_header *includer, pp_header_name name,
-                         bool next) {
+                         bool next, pp_order order) {
   pp_header found = {0};
   if (name.text.size == 0 || memchr(name.text.at, '\0', name.text.size)) return found;
   if (pp_is(name.text, SOURCE_NAME)) return headers->source;
@@ -142,7 +158,10 @@ pp_header pp_find_header(pp_headers *headers, const pp_header *includer, pp_head
     return found.file ? found : find_on_disk(headers, pp_span_of(""), name.text, 0);
   }
   if (!name.angled && place == PLACE_EMBEDDED) found = find_beside(headers, includer, name.text);
-  for (; !found.file && place < PLACE_FIRST_OPTION + headers->options->directory_count; place++) {
+  size_t end = PLACE_FIRST_DIRECTORY + headers->directory_count;
+  bool starts_here = order == PP_POCL_ORDER || (!name.angled && includer->origin == PP_SOURCE);
+  for (; !found.file && place < end; place++) {
+    if (place == (starts_here ? end - 1 : PLACE_FIRST_DIRECTORY)) continue;
     found = find_at(headers, place, name.text);
     /* A directory that is named twice is searched once. */
     if (next && includer->next_place > 0 && found.file == includer->file) found.file = NULL;
@@ -178,7 +197,7 @@ void pp_load_header(pp_headers *headers, const pp_header *header) {
     pp_give_up(headers->arena->budget, BUNDLE_TOO_LARGE, PP_TOO_MANY_BYTES);
   }
   headers->bytes_read += file->content.size;
-  if (header->origin == PP_ON_DISK) {
+  if (!file->content.at) {
     char *bytes = pp_allocate(headers->arena, file->content.size);
     int error = read_regular(header->path.at, bytes, &file->content.size);
     if (error) {

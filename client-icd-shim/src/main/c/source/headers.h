@@ -15,6 +15,8 @@ typedef struct {
   size_t number;
   /* Why it cannot be read, if it cannot. */
   const char *problem;
+  /* Not even its presence is known, so __has_include fails too. */
+  bool is_closed;
   bool is_loaded;
   pp_outline outline;
   /* Of an embedded header, or the source. Else only the size is set until it is loaded. */
@@ -40,7 +42,10 @@ typedef struct {
 
 typedef struct {
   pp_arena *arena;
-  const pp_options *options;
+  /* The working directory, the -I directories, and the working directory again. One that cannot
+   * be reached is empty, and is passed over. */
+  pp_span *directories;
+  size_t directory_count;
   pp_header source;
   pp_map embedded;
   pp_map by_path;
@@ -52,10 +57,14 @@ typedef struct {
 pp_headers pp_headers_of(pp_arena *arena, pp_span source, const pp_options *options,
                          const embedded_header *embedded, size_t embedded_count);
 
-/* Looks beside the includer (for a quoted name), among the embedded headers, in the working
- * directory, and in the -I directories, which is PoCL's order. With next, as #include_next does. */
+/* PoCL looks in the working directory before the -I directories. Other drivers look there last,
+ * but for a name in quotes in the source itself. */
+typedef enum { PP_POCL_ORDER, PP_USUAL_ORDER } pp_order;
+
+/* Looks beside the includer (for a quoted name), among the embedded headers, and then in the
+ * directories. With next, as #include_next does. */
 pp_header pp_find_header(pp_headers *headers, const pp_header *includer, pp_header_name name,
-                         bool next);
+                         bool next, pp_order order);
 
 /* Sets the file's outline or its problem. */
 void pp_load_header(pp_headers *headers, const pp_header *header);

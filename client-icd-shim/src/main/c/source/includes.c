@@ -5,6 +5,8 @@
 /* clang's limit. */
 enum { MAX_INCLUDE_LEVEL = 200 };
 
+static const char POCL_MACRO[] = "POCL_DEVICE_ADDRESS_BITS";
+
 static const char UNFORESEEN[] =
     "a header was left out here, as a macro seemed to have another value; pass the macro that "
     "leads here with -D";
@@ -135,15 +137,11 @@ static void write_file(pp_visit *visit, const pp_directive *directive, const pp_
   if (once) pp_write_lines(walk->writer, "#endif\n");
 }
 
-/* Finds and loads the header. Gives why it cannot be used, or nothing. */
-static pp_span open_header(pp_visit *visit, const pp_directive *directive, const candidate *wanted,
-                           pp_header *header) {
-  pp_walk *walk = visit->walk;
+/* Loads the header. Gives why it cannot be used, or nothing. */
+static pp_span open_header(pp_walk *walk, const candidate *wanted, const pp_header *header) {
   if (wanted->failure) {
     return pp_format(walk->scratch, "this header's name is unknown: %s", wanted->failure);
   }
-  *header = pp_find_header(walk->headers, &visit->header, wanted->name,
-                           directive->kind == PP_INCLUDE_NEXT);
   const pp_file *file = header->file;
   if (!file) return pp_format(walk->scratch, "'%.*s' file not found", PP_PRINT(wanted->name.text));
   pp_load_header(walk->headers, header);
@@ -154,15 +152,35 @@ static pp_span open_header(pp_visit *visit, const pp_directive *directive, const
   return pp_format(walk->scratch, "'%s' has %s", header->path.at, file->outline.flaw);
 }
 
-static void write_candidate(pp_visit *visit, const pp_directive *directive,
-                            const candidate *wanted) {
-  pp_header header = {0};
-  pp_span problem = open_header(visit, directive, wanted, &header);
+static void write_found(pp_visit *visit, const pp_directive *directive, const candidate *wanted,
+                        const pp_header *header, pp_truth where) {
+  pp_span problem = open_header(visit->walk, wanted, header);
   if (problem.at) {
     write_error_at(visit, directive, problem);
-  } else if (header.file) {
-    write_file(visit, directive, &header, wanted->where);
+  } else if (header->file) {
+    write_file(visit, directive, header, where);
   }
+}
+
+static void write_candidate(pp_visit *visit, const pp_directive *directive,
+                            const candidate *wanted) {
+  pp_walk *walk = visit->walk;
+  bool next = directive->kind == PP_INCLUDE_NEXT;
+  pp_header pocl = pp_find_header(walk->headers, &visit->header, wanted->name, next, PP_POCL_ORDER);
+  pp_header usual =
+      pp_find_header(walk->headers, &visit->header, wanted->name, next, PP_USUAL_ORDER);
+  if (pocl.file == usual.file || !pocl.file || !usual.file) {
+    write_found(visit, directive, wanted, pocl.file ? &pocl : &usual, wanted->where);
+    return;
+  }
+  pp_logic *logic = &walk->macros.logic;
+  pp_truth on_pocl =
+      pp_where_defined(&walk->macros, pp_macro_named(&walk->macros, pp_span_of(POCL_MACRO)));
+  pp_write_lines(walk->writer, "#ifdef %s\n", POCL_MACRO);
+  write_found(visit, directive, wanted, &pocl, pp_and(logic, wanted->where, on_pocl));
+  pp_write_lines(walk->writer, "#else\n");
+  write_found(visit, directive, wanted, &usual, pp_and_not(logic, wanted->where, on_pocl));
+  pp_write_lines(walk->writer, "#endif\n");
 }
 
 static void write_candidates(pp_visit *visit, const pp_directive *directive, candidates all) {

@@ -1,85 +1,110 @@
+/* Drivers agree that double quotes group. PoCL knows no escapes; Intel's runtime takes \", \\ and
+ * a backslash before a space as a shell does. An option ends where the driver that can build it
+ * would end it, and keeps its spelling, so that the driver reads it in its own way. */
 #include "source/options.h"
 
 static const char SPACE[] = " \t\n\r\f\v";
 
-typedef struct {
-  pp_span text;
-  bool quote_open;
-} word;
-
 static bool is_space(char c) { return c != '\0' && strchr(SPACE, c) != NULL; }
 
-/* Double quotes group, and \" is a quote. A path may also be written as a shell would take it;
- * elsewhere a single quote belongs to a character constant. */
-static word take_word(pp_arena *arena, const char **cursor, bool is_path) {
+/* The partner of the double quote at `at`, or NULL. It follows a backslash only if none is bare. */
+static const char *closing_quote(const char *at) {
+  for (const char *next = at + 1; *next; next++) {
+    if (*next == '"') return next;
+    if (*next == '\\' && next[1]) next++;
+  }
+  return strchr(at + 1, '"');
+}
+
+/* The partner of the apostrophe at `at`, or NULL if the next option comes first. */
+static const char *closing_apostrophe(const char *at) {
+  for (at++; *at && !(*at == '-' && is_space(at[-1])); at++) {
+    if (*at == '\'') return at;
+  }
+  return NULL;
+}
+
+/* The last byte of the group or escape that starts at `at`, or NULL if none does. */
+static const char *end_of_group(const char *at) {
+  if (*at == '"') return closing_quote(at);
+  if (*at == '\'') return closing_apostrophe(at);
+  if (*at != '\\') return NULL;
+  if (at[1] == '"') {
+    const char *partner = strstr(at + 2, "\\\"");
+    return (partner ? partner : at) + 1;
+  }
+  bool escapes_space = at[1] == ' ' && at[2 + strspn(at + 2, SPACE)] != '-';
+  return at[1] == '\\' || escapes_space ? at + 1 : NULL;
+}
+
+static const char *end_of_word(const char *at) {
+  for (; *at && !is_space(*at); at++) {
+    const char *last = end_of_group(at);
+    if (last) at = last;
+  }
+  return at;
+}
+
+static pp_span unquoted(pp_arena *arena, pp_span word) {
   pp_text text = {.arena = arena};
-  const char *at = *cursor;
-  char quote = '\0';
-  for (; *at && (quote || !is_space(*at)); at++) {
-    if (*at == '\\' && (at[1] == '"' || (is_path && at[1] == ' '))) {
+  for (const char *at = word.at, *end = at + word.size; at < end; at++) {
+    if (*at == '\\' && at + 1 < end && (at[1] == '"' || at[1] == ' ')) {
       pp_add_char(&text, *++at);
-    } else if (*at == quote) {
-      quote = '\0';
-    } else if (!quote && (*at == '"' || (is_path && *at == '\'' && at == *cursor))) {
-      quote = *at;
-    } else {
+    } else if (*at != '"') {
       pp_add_char(&text, *at);
     }
   }
-  *cursor = at;
-  return (word){pp_text_span(&text), quote != '\0'};
+  return pp_text_span(&text);
 }
 
-static void take_directory(pp_arena *arena, const char **cursor, pp_options *options) {
-  if (**cursor == '\0') {
+/* What follows the -I, -D or -U. Ends in a NUL. */
+static pp_span operand_of(pp_arena *arena, pp_span option) {
+  const char *text = unquoted(arena, option).at + 2;
+  return pp_span_of(text + strspn(text, SPACE));
+}
+
+static void add_directory(pp_arena *arena, pp_span option, pp_options *options) {
+  const char *spelled = option.at + 2 + strspn(option.at + 2, SPACE);
+  if (*spelled == '\0') {
     pp_give_up(arena->budget, BUNDLE_BAD_OPTIONS, "-I needs a directory after it");
   }
-  word directory = take_word(arena, cursor, true);
-  if (directory.quote_open) {
+  if (*spelled == '"' && !closing_quote(spelled)) {
     pp_give_up(arena->budget, BUNDLE_BAD_OPTIONS, "the directory after -I lacks its closing quote");
   }
-  PP_APPEND(arena, options->directories, options->directory_count, directory.text);
+  pp_span path = operand_of(arena, option);
+  if (*spelled == '\'' && path.size > 2 && path.at[path.size - 1] == '\'') {
+    path = pp_format(arena, "%.*s", (int)path.size - 2, path.at + 1);
+  }
+  PP_APPEND(arena, options->directories, options->directory_count, path);
 }
 
-static void take_macro(pp_arena *arena, const char **cursor, bool removes, pp_options *options) {
-  const char *begin = *cursor;
-  pp_macro_option macro = {.removes = removes, .text = take_word(arena, cursor, false).text};
-  const char *equals = memchr(begin, '=', (size_t)(*cursor - begin));
-  macro.quoted = equals && equals[1] == '"' && (*cursor)[-1] == '"';
+static void add_macro(pp_arena *arena, pp_span option, bool removes, pp_options *options) {
+  const char *equals = memchr(option.at, '=', option.size);
+  pp_macro_option macro = {
+      .removes = removes,
+      .text = operand_of(arena, option),
+      .quoted = equals && equals[1] == '"' && option.at[option.size - 1] == '"'};
   PP_APPEND(arena, options->macros, options->macro_count, macro);
 }
 
 pp_options pp_split_options(pp_arena *arena, const char *text) {
   pp_options options = {0};
-  pp_text rest = {.arena = arena};
-  const char *at = text ? text : "";
-  while (*at) {
-    const char *begin = at;
-    if (is_space(*at)) {
-      at++;
-    } else if (at[0] == '-' && at[1] == 'I') {
-      at += 2 + strspn(at + 2, SPACE);
-      take_directory(arena, &at, &options);
-      at += strspn(at, SPACE);
-      continue;
-    } else if (at[0] == '-' && (at[1] == 'D' || at[1] == 'U')) {
-      at += 2 + strspn(at + 2, SPACE);
-      take_macro(arena, &at, begin[1] == 'U', &options);
-    } else {
-      pp_span option = take_word(arena, &at, false).text;
-      /* An option quoted as a whole: "-I/a b". */
-      if (option.size > 2 && pp_starts_with(option, "-I")) {
-        pp_span directory = {option.at + 2, option.size - 2};
-        while (directory.size > 0 && is_space(*directory.at)) {
-          directory = (pp_span){directory.at + 1, directory.size - 1};
-        }
-        PP_APPEND(arena, options.directories, options.directory_count, directory);
-        at += strspn(at, SPACE);
-        continue;
-      }
+  for (const char *at = text ? text : ""; *(at += strspn(at, SPACE));) {
+    const char *dash = at + (*at == '"');
+    int letter = *dash == '-' ? dash[1] : '\0';
+    bool names_macro = letter == 'D' || letter == 'U';
+    const char *end = end_of_word(at);
+    if ((names_macro || letter == 'I') && end == at + 2) {
+      end = end_of_word(end + strspn(end, SPACE));
     }
-    pp_add(&rest, pp_between(begin, at));
+    pp_span option = pp_between(at, end);
+    at = end;
+    if (letter == 'I') {
+      add_directory(arena, option, &options);
+      continue;
+    }
+    if (names_macro) add_macro(arena, option, letter == 'U', &options);
+    PP_APPEND(arena, options.rest, options.rest_count, option);
   }
-  options.rest = pp_text_span(&rest);
   return options;
 }

@@ -1,4 +1,4 @@
-/* Reads the preprocessor's part of a build's options. */
+/* Splits a build's options, which nothing else does, and reads the preprocessor's part of them. */
 #ifndef CLPOOL_SOURCE_OPTIONS_H
 #define CLPOOL_SOURCE_OPTIONS_H
 
@@ -14,12 +14,14 @@ typedef struct {
 } pp_macro_option;
 
 typedef struct {
+  /* Each ends in a NUL. */
   pp_span *directories;
   size_t directory_count;
   pp_macro_option *macros;
   size_t macro_count;
-  /* Every byte but those of -I options. */
-  pp_span rest;
+  /* Every option but -I, as the program spelled it. "-D NAME" is one. */
+  pp_span *rest;
+  size_t rest_count;
 } pp_options;
 
 /* Gives up with BUNDLE_BAD_OPTIONS on a malformed -I. Other faults are the worker's to find. */

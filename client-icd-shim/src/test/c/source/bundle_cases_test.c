@@ -51,7 +51,7 @@ static void embedded_headers(void) {
   bundle made;
   EXPECT(bundle_source(source, strlen(source), "-I dir", headers, 5, &made) == BUNDLE_OK);
   oracle_compare(source, "-I ../embedded -I dir", &made, "");
-  oracle_free(&made);
+  bundle_free(&made);
 }
 
 static void names_from_macros(void) {

@@ -14,29 +14,42 @@ static void expect_status(const char *source, const char *options, bundle_status
   EXPECT(!made.source && !made.options && made.problem[0]);
 }
 
-static void expect_options(const char *options, const char *rest) {
+/* The list has a bar after each option. */
+static void expect_options(const char *options, const char *list) {
   bundle made = oracle_bundle("", options);
-  EXPECT(strcmp(made.options, rest) == 0);
-  oracle_free(&made);
+  for (size_t i = 0, at = 0; i < made.option_count; at += made.option_sizes[i++] + 1) {
+    size_t size = made.option_sizes[i];
+    oracle_expect(strncmp(list, made.options + at, size) == 0 && list[size] == '|', options,
+                  __FILE__, __LINE__);
+    list += size + 1;
+  }
+  EXPECT(*list == '\0');
+  bundle_free(&made);
 }
 
 static void expect_text(const char *source, const char *options, const char *text) {
   bundle made = oracle_bundle(source, options);
   EXPECT(strstr(made.source, text) != NULL);
-  oracle_free(&made);
+  bundle_free(&made);
 }
 
 static void expect_error(const char *source, const char *device, const char *message) {
   bundle made = oracle_bundle(source, "");
   oracle_refuses(&made, device, message);
-  oracle_free(&made);
+  bundle_free(&made);
 }
 
 static void options(void) {
   oracle_begin("options");
   expect_options(NULL, "");
-  expect_options(" -DA=\"x -I y\"\t-D C='\xE9' -w ", " -DA=\"x -I y\"\t-D C='\xE9' -w ");
-  expect_options("-Ia -w -I b -I\"c d\" -I 'e f' -I g\\ h \"-Ii j\" -DX -I\nk", "-w -DX ");
+  expect_options(" -DA=\"x -I y\"\t-D C='\xE9' -w ", "-DA=\"x -I y\"|-D C='\xE9'|-w|");
+  expect_options("-Ia -w -I b -I\"c d\" -I 'e f' -I g\\ h \"-Ii j\" -DX -I\nk", "-w|-DX|");
+  expect_options("-DA=it's -I it's -DB=it's -DC=' '", "-DA=it's|-DB=it's|-DC=' '|");
+  expect_options("-DA= -DB=\"\" -I \"\" -D\tC \"-DD=1 2\"", "-DA=|-DB=\"\"|-D\tC|\"-DD=1 2\"|");
+  expect_options("-DA=\\\"a - b\\\" -DB=\"\\\"a b\\\"\" -w",
+                 "-DA=\\\"a - b\\\"|-DB=\"\\\"a b\\\"\"|-w|");
+  expect_options("-DA=a\\ b -DB=b\\ -I c\\ -DC=\"c \\\" -w", "-DA=a\\ b|-DB=b\\|-DC=\"c \\\"|-w|");
+  expect_options("-DA='\\\"' -I a -DB=\" -I b -w", "-DA='\\\"'|-DB=\"|-w|");
   expect_status("", "-w -I ", BUNDLE_BAD_OPTIONS);
   expect_status("", "-I \"a b", BUNDLE_BAD_OPTIONS);
   oracle_write("a b/x.h", "found");
@@ -48,13 +61,76 @@ static void options(void) {
   expect_text("#include <x.h>", "-I \"a b\"", "changed");
 }
 
+static void the_working_directory_comes_first_only_on_pocl(void) {
+  oracle_begin("order");
+  oracle_write("x.h", "#error here\n");
+  oracle_write("d/x.h", "#error there\n");
+  bundle angled = oracle_bundle("#include <x.h>", "-I d");
+  bundle quoted = oracle_bundle("#include \"x.h\"", "-I d");
+  oracle_refuses(&angled, "", "error: here");
+  oracle_refuses(&angled, "-UPOCL_DEVICE_ADDRESS_BITS", "error: there");
+  oracle_refuses(&quoted, "-UPOCL_DEVICE_ADDRESS_BITS", "error: here");
+  bundle_free(&angled);
+  bundle_free(&quoted);
+}
+
+/* Permissions do not bind root, so it bundles as another user. */
+static bundle bundle_as_user(const char *source, const char *options) {
+  bool is_root = getuid() == 0;
+  EXPECT(!is_root || seteuid(65534) == 0);
+  bundle made = oracle_bundle(source, options);
+  EXPECT(!is_root || seteuid(0) == 0);
+  return made;
+}
+
+static void expect_log_as_user(const char *source, const char *options, const char *message) {
+  bundle made = bundle_as_user(source, options);
+  oracle_refuses(&made, "", message);
+  bundle_free(&made);
+}
+
+static void what_cannot_be_read(void) {
+  static const char asks[] =
+      "#if __has_include(<x.h>)\n#error present\n#else\n#error absent\n#endif";
+  oracle_begin("what cannot be read");
+  oracle_write("open/x.h", "#error found\n");
+  oracle_write("closed/inner/x.h", "");
+  oracle_write("secret/x.h", "");
+  oracle_write("folder/x.h/x.h", "");
+  EXPECT(mkdir("dangling", 0700) == 0 && symlink("none", "dangling/x.h") == 0);
+  const char *const opened[] = {"..", ".", "open", "open/x.h", "secret", "folder", "dangling"};
+  for (size_t i = 0; i < sizeof opened / sizeof *opened; i++) EXPECT(chmod(opened[i], 0755) == 0);
+  EXPECT(chmod("closed", 0) == 0 && chmod("secret/x.h", 0) == 0);
+
+  expect_log_as_user("#include <x.h>", "-I closed/inner -I folder -I dangling -I open",
+                     "error: found");
+  expect_log_as_user(asks, "-I closed/inner -I folder -I dangling", "error: absent");
+  expect_log_as_user(asks, "-I closed -I open", "cannot read 'closed/x.h': Permission denied");
+  expect_log_as_user(asks, "-I secret", "cannot read 'secret/x.h': Permission denied");
+  expect_log_as_user("#include <x.h>", "-I secret -I open", "cannot read 'secret/x.h'");
+
+  char *home = getcwd(NULL, 0);
+  char absolute[256];
+  (void)snprintf(absolute, sizeof absolute, "-I \"\" -I open -I %s/open", home);
+  EXPECT(chmod("closed", 0700) == 0 && chdir("closed") == 0 && chmod(".", 0) == 0);
+  bundle asked = bundle_as_user(asks, "");
+  bundle included = bundle_as_user("#include \"x.h\"", absolute);
+  EXPECT(chdir(home) == 0 && chmod("closed", 0700) == 0);
+  oracle_refuses(&asked, "", "error: absent");
+  oracle_refuses(&included, "", "error: found");
+  bundle_free(&asked);
+  bundle_free(&included);
+  free(home);
+  oracle_agree("#include \"/dev/null\"\nafter", "");
+}
+
 static void plain_source_is_unchanged(void) {
   static const char source[] = "\xEF\xBB\xBF#if X\r\n// #include <a>\n\"#include\"\0\xFF";
   bundle made;
   EXPECT(bundle_source(source, sizeof(source) - 1, "", NULL, 0, &made) == BUNDLE_OK);
   EXPECT(made.source_size == sizeof(source) - 1);
   EXPECT(memcmp(made.source, source, sizeof(source)) == 0);
-  oracle_free(&made);
+  bundle_free(&made);
 }
 
 static void errors_name_the_place_and_the_cause(void) {
@@ -148,6 +224,8 @@ static void tangled_conditions_are_no_obstacle(void) {
 
 int main(void) {
   options();
+  the_working_directory_comes_first_only_on_pocl();
+  what_cannot_be_read();
   plain_source_is_unchanged();
   errors_name_the_place_and_the_cause();
   wrong_assumptions_are_seen();

@@ -18,7 +18,7 @@ static void hashcat(const char *kernel) {
   oracle_compare(source, options, &made, "-Dcl_khr_fp64");
   /* inc_common.cl alone has 2.3 MB, so no second copy of it fits. */
   EXPECT(made.source_size < 4 << 20);
-  oracle_free(&made);
+  bundle_free(&made);
 }
 
 int main(void) {

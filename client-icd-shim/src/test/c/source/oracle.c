@@ -76,19 +76,16 @@ bundle oracle_bundle(const char *source, const char *options) {
   return made;
 }
 
-void oracle_free(bundle *made) {
-  free(made->source);
-  free(made->options);
-}
-
 /* Leaves SIDE.out and SIDE.log in the root. */
 static bool preprocess(const char *side, pp_span source, const char *options, const char *device) {
   char *text;
   EXPECT(asprintf(&text, "%s/%s/<source>", root, side) > 0);
   write_bytes(text, source);
   free(text);
+  /* With -I. first, clang searches as PoCL does. */
   EXPECT(asprintf(&text,
                   "cd ../%s && clang -cc1 -triple x86_64-linux-gnu -x cl -cl-ext=-all -E -P "
+                  "-DPOCL_DEVICE_ADDRESS_BITS=64 "
                   "-Werror=macro-redefined -I. %s %s '<source>' >../%s.out 2>../%s.log",
                   side, options, device, side, side) > 0);
   int status = system(text); /* NOLINT(cert-env33-c): the tests' own options need a shell. */
@@ -129,8 +126,8 @@ size_t oracle_agree(const char *source, const char *options) {
   for (size_t i = 0; i < sizeof(DEVICES) / sizeof(DEVICES[0]); i++) {
     oracle_compare(source, options, &made, DEVICES[i]);
   }
-  oracle_free(&made);
-  oracle_free(&again);
+  bundle_free(&made);
+  bundle_free(&again);
   return made.source_size;
 }
 

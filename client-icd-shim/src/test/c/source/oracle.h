@@ -18,7 +18,6 @@ void oracle_write(const char *path, const char *text);
 
 /* Bundles, and requires success. */
 bundle oracle_bundle(const char *source, const char *options);
-void oracle_free(bundle *made);
 
 /* Compares under one device's -D options. Both must succeed. clang's options go through a shell. */
 void oracle_compare(const char *source, const char *clang_options, const bundle *made,

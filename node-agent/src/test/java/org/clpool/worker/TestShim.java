@@ -12,6 +12,7 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
+import java.util.regex.Pattern;
 import org.clpool.proto.Argument;
 import org.clpool.proto.Build;
 import org.clpool.proto.Command;
@@ -226,7 +227,7 @@ final class TestShim {
     return Build.newBuilder()
         .setStep(Build.Step.STEP_BUILD)
         .setSource(ByteString.copyFrom(source, ISO_8859_1))
-        .setOptions(ByteString.copyFrom(options, ISO_8859_1));
+        .addAllOptions(Pattern.compile(" (?=-)").splitAsStream(options).filter(word -> !word.isEmpty()).map(word -> ByteString.copyFrom(word, ISO_8859_1)).toList());
   }
 
   /** One work-item of a program's first kernel, which takes a buffer and a number. */

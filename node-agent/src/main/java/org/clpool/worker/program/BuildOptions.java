@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.clpool.worker.Limits;
@@ -16,7 +17,7 @@ final class BuildOptions {
           String.join(
               "|",
               "-w|-g|-Werror|-O[0-5s]?|-create-library|-enable-link-options",
-              "-cl-std=[A-Za-z0-9.+]+",
+              "-cl-std=(?!(?i:CL3\\.[1-9]|CL[4-9]))[A-Za-z0-9.+]+",
               "-cl-(single-precision-constant|denorms-are-zero|opt-disable|strict-aliasing)",
               "-cl-(fp32-correctly-rounded-divide-sqrt|mad-enable|no-signed-zeroe?s)",
               "-cl-(unsafe-math-optimizations|finite-math-only|fast-relaxed-math)",
@@ -31,42 +32,80 @@ final class BuildOptions {
   /** The options whose number may be the next word. */
   private static final Pattern TAKES_NUMBER = Pattern.compile("-cl-nv-(maxrregcount|opt-level)");
 
+  /** The option as far as the end of the macro's name, that name, and the rest. */
   private static final Pattern MACRO =
-      Pattern.compile("[\"']?([A-Za-z_$][\\w$]*)([=(\"'].*)?", Pattern.DOTALL);
+      Pattern.compile(
+          "(\"?-[DU]\\s*[\"']?([A-Za-z_$\\x80-\\xFF][\\w$\\x80-\\xFF]*+))(.*)", Pattern.DOTALL);
 
-  /** Drivers disagree about quotes, so one may take a word within a value for an option. */
-  private static final Pattern HIDDEN_OPTION =
-      Pattern.compile("\\s[\"']?(@|-(-[a-z]{3}|I[\\s/.]|X[a-z]|include|imacros|load|fplugin))");
+  /** The bytes at which, or because of which, some driver may end an option. */
+  private static final String BREAKS = "\\x00-\\x20\"'\\\\\\x7F-\\xFF";
+
+  private static final Pattern PIECE = Pattern.compile("[^" + BREAKS + "]+");
+
+  /** A piece that would be an option or a path if it were cut off. */
+  private static final Pattern DOUBTFUL = Pattern.compile("[" + BREAKS + "]([-@]|[^" + BREAKS + "]*/)");
+
+  private static final String CUT = "clpool_cut";
+
+  /** Compiles with the options of {@link #rehearse} only if the driver cuts no piece off a macro. */
+  static final String REHEARSAL_SOURCE =
+      "#ifdef " + CUT + "\n#error\n#endif\nkernel void rehearse(global int *a) {}\n";
 
   private static final Pattern NEWER_LANGUAGE = Pattern.compile("-cl-std=(?i:CL[23]\\.\\d|CLC.*)");
   private static final String LANGUAGE_3 = "-cl-std=CL3.0";
 
-  private final List<String> words;
+  private final List<String> words = new ArrayList<>();
+  private final int refusal;
   private final Set<String> macros = new HashSet<>();
+  private final List<String> doubtful = new ArrayList<>();
+  private final List<String> rehearsed = new ArrayList<>();
 
   /** Throws {@code refusal}, naming the option, unless all are allowed. */
-  BuildOptions(String text, int refusal) {
-    if (text.length() > Limits.OPTIONS_BYTES || text.indexOf('\0') >= 0) {
+  BuildOptions(List<String> given, int refusal) {
+    this.refusal = refusal;
+    if (given.stream().mapToLong(word -> word.length() + 1L).sum() > Limits.OPTIONS_BYTES
+        || given.stream().anyMatch(word -> word.indexOf('\0') >= 0)) {
       throw new ClException(refusal, "the build options are over 1 MiB or hold a NUL");
     }
-    words = split(text, refusal);
-    for (int i = 0; i < words.size(); i++) {
-      String word = words.get(i);
-      boolean hasNext = i + 1 < words.size();
-      if (word.startsWith("-D") || word.startsWith("-U")) {
-        String macro = word.length() == 2 && hasNext ? words.get(++i) : word.substring(2);
-        Matcher name = MACRO.matcher(macro);
-        if (!name.matches() || HIDDEN_OPTION.matcher(macro).find()) {
-          throw refuse(refusal, word.substring(0, 2) + macro);
-        }
-        macros.add(name.group(1));
-      } else if (!ALLOWED.matcher(word).matches()) {
-        throw refuse(refusal, word);
-      } else if (hasNext
-          && TAKES_NUMBER.matcher(word).matches()
-          && words.get(i + 1).matches("\\d+")) {
-        i++;
+    String previous = "";
+    for (String word : given) {
+      Matcher macro = MACRO.matcher(word);
+      if (macro.matches()) {
+        addMacro(word, macro);
+      } else if (ALLOWED.matcher(unquoted(word)).matches()
+          || (TAKES_NUMBER.matcher(previous).matches() && word.matches("\\d+"))) {
+        words.add(unquoted(word));
+        rehearsed.add("-w");
+      } else {
+        throw new ClException(
+            refusal,
+            "the pool does not allow the build option " + word + "; leave it out, or correct it");
       }
+      previous = word;
+    }
+  }
+
+  private void addMacro(String word, Matcher macro) {
+    words.add(word);
+    macros.add(macro.group(2));
+    if (DOUBTFUL.matcher(macro.group(3)).find()) {
+      doubtful.add(word);
+    }
+    String head = word.substring(0, macro.start(2)) + "clpool_" + rehearsed.size() + "=";
+    rehearsed.add(head + PIECE.matcher(macro.group(3)).replaceAll("-D" + CUT + "=1"));
+  }
+
+  /**
+   * Drivers disagree about quotes, so one may take a piece of a macro's value for an option. Where
+   * that would matter, the driver is first shown the same quotes and spaces around harmless pieces.
+   */
+  void rehearse(Predicate<String> compilesWith) {
+    if (!doubtful.isEmpty() && !compilesWith.test(String.join(" ", rehearsed))) {
+      throw new ClException(
+          refusal,
+          "the node's driver would not take "
+              + String.join(" or ", doubtful)
+              + " as one option; put the value in double quotes, with no tab or line break");
     }
   }
 
@@ -96,47 +135,14 @@ final class BuildOptions {
       all.replaceAll(word -> word.equals(LANGUAGE_3) ? "-cl-std=CL2.0" : word);
     }
     if (argumentInfo && !all.contains("-cl-kernel-arg-info")) {
-      all.add("-cl-kernel-arg-info");
+      // First, where no open quote or final backslash can make it part of a macro.
+      all.add(0, "-cl-kernel-arg-info");
     }
     return String.join(" ", all);
   }
 
-  /** Splits at white space outside quotes. The words keep their quotes, for the driver. */
-  private static List<String> split(String text, int refusal) {
-    List<String> words = new ArrayList<>();
-    int start = -1;
-    char quote = 0;
-    for (int i = 0; i < text.length(); i++) {
-      char c = text.charAt(i);
-      if (quote == 0 && (c == ' ' || (c >= '\t' && c <= '\r'))) {
-        if (start >= 0) {
-          words.add(text.substring(start, i));
-        }
-        start = -1;
-        continue;
-      }
-      start = start < 0 ? i : start;
-      if (c == '\\') {
-        i++;
-      } else if (c == quote) {
-        quote = 0;
-      } else if (quote == 0 && (c == '"' || c == '\'')) {
-        quote = c;
-      }
-    }
-    if (quote != 0) {
-      throw new ClException(
-          refusal, "the build option " + text.substring(start) + " has no closing quote");
-    }
-    if (start >= 0) {
-      words.add(text.substring(start));
-    }
-    return words;
-  }
-
-  private static ClException refuse(int status, String option) {
-    return new ClException(
-        status,
-        "the pool does not allow the build option " + option + "; leave it out, or correct it");
+  private static String unquoted(String word) {
+    boolean quoted = word.length() > 2 && word.startsWith("\"") && word.endsWith("\"");
+    return quoted ? word.substring(1, word.length() - 1) : word;
   }
 }

@@ -161,8 +161,21 @@ public final class ProgramMaker {
         .build();
   }
 
-  private static BuildOptions options(Build request, int refusal) {
-    return new BuildOptions(request.getOptions().toString(StandardCharsets.ISO_8859_1), refusal);
+  private BuildOptions options(Build request, int refusal) {
+    List<String> words =
+        request.getOptionsList().stream().map(word -> word.toString(StandardCharsets.ISO_8859_1)).toList();
+    BuildOptions options = new BuildOptions(words, refusal);
+    options.rehearse(this::compilesRehearsal);
+    return options;
+  }
+
+  private boolean compilesRehearsal(String options) {
+    NativeProgram program = NativeProgram.ofSource(device.context(), BuildOptions.REHEARSAL_SOURCE);
+    try {
+      return program.compile(options) == Cl.SUCCESS;
+    } finally {
+      program.release();
+    }
   }
 
   private static String source(Build request, int refusal) {

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import com.google.protobuf.ByteString;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.List;
 import java.util.zip.CRC32C;
 import org.clpool.proto.ProgramBinary;
 import org.clpool.worker.driver.Cl;
@@ -20,7 +21,7 @@ public final class BuildInputFuzzer {
     String text = new String(data, ISO_8859_1);
     Includes.remainIn(text);
     try {
-      new BuildOptions(text, Cl.INVALID_BUILD_OPTIONS).forDriver(true, true);
+      new BuildOptions(List.of(text.split("\1", -1)), Cl.INVALID_BUILD_OPTIONS).forDriver(true, true);
     } catch (ClException refused) {
       expect(Cl.INVALID_BUILD_OPTIONS, refused);
     }
