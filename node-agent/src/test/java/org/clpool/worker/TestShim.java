@@ -227,7 +227,12 @@ final class TestShim {
     return Build.newBuilder()
         .setStep(Build.Step.STEP_BUILD)
         .setSource(ByteString.copyFrom(source, ISO_8859_1))
-        .addAllOptions(Pattern.compile(" (?=-)").splitAsStream(options).filter(word -> !word.isEmpty()).map(word -> ByteString.copyFrom(word, ISO_8859_1)).toList());
+        .addAllOptions(
+            Pattern.compile(" (?=-)")
+                .splitAsStream(options)
+                .filter(word -> !word.isEmpty())
+                .map(word -> ByteString.copyFrom(word, ISO_8859_1))
+                .toList());
   }
 
   /** One work-item of a program's first kernel, which takes a buffer and a number. */

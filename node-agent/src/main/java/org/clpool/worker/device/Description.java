@@ -147,7 +147,9 @@ public final class Description {
     // OpenCL C 2.0 would promise pipes and device-side enqueue.
     putText(OPENCL_C_VERSION, text(OPENCL_C_VERSION).replaceFirst("C [2-9]\\.\\d", "C 1.2"));
     List<Versioned> languages = new ArrayList<>(versioned(OPENCL_C_ALL_VERSIONS));
-    languages.removeIf(language -> language.version() >>> 22 == 2);
+    languages.removeIf(
+        language ->
+            language.version() >>> 22 == 2 || language.version() >>> 12 > VERSION_3_0 >>> 12);
     if (languages.isEmpty()) {
       for (int minor = 0; minor <= 2; minor++) {
         languages.add(new Versioned(VERSION_1_0 | minor << 12, "OpenCL C"));

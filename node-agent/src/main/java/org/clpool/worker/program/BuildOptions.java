@@ -43,11 +43,14 @@ final class BuildOptions {
   private static final Pattern PIECE = Pattern.compile("[^" + BREAKS + "]+");
 
   /** A piece that would be an option or a path if it were cut off. */
-  private static final Pattern DOUBTFUL = Pattern.compile("[" + BREAKS + "]([-@]|[^" + BREAKS + "]*/)");
+  private static final Pattern DOUBTFUL =
+      Pattern.compile("[" + BREAKS + "]([-@]|[^" + BREAKS + "]*/)");
 
   private static final String CUT = "clpool_cut";
 
-  /** Compiles with the options of {@link #rehearse} only if the driver cuts no piece off a macro. */
+  /**
+   * Compiles with the options of {@link #rehearse} only if the driver cuts no piece off a macro.
+   */
   static final String REHEARSAL_SOURCE =
       "#ifdef " + CUT + "\n#error\n#endif\nkernel void rehearse(global int *a) {}\n";
 

@@ -59,7 +59,8 @@ public final class ProgramMaker {
         options(request, compile ? Cl.INVALID_COMPILER_OPTIONS : Cl.INVALID_BUILD_OPTIONS);
     String source =
         source(request, compile ? Cl.COMPILE_PROGRAM_FAILURE : Cl.BUILD_PROGRAM_FAILURE);
-    NativeProgram program = NativeProgram.ofSource(device.context(), prelude(options) + source);
+    NativeProgram program =
+        NativeProgram.ofSource(device.context(), prelude(source, options) + source);
     String text = options.forDriver(version2, true);
     int status = compile ? program.compile(text) : program.build(text);
     int type = compile ? Cl.PROGRAM_BINARY_TYPE_COMPILED_OBJECT : Cl.PROGRAM_BINARY_TYPE_EXECUTABLE;
@@ -129,7 +130,8 @@ public final class ProgramMaker {
 
   /** Takes over the driver's program. {@code known} has code only if it came from a binary. */
   private Result finish(NativeProgram program, int status, ProgramBinary known, boolean mayPrint) {
-    Built.Builder built = Built.newBuilder().setLog(ByteString.copyFrom(program.log()));
+    Built.Builder built =
+        Built.newBuilder().setLog(AbsentFunctions.asWritten(ByteString.copyFrom(program.log())));
     if (status != Cl.SUCCESS) {
       program.release();
       return new Result(status, "the program does not build; see its log", built.build(), null);
@@ -144,7 +146,8 @@ public final class ProgramMaker {
       }
       built.setGlobalVariableSize(device.driverVersion() >= 200 ? program.globalVariableSize() : 0);
     }
-    built.setBinaryType(known.getBinaryType()).addAllKernels(kernels);
+    built.setBinaryType(known.getBinaryType());
+    kernels.forEach(kernel -> built.addKernels(AbsentFunctions.asWritten(kernel)));
     ProgramBinary facts = known.toBuilder().clearKernels().addAllKernels(kernels).build();
     return new Result(
         Cl.SUCCESS,
@@ -163,7 +166,9 @@ public final class ProgramMaker {
 
   private BuildOptions options(Build request, int refusal) {
     List<String> words =
-        request.getOptionsList().stream().map(word -> word.toString(StandardCharsets.ISO_8859_1)).toList();
+        request.getOptionsList().stream()
+            .map(word -> word.toString(StandardCharsets.ISO_8859_1))
+            .toList();
     BuildOptions options = new BuildOptions(words, refusal);
     options.rehearse(this::compilesRehearsal);
     return options;
@@ -190,13 +195,19 @@ public final class ProgramMaker {
     return source.startsWith(BYTE_ORDER_MARK) ? source.substring(BYTE_ORDER_MARK.length()) : source;
   }
 
-  /** Makes the macros agree with the queries. It never varies, so drivers' caches still hit. */
-  private String prelude(BuildOptions options) {
-    StringBuilder lines = new StringBuilder();
+  /** Makes the language agree with the queries. It repeats, so drivers' caches still hit. */
+  private String prelude(String source, BuildOptions options) {
+    StringBuilder lines = new StringBuilder(AbsentFunctions.hideIn(source, options));
     for (String macro : description.absentMacros()) {
       if (!options.names(macro)) {
         lines.append("#undef ").append(macro).append('\n');
       }
+    }
+    if (device.driverVersion() > 300) {
+      define(lines, "__OPENCL_VERSION__", 300);
+      lines.append("#if __OPENCL_C_VERSION__ > 300\n");
+      define(lines, "__OPENCL_C_VERSION__", 300);
+      lines.append("#endif\n");
     }
     if (version2) {
       define(lines, "__OPENCL_VERSION__", 300);

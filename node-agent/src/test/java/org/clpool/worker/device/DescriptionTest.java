@@ -16,6 +16,7 @@ class DescriptionTest {
   private static final int C_VERSION = 0x103D;
   private static final int SVM_CAPABILITIES = 0x1053;
   private static final int EXTENSIONS_WITH_VERSION = 0x1060;
+  private static final int C_ALL_VERSIONS = 0x1066;
   private static final int C_FEATURES = 0x106F;
   private static final int AMD_TOPOLOGY = 0x4037;
   private static final int NV_BUS = 0x4008;
@@ -28,6 +29,7 @@ class DescriptionTest {
             EXTENSIONS,
                 "cl_khr_fp64  cl_khr_subgroups cl_amd_device_attribute_query cl_vendor_new \0",
             SVM_CAPABILITIES, "\3\0\0\0\0\0\0\0",
+            C_ALL_VERSIONS, language("\0\20\300\0") + language("\0\0\300\0"),
             AMD_TOPOLOGY, "topology",
             NV_BUS, "bus");
     return new Description(
@@ -61,6 +63,18 @@ class DescriptionTest {
     assertThat(description.absentMacros())
         .contains("cl_khr_subgroups", "cl_vendor_new", "__opencl_c_pipes")
         .doesNotContain("cl_khr_fp64");
+  }
+
+  @Test
+  void aNewerDriverIsShownAs3() {
+    assertThat(answers(describe(310, "OpenCL 3.1 (Build 0)")))
+        .containsEntry(VERSION, "OpenCL 3.0 (Build 0)\0")
+        .containsEntry(C_ALL_VERSIONS, language("\0\0\300\0"));
+  }
+
+  /** A cl_name_version. */
+  private static String language(String version) {
+    return version + "OpenCL C" + "\0".repeat(56);
   }
 
   @Test

@@ -21,7 +21,8 @@ public final class BuildInputFuzzer {
     String text = new String(data, ISO_8859_1);
     Includes.remainIn(text);
     try {
-      new BuildOptions(List.of(text.split("\1", -1)), Cl.INVALID_BUILD_OPTIONS).forDriver(true, true);
+      new BuildOptions(List.of(text.split("\1", -1)), Cl.INVALID_BUILD_OPTIONS)
+          .forDriver(true, true);
     } catch (ClException refused) {
       expect(Cl.INVALID_BUILD_OPTIONS, refused);
     }

@@ -49,7 +49,19 @@ class BuildInputTest {
 
   @ParameterizedTest
   @ValueSource(
-      strings = {"-I.", "-include", "-Xclang", "-Wp,-MD", "@file", "-D", "-D1", "-D -w", "-w -I.", "3", "-cl-std=CL3.1"})
+      strings = {
+        "-I.",
+        "-include",
+        "-Xclang",
+        "-Wp,-MD",
+        "@file",
+        "-D",
+        "-D1",
+        "-D -w",
+        "-w -I.",
+        "3",
+        "-cl-std=CL3.1"
+      })
   void anyOtherOptionIsRefusedByName(String option) {
     assertThatThrownBy(() -> options("-w|" + option))
         .isInstanceOf(ClException.class)
