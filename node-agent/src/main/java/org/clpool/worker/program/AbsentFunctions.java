@@ -70,15 +70,17 @@ final class AbsentFunctions {
         AS_MACRO.matcher(source).results().map(found -> found.group(1)).collect(Collectors.toSet());
     StringBuilder lines = new StringBuilder();
     for (String name : NAMES) {
-      if (options.names(name)) {
-        continue;
-      }
       lines.append("#undef ").append(name).append('\n');
-      if (!macros.contains(name)) {
+      if (options.names(PREFIX + name) || !macros.contains(name)) {
         lines.append("#define ").append(name).append(' ').append(PREFIX).append(name).append('\n');
       }
     }
     return lines.toString();
+  }
+
+  /** The name for a -D option, which must not disturb the driver's own header. */
+  static String forOption(String macro) {
+    return NAMES.contains(macro) ? PREFIX + macro : macro;
   }
 
   static ByteString asWritten(ByteString text) {

@@ -32,10 +32,10 @@ final class BuildOptions {
   /** The options whose number may be the next word. */
   private static final Pattern TAKES_NUMBER = Pattern.compile("-cl-nv-(maxrregcount|opt-level)");
 
-  /** The option as far as the end of the macro's name, that name, and the rest. */
+  /** Its groups are the macro's name and all that follows. */
   private static final Pattern MACRO =
       Pattern.compile(
-          "(\"?-[DU]\\s*[\"']?([A-Za-z_$\\x80-\\xFF][\\w$\\x80-\\xFF]*+))(.*)", Pattern.DOTALL);
+          "\"?-[DU]\\s*[\"']?([A-Za-z_$\\x80-\\xFF][\\w$\\x80-\\xFF]*+)(.*)", Pattern.DOTALL);
 
   /** The bytes at which, or because of which, some driver may end an option. */
   private static final String BREAKS = "\\x00-\\x20\"'\\\\\\x7F-\\xFF";
@@ -89,13 +89,16 @@ final class BuildOptions {
   }
 
   private void addMacro(String word, Matcher macro) {
-    words.add(word);
-    macros.add(macro.group(2));
-    if (DOUBTFUL.matcher(macro.group(3)).find()) {
+    String flag = word.substring(0, macro.start(1));
+    String name = flag.contains("D") ? AbsentFunctions.forOption(macro.group(1)) : macro.group(1);
+    String value = macro.group(2);
+    words.add(flag + name + value);
+    macros.add(name);
+    if (DOUBTFUL.matcher(value).find()) {
       doubtful.add(word);
     }
-    String head = word.substring(0, macro.start(2)) + "clpool_" + rehearsed.size() + "=";
-    rehearsed.add(head + PIECE.matcher(macro.group(3)).replaceAll("-D" + CUT + "=1"));
+    String head = flag + "clpool_" + rehearsed.size() + "=";
+    rehearsed.add(head + PIECE.matcher(value).replaceAll("-D" + CUT + "=1"));
   }
 
   /**
