@@ -5,7 +5,7 @@ include ../config/c.mk
 SOURCE := src/test/c
 OUT := target/programs
 PROBES := $(basename $(notdir $(call files,$(SOURCE)/probes,*.c)))
-PROGRAMS := fusing microprograms behaviour random-model $(PROBES)
+PROGRAMS := refusals fusing microprograms behaviour random-model $(PROBES)
 
 objects = $(patsubst $(SOURCE)/%.c,$(OUT)/objects/%.o,$(call files,$(SOURCE)/$(1),*.c))
 
@@ -22,6 +22,8 @@ $(OUT)/objects/%.o: $(SOURCE)/%.c
 $(OUT)/behaviour: $(call objects,behaviour) $(call objects,common)
 $(OUT)/microprograms: $(call objects,microprogram) $(call objects,common)
 $(OUT)/fusing: $(call objects,fuse) $(call objects,common) \
+  $(addprefix $(OUT)/objects/behaviour/,main.o helpers.o stock.o)
+$(OUT)/refusals: $(call objects,refusals) $(call objects,common) \
   $(addprefix $(OUT)/objects/behaviour/,main.o helpers.o stock.o)
 $(OUT)/random-model: $(call objects,model)
 $(addprefix $(OUT)/,$(PROBES)): $(OUT)/%: $(OUT)/objects/probes/%.o $(call objects,common)

@@ -1,4 +1,5 @@
-/* A map is a read into the root's host memory, and an unmap a write from there. */
+/* A map is a read into the root's host memory, and an unmap a write from there. A host array is
+ * kept in step anyway, so there both only mark a place in the queue. */
 #include <stdlib.h>
 
 #include "api/memory.h"
@@ -29,9 +30,11 @@ static cl_int enqueue_map(const enqueuing *call, cl_mem memory, cl_map_flags fla
   if (!made) return OUT_OF_MEMORY();
   /* Drivers take no flag at all for both. */
   bool writes = flags != CL_MAP_READ && (flags != 0 || check_host_may_write(memory) == CL_SUCCESS);
-  *made =
-      (mapping){.part = part, .host = region_in_host(&part, memory->root->host), .writes = writes};
-  bool reads = flags != CL_MAP_WRITE_INVALIDATE_REGION;
+  bool is_copy = !memory->root->array;
+  *made = (mapping){.part = part,
+                    .host = region_in_host(&part, memory_program_bytes(memory->root)),
+                    .writes = writes && is_copy};
+  bool reads = flags != CL_MAP_WRITE_INVALIDATE_REGION && is_copy;
   command *map = queue_new_command(call, reads ? WORK_READ : WORK_MARKER, 1, 0);
   if (map && reads) {
     command_set_source(map, memory, part);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/callback.h"
+#include "core/host_array.h"
 
 #define HOST_POINTER_FLAGS \
   ((cl_mem_flags)(CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR))
@@ -68,6 +69,7 @@ cl_int check_host_may_write(cl_mem memory) {
 
 cl_int enqueue_read(const enqueuing *call, cl_mem handle, region source, host_box target) {
   TRY(check_host_may_read(handle));
+  if (host_array_holds(&source, &target)) return enqueue_nothing(call);
   command *read = queue_new_command(call, WORK_READ, 1, 0);
   if (read) {
     command_set_source(read, handle, source);
@@ -78,6 +80,7 @@ cl_int enqueue_read(const enqueuing *call, cl_mem handle, region source, host_bo
 
 cl_int enqueue_write(const enqueuing *call, cl_mem handle, region target, host_box source) {
   TRY(check_host_may_write(handle));
+  if (host_array_holds(&target, &source)) return enqueue_nothing(call);
   command *write = queue_new_command(call, WORK_WRITE, 1, 0);
   if (write) {
     command_set_target(write, handle, target);
@@ -145,6 +148,11 @@ cl_int clRetainMemObject(cl_mem memobj) {
 
 cl_int clReleaseMemObject(cl_mem memobj) {
   API_CALL();
+  /* Its destructor callback may look at the array, and must not wait for the queue's next wait. */
+  if (object_is(memobj, &memory_kind) && memobj->base.program_references == 1) {
+    cl_command_queue debtor = host_array_debtor(memobj->root);
+    if (debtor) TRY(queue_pay_debts(debtor));
+  }
   return callback_release_for_program(memobj, &memory_kind);
 }
 
@@ -178,8 +186,9 @@ cl_int clGetMemObjectInfo(cl_mem memobj, cl_mem_info param_name, size_t param_va
     case CL_MEM_SIZE:
       return INFO_VALUE(&query, size_t, memobj->size);
     case CL_MEM_HOST_PTR:
-      return INFO_VALUE(&query, void *,
-                        uses_host ? memobj->root->host + memobj->bytes.begin : NULL);
+      return INFO_VALUE(
+          &query, void *,
+          uses_host ? memory_program_bytes(memobj->root) + memobj->bytes.begin : NULL);
     case CL_MEM_MAP_COUNT:
       return INFO_VALUE(&query, cl_uint, count_mappings(memobj));
     case CL_MEM_REFERENCE_COUNT:

@@ -74,6 +74,8 @@ cl_int clRetainCommandQueue(cl_command_queue command_queue) {
 
 cl_int clReleaseCommandQueue(cl_command_queue command_queue) {
   API_CALL();
+  TRY(object_check(command_queue, &queue_kind));
+  if (command_queue->base.program_references == 1) TRY(queue_pay_debts(command_queue));
   TRY(object_release_for_program(command_queue, &queue_kind));
   progress_flush();
   return CL_SUCCESS;

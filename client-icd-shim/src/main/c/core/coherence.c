@@ -41,14 +41,34 @@ static replica *replica_on(cl_mem root, seat *where) {
   return *place;
 }
 
-static void follow_accesses(command *follower, list *accesses, range bytes, edge_kind kind) {
+static bool follow_accesses(command *follower, list *accesses, range bytes, edge_kind kind) {
+  bool any = false;
   LIST_EACH(node, accesses) {
     const memory_access *earlier = LIST_ITEM(node, memory_access, in_replica);
     if (earlier->owner != follower && ranges_overlap(earlier->bytes, bytes)) {
       scheduler_add_edge(earlier->owner, follower, kind);
+      any = true;
     }
   }
+  return any;
 }
+
+bool coherence_follow_writers(command *follower, cl_mem root, range bytes) {
+  bool any = false;
+  for (replica *copy = root->replicas; copy; copy = copy->next) {
+    any |= follow_accesses(follower, &copy->arrivals, bytes, EDGE_ORDERS);
+    any |= follow_accesses(follower, &copy->writers, bytes, EDGE_ORDERS);
+  }
+  return any;
+}
+
+/* The host, and then the devices. */
+static replica *next_holder(cl_mem root, replica *holder) {
+  return holder->seat ? holder->next : root->replicas;
+}
+
+#define EACH_HOLDER(holder, root) \
+  for (replica * (holder) = &(root)->on_host; (holder); (holder) = next_holder(root, holder))
 
 /* A failed writer shows in the root's `lost`; a failed arrival leaves just this replica wrong. */
 static void follow_contents(command *reader, replica *source, range bytes) {
@@ -88,6 +108,7 @@ static bool start_arrival(command *consumer, replica *source, replica *target, r
     arrival->transfer.host = region_in_host(&part, root->host);
     root->uploads++;
   }
+  arrival->accesses[0].target = target;
   list_append(&target->arrivals, &arrival->accesses[0].in_replica);
   add(root, &target->valid, bytes);
   scheduler_start(arrival);
@@ -118,7 +139,7 @@ static void bridge_gaps(cl_mem root, replica *source, const replica *target, siz
   while (first_offer(&source->valid, target, (range){offer->end, end}, &next)) {
     range gap = {offer->end, next.begin};
     if (gap.end - gap.begin > BRIDGED_GAP || is_on_a_device(root, gap) ||
-        range_set_touches(&root->host_valid, gap)) {
+        range_set_touches(&root->on_host.valid, gap)) {
       break;
     }
     offer->end = next.end;
@@ -128,7 +149,7 @@ static void bridge_gaps(cl_mem root, replica *source, const replica *target, siz
 
 static void fetch_from(command *consumer, cl_mem root, replica *source, replica *target,
                        range wanted) {
-  const range_set *held = source ? &source->valid : &root->host_valid;
+  const range_set *held = source ? &source->valid : &root->on_host.valid;
   range offer;
   for (; first_offer(held, target, wanted, &offer); wanted.begin = offer.end) {
     if (source) bridge_gaps(root, source, target, wanted.end, &offer);
@@ -190,22 +211,38 @@ static void fetch_stale(const memory_access *access, replica *target) {
 
 static void record_write(memory_access *access, replica *target) {
   cl_mem root = access->memory->root;
-  for (replica *other = root->replicas; other; other = other->next) {
-    if (other != target) take_out(root, &other->valid, access->bytes);
-  }
-  if (root->host_valid.count > 0) {
-    take_out(root, &root->host_valid, access->bytes);
-    memory_trim_host(root);
+  bool replaces_stale = false;
+  EACH_HOLDER(other, root) {
+    if (other == target || other->valid.count == 0) continue;
+    range offer;
+    replaces_stale |= first_offer(&other->valid, target, access->bytes, &offer);
+    take_out(root, &other->valid, access->bytes);
+    /* Both records must see the two in the same order. */
+    if (other->seat) follow_accesses(access->owner, &other->arrivals, access->bytes, EDGE_ORDERS);
   }
   add(root, &target->valid, access->bytes);
-  list_append(&target->writers, &access->in_replica);
+  access->target = target;
+  list_append(replaces_stale ? &target->arrivals : &target->writers, &access->in_replica);
+}
+
+static void note_sole_holder(cl_mem root, replica *sole, range bytes) {
+  EACH_HOLDER(other, root) {
+    if (other != sole) take_out(root, &other->held, bytes);
+  }
+  add(root, &sole->held, bytes);
+}
+
+void coherence_note_host_write(cl_mem root, range bytes) {
+  for (replica *copy = root->replicas; copy; copy = copy->next) take_out(root, &copy->valid, bytes);
+  add(root, &root->on_host.valid, bytes);
+  note_sole_holder(root, &root->on_host, bytes);
 }
 
 /* Whether the host has all of these bytes that were ever written. */
 static bool host_is_current(cl_mem root, range bytes) {
   if (root->shared_host) return false;
   range gap;
-  for (; range_set_first_gap(&root->host_valid, bytes, &gap); bytes.begin = gap.end) {
+  for (; range_set_first_gap(&root->on_host.valid, bytes, &gap); bytes.begin = gap.end) {
     if (is_on_a_device(root, gap)) return false;
   }
   return true;
@@ -235,10 +272,56 @@ static bool redirect_read(command *read) {
   return false;
 }
 
+/* Bytes that are here do not go to a device, which may have no room, just to be read back. */
+static bool host_serves(const command *self) {
+  if (self->work != WORK_READ || self->access_count == 0) return false;
+  const memory_access *access = &self->accesses[0];
+  cl_mem root = access->memory->root;
+  if (!root->host || !host_is_current(root, access->bytes)) return false;
+  const replica *own = find_replica(root, self->lane->seat);
+  return !own || !range_set_covers(&own->valid, access->bytes);
+}
+
+static void read_from_host(command *read) {
+  host_box from = region_in_host(&read->source, read->source.memory->host);
+  host_box_copy(&from, &read->transfer.host);
+  read->work = WORK_JOIN;
+}
+
+static void start_again(cl_mem root) {
+  EACH_HOLDER(holder, root) {
+    range_set_clear(&holder->valid);
+    for (size_t i = 0; i < holder->held.count; i++) {
+      add(root, &holder->valid, holder->held.ranges[i]);
+    }
+  }
+  root->is_in_doubt = false;
+}
+
+bool coherence_holds_back(command *waiting) {
+  for (size_t i = 0; i < waiting->access_count; i++) {
+    cl_mem root = waiting->accesses[i].memory->root;
+    if (!root->is_in_doubt) continue;
+    if (coherence_follow_writers(waiting, root, root->bytes)) return scheduler_await_all(waiting);
+    start_again(root);
+  }
+  return !waiting->fills_map && host_serves(waiting) && scheduler_await_all(waiting);
+}
+
+void coherence_note_failure(const command *failed) {
+  for (size_t i = 0; i < failed->access_count; i++) {
+    if (failed->accesses[i].target) failed->accesses[i].memory->root->is_in_doubt = true;
+  }
+}
+
 void coherence_plan(command *planned) {
   if (planned->fills_map &&
       host_is_current(planned->accesses[0].memory->root, planned->accesses[0].bytes)) {
     planned->work = WORK_MARKER;
+    return;
+  }
+  if (host_serves(planned)) {
+    read_from_host(planned);
     return;
   }
   /* Where maps point into the worker's own storage, a small map's bytes still come as a copy. They
@@ -281,50 +364,39 @@ bool coherence_reads_lost(const command *self) {
   return false;
 }
 
-/* The bytes never came. Where another holder still has them they are merely stale here. Elsewhere
- * they are lost, until an overwrite that was planned behind this arrival completes. */
-static void withdraw_arrival(cl_mem root, replica *target, range bytes) {
-  range_set orphaned = {0};
-  add(root, &orphaned, bytes);
-  for (const replica *other = root->replicas;; other = other->next) {
-    const range_set *held = other ? &other->valid : &root->host_valid;
-    range part;
-    for (range rest = bytes; other != target && range_set_first_in(held, rest, &part);
-         rest.begin = part.end) {
-      take_out(root, &target->valid, part);
-      take_out(root, &orphaned, part);
-    }
-    if (!other) break;
-  }
-  for (size_t i = 0; i < orphaned.count; i++) add(root, &root->lost, orphaned.ranges[i]);
-  range_set_clear(&orphaned);
-}
-
 static void complete_arrival(const command *arrival, const memory_access *access) {
   cl_mem root = access->memory;
-  if (arrival->failure != CL_SUCCESS) {
-    withdraw_arrival(root, find_replica(root, arrival->lane->seat), access->bytes);
-  }
-  if (arrival->source_seat) return;
-  root->uploads--;
+  if (!arrival->source_seat) root->uploads--;
+  if (arrival->failure != CL_SUCCESS) return;
+  add(root, &access->target->held, access->bytes);
   /* Our own copy is not kept beside a device's. The program's memory costs nothing. */
-  if (arrival->failure == CL_SUCCESS && !(root->flags & CL_MEM_USE_HOST_PTR)) {
-    take_out(root, &root->host_valid, access->bytes);
+  if (!arrival->source_seat && !(root->flags & CL_MEM_USE_HOST_PTR)) {
+    take_out(root, &root->on_host.valid, access->bytes);
+    take_out(root, &root->on_host.held, access->bytes);
   }
-  memory_trim_host(root);
+}
+
+static void complete_write(const command *writer, const memory_access *access) {
+  cl_mem root = access->memory->root;
+  if (access->target) note_sole_holder(root, access->target, access->bytes);
+  if (writer->failure != CL_SUCCESS) {
+    add(root, &root->lost, access->bytes);
+  } else if (access->kind == ACCESS_OVERWRITE) {
+    take_out(root, &root->lost, access->bytes);
+  }
 }
 
 void coherence_complete(command *completed) {
   for (size_t i = 0; i < completed->access_count; i++) {
     memory_access *access = &completed->accesses[i];
-    cl_mem root = access->memory->root;
+    if (access->kind == ACCESS_READ) continue;
     list_remove(&access->in_replica);
     if (access->kind == ACCESS_ARRIVE) {
       complete_arrival(completed, access);
-    } else if (access->kind != ACCESS_READ && completed->is_damaged) {
-      add(root, &root->lost, access->bytes);
-    } else if (access->kind == ACCESS_OVERWRITE && completed->failure == CL_SUCCESS) {
-      take_out(root, &root->lost, access->bytes);
+    } else if (completed->has_started) {
+      complete_write(completed, access);
     }
+    access->target = NULL;
+    memory_trim_host(access->memory->root);
   }
 }

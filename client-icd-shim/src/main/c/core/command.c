@@ -57,12 +57,13 @@ command *command_new(cl_context context, lane *on, work_kind work, size_t most_a
   list_init(&self->dependents);
   list_init(&self->in_ready);
   list_init(&self->in_lane);
+  list_init(&self->debts);
   return self;
 }
 
 void command_add_access(command *self, cl_mem memory, range bytes, access_kind kind) {
   memory_access *added = &self->accesses[self->access_count++];
-  *added = (memory_access){self, object_retain(memory), bytes, kind, {0}};
+  *added = (memory_access){self, object_retain(memory), bytes, kind, NULL, {0}};
   list_init(&added->in_replica);
 }
 

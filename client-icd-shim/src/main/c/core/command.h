@@ -54,6 +54,8 @@ typedef struct {
   cl_mem memory;
   range bytes;
   access_kind kind;
+  /* Where it writes, from when that is planned until its outcome is recorded. */
+  replica *target;
   list in_replica;
 } memory_access;
 
@@ -127,9 +129,14 @@ struct _cl_event {
   list in_ready;
   list in_lane;
   cl_int failure;
-  /* The failure began on a worker or a link, and not with a user event: what it was to write is
-   * lost. */
-  bool is_damaged;
+  /* The failure began on a worker or a link, and not with the program itself. */
+  bool is_fault;
+  /* It may have changed memory. Only then does a failure lose what it was to write. */
+  bool has_started;
+  /* Its outcome is in its memory's record. */
+  bool is_recorded;
+  /* What must be back in host arrays before it is complete; see host_array.h. */
+  list debts;
   /* Why a micro-program failed, or NULL. Freed with the event. */
   char *fault;
 

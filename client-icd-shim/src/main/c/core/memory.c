@@ -5,7 +5,8 @@
 #include <sys/mman.h>
 
 #include "core/callback.h"
-#include "core/command.h"
+#include "core/coherence.h"
+#include "core/host_array.h"
 #include "core/refusal.h"
 #include "core/scheduler.h"
 #include "session/lock.h"
@@ -35,7 +36,7 @@ static bool allocate_host(cl_mem root) {
 }
 
 static void free_host(cl_mem root) {
-  if (!root->host || (root->flags & CL_MEM_USE_HOST_PTR)) return;
+  if (!root->host || ((root->flags & CL_MEM_USE_HOST_PTR) && !root->array)) return;
   if (root->shared_host) {
     segment_release(root->shared_host);
   } else if (root->size >= MAPPED_HOST_FROM) {
@@ -46,8 +47,17 @@ static void free_host(cl_mem root) {
   root->host = NULL;
 }
 
+uint8_t *memory_program_bytes(cl_mem root) { return root->array ? root->array->bytes : root->host; }
+
 void memory_trim_host(cl_mem root) {
-  if (!root->was_mapped && root->uploads == 0 && root->host_valid.count == 0) free_host(root);
+  if (!root->was_mapped && !root->array && root->uploads == 0 && root->on_host.held.count == 0) {
+    free_host(root);
+  }
+}
+
+static void clear_replica(replica *cleared) {
+  range_set_clear(&cleared->valid);
+  range_set_clear(&cleared->held);
 }
 
 static void destroy(void *memory) {
@@ -59,12 +69,13 @@ static void destroy(void *memory) {
   while (self->replicas) {
     replica *first = self->replicas;
     self->replicas = first->next;
-    range_set_clear(&first->valid);
+    clear_replica(first);
     free(first);
   }
-  range_set_clear(&self->host_valid);
+  clear_replica(&self->on_host);
   range_set_clear(&self->lost);
   free_host(self);
+  host_array_free(self->array);
   object_release(self->parent);
   object_release(self->context);
   object_free(self);
@@ -111,6 +122,10 @@ static cl_int upload_now(cl_mem root, uint8_t *contents) {
 }
 
 static cl_int take_contents(cl_mem root, uint8_t *contents) {
+  if ((root->flags & CL_MEM_USE_HOST_PTR) && host_array_is_expected(root->context)) {
+    root->array = host_array_new(root, contents);
+    return root->array && allocate_host(root) ? CL_SUCCESS : OUT_OF_MEMORY();
+  }
   if (root->flags & CL_MEM_USE_HOST_PTR) {
     root->host = contents;
   } else if (root->context->seat_count == 1 && root->size > KEPT_CONTENTS_UP_TO) {
@@ -124,7 +139,8 @@ static cl_int take_contents(cl_mem root, uint8_t *contents) {
     memcpy(root->host, contents, span);
     lock_acquire(current);
   }
-  return range_set_add(&root->host_valid, root->bytes) ? CL_SUCCESS : OUT_OF_MEMORY();
+  coherence_note_host_write(root, root->bytes);
+  return root->is_untracked ? OUT_OF_MEMORY() : CL_SUCCESS;
 }
 
 cl_int memory_publish(cl_mem self, void *host_pointer) {

@@ -10,13 +10,16 @@
 #define MEMORY_KERNEL_ACCESS \
   ((cl_mem_flags)(CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY))
 
-/* A root's copy on one device. */
+/* A root's copy on one device, or on the host. */
 typedef struct replica {
   struct replica *next;
+  /* NULL for the host. */
   seat *seat;
-  /* What is valid once all planned commands have ended. */
+  /* What is valid once all planned commands have ended, and what is as of those that have. */
   range_set valid;
-  /* The accesses of unfinished commands: those that bring bytes here, and other writers. */
+  range_set held;
+  /* The accesses of unfinished commands: those without which bytes here are not valid, and other
+   * writers. */
   list arrivals;
   list writers;
 } replica;
@@ -47,14 +50,18 @@ struct _cl_mem {
   size_t row_pitch;
   size_t slice_pitch;
 
-  /* The rest is a root's. `host` is the program's memory under CL_MEM_USE_HOST_PTR; else it holds
-   * the first contents until a device has them, and is where maps point. */
+  /* The rest is a root's. `host` is the program's memory under CL_MEM_USE_HOST_PTR, or the twin of
+   * an `array`; else it holds the first contents until a device has them, and is where maps point.
+   */
   uint8_t *host;
+  struct host_array *array;
   segment *shared_host;
   bool was_mapped;
   size_t uploads;
-  range_set host_valid;
+  replica on_host;
   replica *replicas;
+  /* A planned command has failed, so what is `valid` may not come true. */
+  bool is_in_doubt;
   /* What a failed command was to write, as of the commands that have completed. */
   range_set lost;
   /* Memory ran out while the record changed, so nothing can be trusted. */
@@ -93,6 +100,9 @@ uint64_t memory_remote_id(cl_mem self, const seat *where);
 
 /* Gives a root its `host`, for good. Lets go of the lock. */
 cl_int memory_prepare_for_map(cl_mem root);
+
+/* Where the program finds a root's first byte, if it has given or mapped it. */
+uint8_t *memory_program_bytes(cl_mem root);
 
 /* Frees `host` if nothing needs it any more. */
 void memory_trim_host(cl_mem root);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "core/host_array.h"
 #include "core/refusal.h"
 #include "core/scheduler.h"
 #include "core/trace.h"
@@ -32,6 +33,7 @@ cl_int queue_create(cl_context context, seat *where, cl_command_queue_properties
   self->context = object_retain(context);
   self->properties = properties;
   list_init(&self->unfinished);
+  list_init(&self->debts);
   bool is_timed =
       (properties & CL_QUEUE_PROFILING_ENABLE) || trace_is_on() || where->device->is_fused;
   self->lane = lane_create(where, is_timed);
@@ -63,7 +65,7 @@ static command *command_at(list *node) { return LIST_ITEM(node, command, in_queu
 static void add_order(cl_command_queue self, command *added, bool has_wait_list) {
   if (!(self->properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)) {
     if (!list_is_empty(&self->unfinished)) {
-      scheduler_add_edge(command_at(self->unfinished.previous), added, EDGE_ORDERS);
+      scheduler_add_program_edge(command_at(self->unfinished.previous), added, EDGE_ORDERS);
     }
     return;
   }
@@ -71,11 +73,11 @@ static void add_order(cl_command_queue self, command *added, bool has_wait_list)
   added->follows_all = (is_barrier || added->type == CL_COMMAND_MARKER) && !has_wait_list;
   if (added->follows_all) {
     for (list *node = self->unfinished.previous; node != &self->unfinished; node = node->previous) {
-      scheduler_add_edge(command_at(node), added, EDGE_ORDERS);
+      scheduler_add_program_edge(command_at(node), added, EDGE_ORDERS);
       if (command_at(node)->follows_all) break;
     }
   } else if (self->barrier) {
-    scheduler_add_edge(self->barrier, added, EDGE_ORDERS);
+    scheduler_add_program_edge(self->barrier, added, EDGE_ORDERS);
   }
   if (is_barrier) self->barrier = added;
 }
@@ -87,6 +89,29 @@ static cl_int await_blocking(cl_command_queue self, command *awaited) {
   cl_int earlier = queue_take_failure(self);
   if (awaited->status == CL_COMPLETE) return earlier;
   return REFUSE(awaited->status, "the command failed");
+}
+
+static void start(const enqueuing *call, command *started, bool is_watched) {
+  cl_command_queue self = call->queue;
+  for (cl_uint i = 0; i < call->wait_count; i++) {
+    scheduler_add_program_edge(call->wait_list[i], started, EDGE_NEEDS);
+  }
+  add_order(self, started, call->wait_count > 0);
+  started->position = ++self->last_position;
+  list_append(&self->unfinished, &started->in_queue);
+  host_array_note_enqueued(started, is_watched);
+  scheduler_start(started);
+  scheduler_run();
+}
+
+cl_int queue_pay_debts(cl_command_queue self) {
+  if (list_is_empty(&self->debts)) return CL_SUCCESS;
+  const enqueuing call = {.queue = self, .type = CL_COMMAND_MARKER};
+  command *marker = queue_new_command(&call, WORK_JOIN, 0, 0);
+  if (!marker) return OUT_OF_MEMORY();
+  start(&call, marker, true);
+  object_release(marker);
+  return CL_SUCCESS;
 }
 
 cl_int queue_submit(const enqueuing *call, command *submitted) {
@@ -101,17 +126,10 @@ cl_int queue_submit(const enqueuing *call, command *submitted) {
     TRY(object_publish(submitted));
     object_retain(submitted);
   }
-  for (cl_uint i = 0; i < call->wait_count; i++) {
-    scheduler_add_edge(call->wait_list[i], submitted, EDGE_NEEDS);
-  }
-  add_order(self, submitted, call->wait_count > 0);
-  submitted->position = ++self->last_position;
-  list_append(&self->unfinished, &submitted->in_queue);
   if (submitted->work == WORK_READ || submitted->work == WORK_WRITE) {
     lock_call()->bytes += box_packed_size(submitted->transfer.host.shape);
   }
-  scheduler_start(submitted);
-  scheduler_run();
+  start(call, submitted, call->event || call->blocks);
 
   if (call->blocks) {
     status = await_blocking(self, submitted);
@@ -138,6 +156,7 @@ static bool has_finished(void *argument) {
 }
 
 cl_int queue_finish(cl_command_queue self) {
+  TRY(queue_pay_debts(self));
   object_retain(self);
   progress_wait(has_finished, &(finishing){self, self->last_position});
   cl_int status = queue_take_failure(self);
@@ -156,7 +175,7 @@ void queue_note_complete(cl_command_queue self, command *completed) {
   list_remove(&completed->in_queue);
   if (self->barrier == completed) self->barrier = NULL;
   bool goes_unseen = completed->base.program_references == 0 || !seat_is_alive(self->lane->seat);
-  if (completed->is_damaged && goes_unseen && self->unreported_failure == CL_SUCCESS) {
+  if (completed->is_fault && goes_unseen && self->unreported_failure == CL_SUCCESS) {
     /* clFinish has no code for a failed wait list. */
     self->unreported_failure = completed->status == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
                                    ? CL_OUT_OF_RESOURCES

@@ -22,6 +22,8 @@ struct _cl_command_queue {
   uint64_t last_position;
   /* A failure that no event could show, kept for the next blocking call. */
   cl_int unreported_failure;
+  /* What its commands write that no later one is yet bound to bring back to host arrays. */
+  list debts;
 };
 
 extern const object_kind queue_kind;
@@ -46,6 +48,9 @@ command *queue_new_command(const enqueuing *call, work_kind work, size_t most_ac
 
 /* Takes over the command, which may be NULL. Lets go of the lock. */
 cl_int queue_submit(const enqueuing *call, command *submitted);
+
+/* Enqueues a marker that brings back to host arrays what the queue's commands wrote, if any did. */
+cl_int queue_pay_debts(cl_command_queue self);
 
 /* Lets go of the lock. */
 cl_int queue_finish(cl_command_queue self);

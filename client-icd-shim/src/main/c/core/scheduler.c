@@ -5,6 +5,7 @@
 
 #include "core/coherence.h"
 #include "core/encoder.h"
+#include "core/host_array.h"
 #include "core/peer.h"
 #include "core/queue.h"
 #include "core/timeline.h"
@@ -25,12 +26,11 @@ static void reconsider(command *self) {
   if (list_is_empty(&self->in_ready)) list_append(&ready, &self->in_ready);
 }
 
-static void set_failure(command *self, cl_int status, bool is_damage) {
-  self->is_damaged |= is_damage;
+static void set_failure(command *self, cl_int status, bool is_fault) {
+  self->is_fault |= is_fault;
   if (self->failure != CL_SUCCESS) return;
   self->failure = status;
-  /* Once planned, its memory's record counts on it. */
-  self->is_damaged |= self->stage != STAGE_WAITING;
+  coherence_note_failure(self);
 }
 
 void scheduler_fail(command *failed, cl_int status, const char *reason) {
@@ -44,10 +44,11 @@ void scheduler_withdraw(command *withdrawn, cl_int status) {
   reconsider(withdrawn);
 }
 
-/* Whether the worker that gets `to` can itself make it wait for `from`. A pull may yet be relayed.
- */
+/* Whether the worker that gets `to` can itself make it wait for `from`. A pull may yet be relayed,
+ * and debts are paid from here. */
 static bool worker_can_order(const command *from, const command *to) {
-  return from->stage == STAGE_SENT && from->work != WORK_PULL && session_of(from) == session_of(to);
+  return from->stage == STAGE_SENT && from->work != WORK_PULL && list_is_empty(&from->debts) &&
+         session_of(from) == session_of(to);
 }
 
 static void set_blocks(edge *self, bool blocks) {
@@ -62,15 +63,15 @@ static void set_blocks(edge *self, bool blocks) {
 
 static void inherit_outcome(const command *from, command *to, edge_kind kind) {
   if (from->end_ns > to->earliest_ns) to->earliest_ns = from->end_ns;
-  if (kind == EDGE_NEEDS && from->status < 0) {
+  if (kind == EDGE_NEEDS && from->failure != CL_SUCCESS) {
     /* The program knows nothing of the commands that move its bytes, so it gets their own code. */
     bool is_internal = !from->queue && from->work != WORK_USER;
-    set_failure(to, is_internal ? from->status : CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
-                from->is_damaged);
+    set_failure(to, is_internal ? from->failure : CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
+                from->is_fault);
   }
 }
 
-void scheduler_add_edge(command *from, command *to, edge_kind kind) {
+static void add_edge(command *from, command *to, edge_kind kind, bool is_program) {
   if (from->stage == STAGE_COMPLETE) {
     inherit_outcome(from, to, kind);
     return;
@@ -80,10 +81,18 @@ void scheduler_add_edge(command *from, command *to, edge_kind kind) {
     scheduler_fail(to, CL_OUT_OF_HOST_MEMORY, "this process is out of memory");
     return;
   }
-  *added = (edge){.from = object_retain(from), .to = to, .kind = kind};
+  *added = (edge){.from = object_retain(from), .to = to, .kind = kind, .is_program = is_program};
   list_append(&from->dependents, &added->in_dependents);
   list_append(&to->dependencies, &added->in_dependencies);
   set_blocks(added, !worker_can_order(from, to));
+}
+
+void scheduler_add_edge(command *from, command *to, edge_kind kind) {
+  add_edge(from, to, kind, false);
+}
+
+void scheduler_add_program_edge(command *from, command *to, edge_kind kind) {
+  add_edge(from, to, kind, true);
 }
 
 static void remove_edge(edge *self) {
@@ -130,6 +139,7 @@ static void send_now(command *self) {
     return;
   }
   self->stage = STAGE_SENT;
+  self->has_started = true;
   list_append(&on->sent, &self->in_lane);
   on->sent_count++;
   on->inline_bytes += self->inline_bytes;
@@ -176,7 +186,7 @@ static bool awaits_claimant(command *self) {
 static bool hook_takes(command *self) { return self->hook && self->hook->on_ready(self->hook); }
 
 static void plan(command *self) {
-  if (awaits_claimant(self)) return;
+  if (awaits_claimant(self) || host_array_holds_back(self) || coherence_holds_back(self)) return;
   /* An overwrite that it depends on may still mend what is lost. */
   bool reads_lost = coherence_reads_lost(self);
   if (reads_lost ? scheduler_await_all(self) : hook_takes(self)) return;
@@ -185,25 +195,43 @@ static void plan(command *self) {
     scheduler_fail(self, CL_OUT_OF_RESOURCES, "it reads what a failed command was to write");
   } else {
     coherence_plan(self);
+    host_array_note_planned(self);
   }
 }
 
-static void complete(command *self) {
+static void release_dependents(command *self, bool also_the_programs) {
+  LIST_EACH(node, &self->dependents) {
+    edge *dependent = LIST_ITEM(node, edge, in_dependents);
+    if (dependent->is_program && !also_the_programs) continue;
+    inherit_outcome(self, dependent->to, dependent->kind);
+    reconsider(dependent->to);
+    remove_edge(dependent);
+  }
+}
+
+static void record(command *self) {
   if (self->failure == CL_SUCCESS && coherence_reads_lost(self)) {
     scheduler_fail(self, CL_OUT_OF_RESOURCES, "it read what a failed command was to write");
   }
   coherence_complete(self);
   if (self->is_profiled) timeline_settle(self);
+  self->is_recorded = true;
+}
+
+static void complete(command *self) {
+  if (!self->is_recorded) record(self);
+  if (!list_is_empty(&self->debts)) {
+    /* The reads that pay them may follow commands that follow this one for its bytes. */
+    release_dependents(self, false);
+    host_array_pay_debts(self);
+    reconsider(self);
+    return;
+  }
   if (trace_is_on()) trace_command(self);
   self->stage = STAGE_COMPLETE;
   list_remove(&self->in_ready);
   command_set_status(self, self->failure);
-  LIST_EACH(node, &self->dependents) {
-    edge *dependent = LIST_ITEM(node, edge, in_dependents);
-    inherit_outcome(self, dependent->to, dependent->kind);
-    reconsider(dependent->to);
-    remove_edge(dependent);
-  }
+  release_dependents(self, true);
   if (self->queue) queue_note_complete(self->queue, self);
   command_release_resources(self);
   progress_notify();
@@ -259,6 +287,7 @@ static void take_outcome(command *self, const Clpool__Done *done) {
     return;
   }
   if (done->status != CL_SUCCESS) {
+    self->has_started = !done->not_started;
     if (self->work == WORK_MICROPROGRAM) self->fault = strdup(done->reason);
     if (done->status != CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST &&
         done->status != CL_MICROPROGRAM_CANCELLED_CLPOOL) {

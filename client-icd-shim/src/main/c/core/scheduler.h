@@ -20,6 +20,8 @@ typedef struct {
   /* It keeps `to` from going out; and it does so until `from` is complete, wherever that runs. */
   bool blocks;
   bool is_strict;
+  /* The program asked for it, and can see whether it is kept. The others only order bytes. */
+  bool is_program;
   list in_dependents;
   list in_dependencies;
 } edge;
@@ -28,14 +30,15 @@ extern const session_listener scheduler_listener;
 
 /* `to` is not yet sent. `from` may be in any stage. */
 void scheduler_add_edge(command *from, command *to, edge_kind kind);
+void scheduler_add_program_edge(command *from, command *to, edge_kind kind);
 
 /* Holds the command back until all that it now depends on is complete. False if that is so. */
 bool scheduler_await_all(command *waiting);
 
-/* The command will not run, and what it was to write is lost. It is not yet sent. */
+/* For a command that is not at a worker. If it has not started, it never will. */
 void scheduler_fail(command *failed, cl_int status, const char *reason);
 
-/* Ends a command that is not yet sent. Unless it is planned, what it was to write is kept. */
+/* Ends a command that is not yet sent, at the program's wish. */
 void scheduler_withdraw(command *withdrawn, cl_int status);
 
 /* Takes a reference until the command is complete. Its edges are added first. */

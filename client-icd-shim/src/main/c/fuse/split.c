@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "core/coherence.h"
 #include "core/scheduler.h"
 #include "core/trace.h"
 #include "fuse/group.h"
@@ -140,18 +141,11 @@ static void set_claims(const plan *self, command *claimant) {
   }
 }
 
-static void follow_all(command *follower, list *accesses) {
-  LIST_EACH(node, accesses) {
-    scheduler_add_edge(LIST_ITEM(node, memory_access, in_replica)->owner, follower, EDGE_ORDERS);
-  }
-}
-
 /* Returns whether there is anything to wait for. */
 static bool await_quiet(const plan *self) {
   for (size_t i = 0; i < self->output_count; i++) {
-    for (replica *copy = self->outputs[i].memory->root->replicas; copy; copy = copy->next) {
-      follow_all(self->whole, &copy->writers);
-    }
+    cl_mem root = self->outputs[i].memory->root;
+    coherence_follow_writers(self->whole, root, root->bytes);
   }
   return scheduler_await_all(self->whole);
 }
@@ -218,6 +212,7 @@ static bool finish_phase(plan *self) {
       tell(self->history, was_split, self->part_count);
       learn_from_split(self);
     } else {
+      self->whole->has_started = true;
       scheduler_fail(self->whole, CL_OUT_OF_RESOURCES, "a member lost its share of the result");
     }
     scheduler_end(self->whole);

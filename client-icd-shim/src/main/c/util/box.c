@@ -62,3 +62,13 @@ void host_box_scatter(const host_box *to, size_t offset, size_t size, const uint
     move(target, packed + done, run);
   }
 }
+
+void host_box_copy(const host_box *from, const host_box *to) {
+  uint8_t between[4096];
+  size_t size = box_packed_size(from->shape);
+  for (size_t offset = 0; offset < size; offset += sizeof between) {
+    size_t part = size_min(sizeof between, size - offset);
+    host_box_gather(from, offset, part, between);
+    host_box_scatter(to, offset, part, between);
+  }
+}

@@ -39,4 +39,7 @@ bool boxes_overlap(size_t a_offset, box a, size_t b_offset, box b);
 void host_box_gather(const host_box *from, size_t offset, size_t size, uint8_t *packed);
 void host_box_scatter(const host_box *to, size_t offset, size_t size, const uint8_t *packed);
 
+/* Between two boxes of one packed size. */
+void host_box_copy(const host_box *from, const host_box *to);
+
 #endif

@@ -15,6 +15,8 @@ typedef enum {
   CASE_ANYWHERE,
   // A promise of the pool's own, or a rule of the specification that PoCL 3.1 breaks.
   CASE_POOL,
+  // As CASE_ANYWHERE, but skipped unless the device is a CPU.
+  CASE_CPU,
   // As CASE_POOL, and makes a kernel fault or hang. `clpool check` runs these only on a CPU.
   CASE_CRASH,
   // The body of a process that another case starts with run_child.
@@ -31,6 +33,7 @@ void add_case(const char *file, const char *name, void (*run)(void), CaseKind ki
   static void name(void)
 #define TEST(name) DEFINE_CASE(name, CASE_ANYWHERE)
 #define POOL_TEST(name) DEFINE_CASE(name, CASE_POOL)
+#define CPU_TEST(name) DEFINE_CASE(name, CASE_CPU)
 #define CRASH_TEST(name) DEFINE_CASE(name, CASE_CRASH)
 #define CHILD(name) DEFINE_CASE(name, CASE_CHILD)
 

@@ -113,8 +113,10 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 }
 
 static int list_cases(void) {
-  const char *kinds[] = {
-      [CASE_ANYWHERE] = "anywhere", [CASE_POOL] = "pool", [CASE_CRASH] = "crash"};
+  const char *kinds[] = {[CASE_ANYWHERE] = "anywhere",
+                         [CASE_CPU] = "anywhere",
+                         [CASE_POOL] = "pool",
+                         [CASE_CRASH] = "crash"};
   for (size_t i = 0; i < case_count; i++) {
     if (cases[i].kind != CASE_CHILD) printf("%s %s\n", kinds[cases[i].kind], cases[i].name);
   }
@@ -132,12 +134,13 @@ int main(int argc, char **argv) {
   open_device();
   bool pooled =
       strstr(TEXT(clGetPlatformInfo, platform, CL_PLATFORM_VERSION), " via clpool ") != NULL;
+  bool is_cpu = INFO(cl_device_type, clGetDeviceInfo, device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU;
 
   int ran = 0;
   int failed = 0;
   for (size_t i = 0; i < case_count; i++) {
     if (!selected(&cases[i], argc - 1, argv + 1)) continue;
-    bool skips = cases[i].kind != CASE_ANYWHERE && !pooled;
+    bool skips = cases[i].kind == CASE_CPU ? !is_cpu : cases[i].kind != CASE_ANYWHERE && !pooled;
     bool good = skips || passes(&cases[i]);
     fprintf(stderr, "%s %s\n", skips ? "skipped" : good ? "ok" : "FAILED", cases[i].name);
     ran += !skips;

@@ -67,6 +67,15 @@ final class Bindings {
     return Objects.requireNonNull(calls[step]);
   }
 
+  /** Gives all the memory its storage. It may block, and fail. */
+  void allocate() {
+    for (Resource resource : retained) {
+      if (resource instanceof Memory memory) {
+        memory.handle();
+      }
+    }
+  }
+
   void release() {
     retained.forEach(Resource::release);
   }

@@ -14,6 +14,7 @@ public final class Run {
   private final Runs session;
   private final Control control = new Control();
   private volatile long kernelSinceNanos;
+  private boolean started;
 
   Run(long command, MicroRun program, Bindings bindings, Runs session) {
     this.command = command;
@@ -26,11 +27,19 @@ public final class Run {
    * Runs all steps on an idle queue, and leaves it idle. Throws a {@code ClException} on failure.
    */
   public void execute(NativeQueue queue) {
+    // A run that is refused for memory must not be half done.
+    bindings.allocate();
     try (DeviceMachine machine = new DeviceMachine(this, bindings, queue)) {
+      started = !control.isCancelled();
       new Interpreter(program, machine, control::isCancelled).run();
     } finally {
       endKernel();
     }
+  }
+
+  /** Whether it has come to its first step. */
+  public boolean hasStarted() {
+    return started;
   }
 
   /** Called once, whether or not it was executed. It may block. */

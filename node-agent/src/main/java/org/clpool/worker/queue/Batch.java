@@ -79,12 +79,14 @@ final class Batch {
       hasLaunches |= launch;
       mayPrint |= operation instanceof LaunchOperation kernel && kernel.mayPrint();
       operation.run(driver, command.event);
+      command.started = true;
       if (command.event != null && (urgent || command.polled)) {
         // Some drivers end the commands of one flush together, and some run them within it.
         watchKernel(timed);
         driver.flush();
       }
     } catch (ClException e) {
+      command.started |= operation.mayHaveWritten();
       fail(command, e);
       return;
     } finally {
@@ -285,6 +287,7 @@ final class Batch {
     if (failure != null) {
       done.setStatus(failure.status())
           .setReason(failure.reason())
+          .setNotStarted(!command.started)
           .setPeerUnreachable(failure instanceof PeerUnreachable);
     } else {
       done.setStartNs(command.startNanos).setEndNs(command.endNanos);

@@ -28,6 +28,8 @@ final class BulkWrite extends AreaOperation {
   private final ArrayDeque<Window> open = new ArrayDeque<>();
   private long arrived;
 
+  private boolean opened;
+
   BulkWrite(long command, Area target, Outbox outbox) {
     super(target);
     this.command = command;
@@ -43,6 +45,7 @@ final class BulkWrite extends AreaOperation {
   public void run(NativeQueue queue, @Nullable NativeEvent event) {
     ArrayDeque<Window> held = new ArrayDeque<>();
     try (Transfer target = area.open(queue, true, true)) {
+      opened = true;
       try {
         while (target.hasNext() || !held.isEmpty()) {
           while (target.hasNext() && held.size() < target.depth()) {
@@ -59,6 +62,11 @@ final class BulkWrite extends AreaOperation {
         }
       }
     }
+  }
+
+  @Override
+  public boolean mayHaveWritten() {
+    return opened && area.memory().isReady();
   }
 
   /** For the reader: takes in one part. */

@@ -70,6 +70,11 @@ final class CopyOperation extends AreaOperation {
     }
   }
 
+  @Override
+  public boolean mayHaveWritten() {
+    return blocks() && area.memory().isReady();
+  }
+
   /** Drivers refuse two pitches within one buffer, and misjudge which rectangles overlap. */
   private void copyWithinBuffer(NativeQueue queue, NativeMemory both, @Nullable NativeEvent event) {
     between = new Buffer(area.memory().device(), storage, Cl.MEM_READ_WRITE, area.bytes());

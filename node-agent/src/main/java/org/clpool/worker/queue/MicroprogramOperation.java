@@ -22,6 +22,11 @@ record MicroprogramOperation(Run program, Commands session) implements Operation
   }
 
   @Override
+  public boolean mayHaveWritten() {
+    return program.hasStarted();
+  }
+
+  @Override
   public void release() {
     program.release();
   }

@@ -27,6 +27,14 @@ interface Operation {
   /** Throws a {@code ClException} if the command fails. */
   void run(NativeQueue queue, @Nullable NativeEvent event);
 
+  /**
+   * After {@link #run} has thrown: whether it may have changed memory. One that the driver takes or
+   * refuses in a single call has not.
+   */
+  default boolean mayHaveWritten() {
+    return false;
+  }
+
   /** The host memory that it holds until it has ended. */
   default long stagedBytes() {
     return 0;

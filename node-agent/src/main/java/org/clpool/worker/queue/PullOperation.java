@@ -27,4 +27,9 @@ final class PullOperation extends AreaOperation {
   public void run(NativeQueue queue, @Nullable NativeEvent event) {
     peer.pull(source, area, queue);
   }
+
+  @Override
+  public boolean mayHaveWritten() {
+    return area.memory().isReady();
+  }
 }

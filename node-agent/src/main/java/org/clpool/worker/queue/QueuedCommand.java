@@ -23,6 +23,9 @@ final class QueuedCommand {
   /** A command that it needs had failed before this one arrived. */
   boolean doomed;
 
+  /** It may have changed memory. */
+  boolean started;
+
   @Nullable NativeEvent event;
   boolean polled;
   long startNanos;

@@ -27,7 +27,7 @@ class BehaviourTest {
 
   /** The topics whose bytes take another way on each transport and payload path. */
   private static final Object[] MOVING_DATA = {
-    "buffers.*", "maps.*", "images.*", "events.*", "process.threads*", "process.signals*"
+    "arrays.*", "buffers.*", "maps.*", "images.*", "events.*", "process.threads*", "process.signals*"
   };
 
   @RegisterExtension static final Lab lab = new Lab();
