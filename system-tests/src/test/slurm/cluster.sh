@@ -145,13 +145,15 @@ ProctrackType=proctrack/linuxproc
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
-SchedulerParameters=batch_sched_delay=0,sched_interval=1
+SchedulerParameters=batch_sched_delay=0,sched_interval=1,bf_interval=1
 KillWait=2
+Include timeouts.conf
 GresTypes=gpu
 NodeName=n1 Port=7001 CPUs=8 Gres=gpu:3
 NodeName=n2 Port=7002 CPUs=8
 PartitionName=all Nodes=ALL Default=YES
 EOF
+  echo 'PrologEpilogTimeout=30 # Seconds.' >/etc/slurm/timeouts.conf
   from_guide TaskProlog= | sed 's/^Licenses=clpool:.*/Licenses=clpool:2/' >>/etc/slurm/slurm.conf
   from_guide /etc/clpool/slurm.token | sed "s/^sudo //; s| admin.token| $broker_state/admin.token|" |
     bash -e

@@ -23,7 +23,8 @@ final class Gres {
     lines.add(
         "# In slurm.conf: GresTypes=gpu, and Gres=gpu:%d for NodeName=%s"
             .formatted(gpus.size(), node));
-    // Slurm puts a line's position into CUDA_VISIBLE_DEVICES, and CUDA counts NVIDIA's cards alone.
+    // Slurm puts a line's position into CUDA_VISIBLE_DEVICES, and CUDA counts NVIDIA's cards alone,
+    // in bus order under the task prolog's CUDA_DEVICE_ORDER.
     for (Gpu gpu : gpus.stream().sorted(Comparator.comparing(g -> g.nvidia() == null)).toList()) {
       List<String> files = gpu.files();
       lines.add(("# " + gpu.pci() + " " + gpu.driver()).strip());

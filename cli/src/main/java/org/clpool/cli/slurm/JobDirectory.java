@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.util.List;
 import java.util.Map;
 import org.clpool.cli.local.LoaderSettings;
@@ -30,6 +31,13 @@ final class JobDirectory {
         cards.entrySet().stream().map(card -> card.getKey() + " " + card.getValue()).toList());
   }
 
+  /** Lets tasks find it by the id of their heterogeneous job's leader. */
+  void linkFrom(String leader) throws IOException {
+    Path link = directory.resolveSibling(leader + "+" + directory.getFileName());
+    Files.deleteIfExists(link);
+    Files.createSymbolicLink(link, directory.getFileName());
+  }
+
   /** Tells the epilog that there may be a lease, even if the prolog never gets to hear of it. */
   void markAsked() throws IOException {
     Files.write(directory.resolve("asked"), new byte[0]);
@@ -46,8 +54,9 @@ final class JobDirectory {
     Files.writeString(vendors.resolve("clpool.icd"), shim + "\n");
     // A prolog never sees its user's environment, so an agent in the job gets the host's drivers.
     LoaderSettings.keep(Map.of(), vendors);
+    Path draft = directory.resolve("environment.new");
     Files.write(
-        directory.resolve("environment"),
+        draft,
         List.of(
             "unset " + Setting.TOKEN.key(),
             "unset OCL_ICD_FILENAMES",
@@ -56,6 +65,7 @@ final class JobDirectory {
             export(Setting.TOKEN_FILE, token),
             export(Setting.LEASE_FILE, lease),
             export(Setting.JOB, grant.lease().getJob())));
+    Files.move(draft, directory.resolve("environment"), StandardCopyOption.ATOMIC_MOVE);
   }
 
   private Path writeSecret(String name, byte[] content, int uid) throws IOException {

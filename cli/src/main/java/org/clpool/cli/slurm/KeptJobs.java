@@ -3,6 +3,7 @@ package org.clpool.cli.slurm;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
@@ -54,10 +55,17 @@ final class KeptJobs {
     prefix = "slurm-" + cluster + "-";
   }
 
-  /** Leases devices for a job, or gets the lease that another of its nodes asked for. */
-  Grant open(String jobId, int uid, int devices) throws InterruptedException {
+  /**
+   * Leases devices for a job, or gets the lease that another of its nodes asked for.
+   *
+   * @param longestWait shortens CLPOOL_WAIT
+   */
+  Grant open(String jobId, int uid, int devices, Optional<Duration> longestWait)
+      throws InterruptedException {
+    Duration wanted = settings.duration(Setting.WAIT).orElse(DEFAULT_WAIT);
     long deadline =
-        System.nanoTime() + settings.duration(Setting.WAIT).orElse(DEFAULT_WAIT).toNanos();
+        System.nanoTime()
+            + longestWait.filter(most -> most.compareTo(wanted) < 0).orElse(wanted).toNanos();
     for (Duration wait = Duration.ZERO; ; ) {
       boolean busy = false;
       RuntimeException failure;
@@ -100,7 +108,7 @@ final class KeptJobs {
       Set<String> entitled =
           Slurm.jobs().stream()
               .filter(SlurmJob::holdsLicences)
-              .map(SlurmJob::id)
+              .map(SlurmJob::leader)
               .collect(Collectors.toSet());
       return end(broker, kept, id -> !entitled.contains(id));
     }

@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
@@ -46,11 +45,22 @@ final class Slurm {
     return SlurmJob.parse(output("squeue", "--all", "--noheader", "--format", SlurmJob.FORMAT));
   }
 
-  /** Asked for by the id of a job array, squeue lists all its tasks. */
-  static Optional<SlurmJob> job(String id) {
-    String listing =
-        output("squeue", "--all", "--noheader", "--format", SlurmJob.FORMAT, "--jobs", id);
-    return SlurmJob.parse(listing).stream().filter(job -> job.id().equals(id)).findFirst();
+  /**
+   * The job, or all components of its heterogeneous job. The leader is the controller's word, as a
+   * prolog's SLURM_HET_JOB_ID may come from the user's srun.
+   */
+  static List<SlurmJob> components(String id) {
+    // Asked for by the id of a job array or a leader, squeue lists all its tasks or components.
+    List<SlurmJob> listed = jobs(id);
+    String leader =
+        listed.stream().filter(j -> j.id().equals(id)).map(SlurmJob::leader).findAny().orElse(id);
+    return (leader.equals(id) ? listed : jobs(leader))
+        .stream().filter(job -> job.leader().equals(leader)).toList();
+  }
+
+  private static List<SlurmJob> jobs(String id) {
+    return SlurmJob.parse(
+        output("squeue", "--all", "--noheader", "--format", SlurmJob.FORMAT, "--jobs", id));
   }
 
   static String gresListing(String node) {

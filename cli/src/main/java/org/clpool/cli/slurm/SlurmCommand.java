@@ -3,8 +3,10 @@ package org.clpool.cli.slurm;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import org.clpool.cli.settings.Setting;
 import org.clpool.cli.settings.Settings;
 import org.clpool.cli.topology.Gpu;
@@ -20,6 +22,7 @@ import picocli.CommandLine.Parameters;
 @Command(name = "slurm", description = "Work with Slurm; see docs/slurm.md.")
 public final class SlurmCommand {
   private static final String TOKEN_FILE = "/etc/clpool/slurm.token";
+  private static final long LAST_TRY_MS = 3_000;
   private static final Path ROOT = Path.of("/");
 
   @Command(description = "Print this node's lines for gres.conf: one for each GPU and its files.")
@@ -56,18 +59,30 @@ public final class SlurmCommand {
   }
 
   @Command(hidden = true, description = "For the shipped prolog.")
-  void prolog(@Parameters(paramLabel = "DIRECTORY") Path path) throws InterruptedException {
+  void prolog(
+      @Option(names = "--deadline", paramLabel = "MS", description = "When it is killed, or 0.")
+          long deadlineMs,
+      @Parameters(paramLabel = "DIRECTORY") Path path)
+      throws InterruptedException {
     String id = Slurm.variable("SLURM_JOB_ID");
     int uid = Integer.parseUnsignedInt(Slurm.variable("SLURM_JOB_UID"));
     JobDirectory directory = new JobDirectory(path);
     try {
       findCards(directory);
-      int devices = devicesOf(id);
+      List<SlurmJob> components = componentsOf(id);
+      String leader = leader(components, id);
+      if (!leader.equals(id)) {
+        directory.linkFrom(leader);
+      }
+      if (components.stream().anyMatch(SlurmJob::holdsLicences)) {
+        directory.markAsked();
+      }
+      int devices = components.stream().filter(SlurmJob::runs).mapToInt(SlurmJob::devices).sum();
       if (devices > 0) {
         Settings settings = settings();
         KeptJobs jobs = new KeptJobs(settings, Slurm.cluster());
-        directory.markAsked();
-        directory.writeGrant(jobs.open(id, uid, devices), uid, settings);
+        directory.writeGrant(
+            jobs.open(leader, uid, devices, longestWait(deadlineMs)), uid, settings);
       }
     } catch (IOException e) {
       throw UserException.of("cannot write to " + path, e);
@@ -78,11 +93,12 @@ public final class SlurmCommand {
   void epilog() {
     String id = Slurm.variable("SLURM_JOB_ID");
     // A job that shrinks runs the epilog on the nodes that it leaves.
-    if (Slurm.job(id).filter(SlurmJob::holdsLicences).isPresent()) {
+    List<SlurmJob> components = Slurm.components(id);
+    if (components.stream().anyMatch(SlurmJob::holdsLicences)) {
       return;
     }
     try {
-      new KeptJobs(settings(), Slurm.cluster()).close(id);
+      new KeptJobs(settings(), Slurm.cluster()).close(leader(components, id));
     } catch (IOException e) {
       throw UserException.of("cannot end the lease", e);
     }
@@ -106,15 +122,26 @@ public final class SlurmCommand {
   }
 
   /** A job whose record cannot be had may well want no device, so it runs without. */
-  private static int devicesOf(String id) {
-    SlurmJob job;
+  private static List<SlurmJob> componentsOf(String id) {
     try {
-      job = Slurm.job(id).orElse(null);
+      return SlurmJob.fromProlog(System.getenv())
+          .map(List::of)
+          .orElseGet(() -> Slurm.components(id));
     } catch (UserException e) {
       System.err.println("clpool: this job gets no pool devices: " + e.getMessage());
-      return 0;
+      return List.of();
     }
-    return job != null && job.runs() ? job.devices() : 0;
+  }
+
+  private static String leader(List<SlurmJob> components, String id) {
+    return components.isEmpty() ? id : components.get(0).leader();
+  }
+
+  /** Leaves time for a last try, so that the job learns the broker's reason for a failure. */
+  private static Optional<Duration> longestWait(long deadlineMs) {
+    return deadlineMs == 0
+        ? Optional.empty()
+        : Optional.of(Duration.ofMillis(deadlineMs - System.currentTimeMillis() - LAST_TRY_MS));
   }
 
   /** A token that the node's settings give to all programs is not the administrator's. */

@@ -1,6 +1,9 @@
 package org.clpool.cli.slurm;
 
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -10,15 +13,21 @@ import org.clpool.proto.UserException;
 /**
  * The controller's record of a job.
  *
+ * @param leader the first component of its heterogeneous job, else its own id. The components share
+ *     one lease, under that id.
  * @param licences as the job's user typed them and the controller accepted them
  */
-record SlurmJob(String id, String state, String licences) {
+record SlurmJob(String id, String leader, String state, String licences) {
   /** The fields for squeue. The one that users choose comes last, so it can pose as no other. */
-  static final String FORMAT = "%A %T %W";
+  static final String FORMAT = "%A %i %T %W";
 
   private static final String LICENCE = "clpool";
-  private static final Pattern LINE = Pattern.compile("(\\d+) ([A-Z_]+) (.*)");
-  private static final Pattern ITEM = Pattern.compile("([^:*]*)(?:[:*](.*))?");
+  private static final Pattern LINE =
+      Pattern.compile("(\\d+) (?:(\\d+)\\+\\d+|\\S+) ([A-Z_]+) (.*)");
+
+  /** A name, the server of a remote licence, and the rest. */
+  private static final Pattern ITEM = Pattern.compile("([^@:=*(]*)(?:@[^:=*(]*)?(.*)");
+
   private static final Set<String> RUNNING =
       Set.of("RUNNING", "CONFIGURING", "SUSPENDED", "STOPPED", "RESIZING", "SIGNALING");
 
@@ -27,8 +36,27 @@ record SlurmJob(String id, String state, String licences) {
         .lines()
         .map(LINE::matcher)
         .filter(Matcher::matches)
-        .map(line -> new SlurmJob(line.group(1), line.group(2), line.group(3)))
+        .map(
+            line ->
+                new SlurmJob(
+                    line.group(1),
+                    Objects.requireNonNullElse(line.group(2), line.group(1)),
+                    line.group(3),
+                    line.group(4)))
         .toList();
+  }
+
+  /** What a prolog's variables say, where that is all there is to know. */
+  static Optional<SlurmJob> fromProlog(Map<String, String> variables) {
+    String id = variables.getOrDefault("SLURM_JOB_ID", "");
+    // Both came with Slurm 23.02, since when only the leader of a heterogeneous job has licences.
+    String licences = variables.get("SLURM_JOB_LICENSES");
+    boolean isComplete =
+        variables.containsKey("SLURM_JOB_START_TIME")
+            && (licences != null || variables.getOrDefault("SLURM_HET_JOB_ID", id).equals(id));
+    return isComplete
+        ? Optional.of(new SlurmJob(id, id, "RUNNING", Objects.requireNonNullElse(licences, "")))
+        : Optional.empty();
   }
 
   boolean runs() {
@@ -53,12 +81,12 @@ record SlurmJob(String id, String state, String licences) {
     for (String text : licences.split("[,;]", -1)) {
       Matcher item = ITEM.matcher(text);
       if (item.matches() && item.group(1).equals(LICENCE)) {
-        String count = item.group(2) == null ? "1" : item.group(2);
+        String count = item.group(2).isEmpty() ? ":1" : item.group(2);
         // Slurm takes more forms, such as numbers that wrap around, and counts them its own way.
-        if (!count.matches("\\d{1,5}")) {
+        if (!count.matches("[:=*]\\d{1,5}")) {
           throw unclear();
         }
-        devices += Integer.parseInt(count);
+        devices += Integer.parseInt(count.substring(1));
       }
     }
     return devices;
