@@ -16,6 +16,7 @@ import org.clpool.agent.AgentConfig;
 import org.clpool.agent.sandbox.Sandbox;
 import org.clpool.agent.sandbox.SandboxSupport;
 import org.clpool.cli.local.LoaderSettings;
+import org.clpool.cli.settings.BrokerOptions;
 import org.clpool.cli.settings.Setting;
 import org.clpool.cli.settings.Settings;
 import org.clpool.cli.settings.SettingsException;

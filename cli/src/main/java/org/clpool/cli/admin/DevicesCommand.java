@@ -6,7 +6,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Collectors;
 import org.clpool.broker.http.StatusJson;
-import org.clpool.cli.BrokerOptions;
+import org.clpool.cli.settings.BrokerOptions;
 import org.clpool.cli.settings.Setting;
 import org.clpool.proto.DeviceStatus;
 import org.clpool.proto.JobStatus;

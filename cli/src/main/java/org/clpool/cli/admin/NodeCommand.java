@@ -1,6 +1,6 @@
 package org.clpool.cli.admin;
 
-import org.clpool.cli.BrokerOptions;
+import org.clpool.cli.settings.BrokerOptions;
 import org.clpool.proto.AdminRequest;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;

@@ -4,7 +4,7 @@ import java.util.List;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 import org.clpool.broker.http.StatusJson;
-import org.clpool.cli.BrokerOptions;
+import org.clpool.cli.settings.BrokerOptions;
 import org.clpool.proto.AdminRequest;
 import org.clpool.proto.JobStatus;
 import org.clpool.proto.NodeStatus;

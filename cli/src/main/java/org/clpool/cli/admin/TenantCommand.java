@@ -7,7 +7,7 @@ import java.util.Map;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import org.clpool.broker.http.StatusJson;
-import org.clpool.cli.BrokerOptions;
+import org.clpool.cli.settings.BrokerOptions;
 import org.clpool.proto.AdminRequest;
 import org.clpool.proto.SetTenant;
 import org.clpool.proto.Tenant;

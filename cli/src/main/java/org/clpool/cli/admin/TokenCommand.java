@@ -5,7 +5,7 @@ import java.util.List;
 import org.clpool.broker.access.PoolKeys;
 import org.clpool.broker.access.Tokens;
 import org.clpool.broker.http.StatusJson;
-import org.clpool.cli.BrokerOptions;
+import org.clpool.cli.settings.BrokerOptions;
 import org.clpool.proto.AdminRequest;
 import org.clpool.proto.CreateToken;
 import org.clpool.proto.Role;

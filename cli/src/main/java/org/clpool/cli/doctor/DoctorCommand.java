@@ -3,7 +3,7 @@ package org.clpool.cli.doctor;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
-import org.clpool.cli.BrokerOptions;
+import org.clpool.cli.settings.BrokerOptions;
 import org.clpool.cli.settings.Setting;
 import org.clpool.cli.settings.Settings;
 import org.clpool.cli.settings.SettingsException;

@@ -7,7 +7,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
-import org.clpool.cli.BrokerOptions;
+import org.clpool.cli.settings.BrokerOptions;
 import org.clpool.cli.settings.Settings;
 import org.clpool.cli.settings.SettingsException;
 import org.clpool.proto.Address;

@@ -1,10 +1,8 @@
-package org.clpool.cli;
+package org.clpool.cli.settings;
 
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
-import org.clpool.cli.settings.Setting;
-import org.clpool.cli.settings.Settings;
 import org.clpool.proto.Address;
 import org.clpool.proto.AdminReply;
 import org.clpool.proto.AdminRequest;
