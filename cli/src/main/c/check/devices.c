@@ -2,6 +2,7 @@
  * --wrap for the two calls below, so that with CHECK_DEVICE=ID they find only that device. */
 #include "check/devices.h"
 
+#include <CL/cl_ext.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -23,17 +24,28 @@ static KnownDevice known[MOST_DEVICES];
 static uint64_t kinds[MOST_DEVICES];
 static size_t known_count;
 
-/* FNV-1a. */
-static uint64_t hash_text(uint64_t hash, cl_device_id device, cl_device_info name) {
-  unsigned char text[1024] = "";
-  clGetDeviceInfo(device, name, sizeof text - 1, text, NULL);
-  for (const unsigned char *at = text; *at; at++) hash = (hash ^ *at) * 0x100000001b3U;
+/* FNV-1a over the answer to a query. */
+static uint64_t mix(uint64_t hash, cl_device_id device, cl_device_info name) {
+  unsigned char answer[1024] = "";
+  clGetDeviceInfo(device, name, sizeof answer, answer, NULL);
+  for (size_t i = 0; i < sizeof answer; i++) hash = (hash ^ answer[i]) * 0x100000001b3U;
   return hash;
 }
 
+static uint64_t kind_of(cl_device_id device) {
+  static char extensions[1 << 16];
+  extensions[0] = '\0';
+  clGetDeviceInfo(device, CL_DEVICE_EXTENSIONS, sizeof extensions - 1, extensions, NULL);
+  uint64_t kind = mix(mix(0xcbf29ce484222325U, device, CL_DEVICE_NAME), device, CL_DRIVER_VERSION);
+  if (strstr(extensions, "cl_khr_device_uuid")) return mix(kind, device, CL_DEVICE_UUID_KHR);
+  if (strstr(extensions, "cl_khr_pci_bus_info")) {
+    return mix(kind, device, CL_DEVICE_PCI_BUS_INFO_KHR);
+  }
+  return kind;
+}
+
 static void add_device(cl_platform_id platform, cl_device_id device) {
-  uint64_t kind = hash_text(0xcbf29ce484222325U, device, CL_DEVICE_NAME);
-  kind = hash_text(kind, device, CL_DRIVER_VERSION);
+  uint64_t kind = kind_of(device);
   unsigned place = 0;
   for (size_t i = 0; i < known_count; i++) place += kinds[i] == kind;
   kinds[known_count] = kind;

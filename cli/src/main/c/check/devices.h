@@ -6,8 +6,8 @@
 typedef struct {
   cl_platform_id platform;
   cl_device_id device;
-  /* The same directly and through the pool: made of the device's name, its driver's version and
-   * its place among the devices that share both. */
+  /* The same directly and through the pool: made of the device's name, its driver's version, its
+   * UUID or PCI address if it has one, and its place among the devices that share all these. */
   char id[32];
 } KnownDevice;
 

@@ -10,7 +10,7 @@ record Findings(Device device, Trial direct, List<Trial> pooled) {
     WORSE("Worse through the pool"),
     UNCOMPARED("Fail through the pool, with no direct run to compare"),
     BOTH("Fail directly too"),
-    BETTER("Fail only directly");
+    DIRECT("Fail only directly");
 
     final String title;
 
@@ -40,6 +40,6 @@ record Findings(Device device, Trial direct, List<Trial> pooled) {
     }
     return pooled.stream().anyMatch(trial -> trial.failed(failedCase))
         ? Difference.BOTH
-        : Difference.BETTER;
+        : Difference.DIRECT;
   }
 }
