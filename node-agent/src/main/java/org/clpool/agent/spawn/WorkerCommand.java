@@ -83,8 +83,13 @@ final class WorkerCommand {
   }
 
   /** Chains signal handlers: PoCL and LLVM would replace those that the JVM depends on. */
-  String preload() {
-    return installation.javaHome().resolve("lib/libjsig.so").toString();
+  void preload(Map<String, String> environment) {
+    // By its name alone, since LD_PRELOAD can hold no path with a space.
+    environment.merge("LD_PRELOAD", "libjsig.so", (others, ours) -> ours + ":" + others);
+    environment.merge(
+        "LD_LIBRARY_PATH",
+        installation.javaHome().resolve("lib").toString(),
+        (others, ours) -> others + ":" + ours);
   }
 
   List<String> line(Path scratch, List<String> moreFlags, List<String> tasks) {

@@ -112,7 +112,7 @@ public final class WorkerFactory implements AutoCloseable {
       grants.add(Grant.own(cache));
     }
     Map<String, String> environment = sandbox.environment(scratch, cache == null ? scratch : cache);
-    environment.merge("LD_PRELOAD", command.preload(), (others, ours) -> ours + ":" + others);
+    command.preload(environment);
     WorkerProcess worker =
         WorkerProcess.start(
             sandbox.wrap(command.line(scratch, flags, tasks), scratch, grants, idle), environment);
