@@ -15,16 +15,13 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from threading import Event, Lock
 
+import drivers
 from pool import running_pool
 from process import Side
 from report import FAILURE, compare, print_report
 from suites import all_suites
 
 ROOT = Path(__file__).resolve().parents[2]
-DRIVERS = {
-    "pocl": {"OCL_ICD_VENDORS": "/etc/OpenCL/vendors/pocl.icd"},
-    "rusticl": {"OCL_ICD_VENDORS": "/etc/OpenCL/vendors/rusticl.icd", "RUSTICL_ENABLE": "llvmpipe"},
-}
 QUICK = [
     "piglit-custom",
     "piglit-api:clenqueue*",
@@ -45,7 +42,8 @@ def parse_arguments():
     add("selection", nargs="*", metavar="SUITE[:TEST]", help="what to run; * and ? match (default: all)")
     add("--quick", action="store_true", help="run the part that CI runs")
     add("--list", action="store_true", help="name the selected tests and run none")
-    add("--driver", choices=DRIVERS, default="pocl")
+    add("--driver", choices=drivers.NAMES, default="pocl")
+    add("--prefix", type=Path, metavar="DIR", help="holds pocl7 or intel (default: install it with micromamba)")
     add("--payload-path", choices=["mapped", "ring"], default="mapped", help="how the worker moves bulk data")
     add("--transport", choices=["tcp", "shm"], default="tcp")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="one more setting for the guest")
@@ -63,6 +61,8 @@ def parse_arguments():
         parser.error("--set takes KEY=VALUE")
     if min(arguments.sample, arguments.jobs, arguments.time_factor) <= 0:
         parser.error("--sample, --jobs and --time-factor must be positive")
+    if arguments.prefix and arguments.driver not in drivers.CONDA:
+        parser.error(f"--prefix needs --driver {' or '.join(drivers.CONDA)}")
     if arguments.fuse:
         if arguments.driver != "pocl":
             parser.error("--fuse needs --driver pocl, which can show two devices")
@@ -140,7 +140,7 @@ def conformance(arguments, scratch):
     results = arguments.results.resolve() / arguments.driver
     suites = all_suites(arguments.khronos and arguments.khronos.resolve(), arguments.sample)
     plain = {key: value for key, value in os.environ.items() if not key.startswith(("CLPOOL_", "OCL_ICD_"))}
-    driver = {**plain, **DRIVERS[arguments.driver]}
+    driver = {**plain, **drivers.driver_environment(arguments.driver, arguments.prefix, ROOT)}
 
     def new_side(name, environment):
         # Programs keep binaries in these directories; empty ones make them build from source.

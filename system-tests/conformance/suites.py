@@ -177,8 +177,8 @@ class Hashcat(Suite):
 
     def run(self, side, names):
         for name in names:
-            command = ["hashcat", "-m", "0", "-a", "3", "-D", "1", "-O", "--potfile-disable", self.HASH, "?l" * 5]
-            outcome = side.run(command, 1200)
+            command = ["hashcat", "-m", "0", "-a", "3", "-D", "1,2", "-O", "--potfile-disable", self.HASH]
+            outcome = side.run([*command, "?l" * 5], 1200)
             found = outcome.exit_status == 0 and f"{self.HASH}:lemon" in outcome.output
             yield name, Result(outcome.abnormal_end or ("pass" if found else "fail"), outcome.output)
 
