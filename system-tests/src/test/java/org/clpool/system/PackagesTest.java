@@ -7,11 +7,15 @@ import java.io.IOException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import org.clpool.system.fixture.Child;
 import org.clpool.system.fixture.Command;
 import org.clpool.system.fixture.Lab;
 import org.clpool.system.fixture.Pool;
 import org.clpool.system.fixture.Project;
+import org.clpool.system.fixture.Result;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -33,27 +37,104 @@ class PackagesTest {
       exec cat
       """;
 
+  /** What the tarball brings for a host that lacks it. */
+  private static final List<String> LIBRARIES =
+      List.of("libOpenCL.so.1", "libgcc_s.so.1", "libseccomp.so.2", "libstdc++.so.6", "libz.so.1");
+
+  /** Each part of `clpool check`, with few of the cases that BehaviourTest runs anyway. */
+  private static final String SHORT_CHECK = "benchmark,random-model,fault,maps.,a_crashing_kernel";
+
   @RegisterExtension static final Lab lab = new Lab();
   private static Path packages;
   private static Path scan;
+  private static Path home;
 
   @BeforeAll
   static void makePackages() throws IOException {
     packages = lab.newDirectory("packages");
-    lab.command(Project.root().resolve("packaging/assemble"), packages).run().succeeded();
+    lab.command(Project.root().resolve("packaging/assemble"), packages)
+        .timeout(Duration.ofMinutes(10))
+        .run()
+        .succeeded();
     scan = Files.copy(Project.example("scan"), lab.directory().resolve("scan"));
+    home = lab.newDirectory("with space");
+    lab.command("tar", "-xf", file("*.tar.gz"), "--strip-components=1").in(home).run().succeeded();
   }
 
   @Test
   void tarballRunsFromAnyDirectoryThroughALink() throws IOException {
-    Path home = lab.newDirectory("with space");
-    lab.command("tar", "-xf", file("*.tar.gz"), "--strip-components=1").in(home).run().succeeded();
     Path link =
         Files.createSymbolicLink(lab.directory().resolve("link"), home.resolve("bin/clpool"));
 
     assertScans(
         lab.command(link, "run", "--local", "--", scan)
             .under("bwrap", "--dev-bind", "/", "/", "--tmpfs", Project.root()));
+  }
+
+  @Test
+  void tarballPassesItsCheckWhereThereIsNoJavaAndNoLoader() throws IOException {
+    Path cache = Files.createDirectories(Project.root().resolve("system-tests/target/cache"));
+    List<Object> bareHost = new ArrayList<>(List.of("bwrap", "--dev-bind", "/", "/"));
+    bareHost.addAll(List.of("--tmpfs", Project.root(), "--bind", cache, cache));
+    bareHost.addAll(List.of("--tmpfs", System.getProperty("java.home")));
+    String java = "for d in /usr/lib/jvm /etc/java* /etc/ssl/certs/java; do test -d $d && echo $d;";
+    output(lab.command("sh", "-c", java + " done; true"))
+        .lines()
+        .forEach(directory -> bareHost.addAll(List.of("--tmpfs", directory)));
+    Path empty = lab.write("empty", "");
+    for (String name : LIBRARIES) {
+      Path library = Path.of(output(lab.command("cc", "-print-file-name=" + name)).strip());
+      bareHost.addAll(List.of("--ro-bind", empty, library.toRealPath()));
+    }
+    assertThat(lab.command("java", "-version").under(bareHost.toArray()).run().status())
+        .isNotZero();
+
+    Command check = lab.command(home.resolve("bin/clpool"), "check").unset("JAVA_HOME");
+    if (!Boolean.getBoolean("clpool.check.whole")) {
+      check.args("--only", SHORT_CHECK);
+    }
+    Result result =
+        check.under(bareHost.toArray()).timeout(Duration.ofMinutes(20)).run().succeeded();
+
+    assertThat(result.out())
+        .contains("Passed: the pool does no worse than the driver on 1 device.")
+        .containsPattern("pool shm +\\d+ +0 +\\d+ us \\([\\d.]+x\\)")
+        .containsPattern("pool tcp +\\d+ +0 +\\d+ us \\([\\d.]+x\\)");
+    assertThat(result.err())
+        .contains("ok     random-model", "ok     fault", "ok     process.a_crashing_kernel")
+        .doesNotContain("cannot be preloaded");
+  }
+
+  @Test
+  void tarballIsSmallAndHasItsLicences() throws IOException {
+    assertThat(Files.size(file("*.tar.gz"))).isLessThan(60L << 20);
+    assertThat(output(lab.command("find", home, "-lname", "/*", "-o", "-xtype", "l"))).isEmpty();
+    assertThat(home.resolve("runtime/legal/java.base/LICENSE")).isNotEmptyFile();
+    assertThat(home.resolve("licenses/libseccomp2")).isNotEmptyFile();
+    assertThat(home.resolve("licenses/LGPL-2.1")).isNotEmptyFile();
+    assertThat(output(lab.command("ls", home.resolve("fallback"))).lines())
+        .containsExactlyInAnyOrderElementsOf(LIBRARIES);
+  }
+
+  @Test
+  void tarballTakesJavaHomeUnlessThatIsTooOldAndLeavesTheHostItsLibraries() {
+    // Stands for a Java, and shows whether the launcher has added libraries.
+    Path java = lab.write("jdk/bin/java", "#!/bin/sh\necho \"theirs[$LD_LIBRARY_PATH]\"\n");
+    assertThat(java.toFile().setExecutable(true)).isTrue();
+    Command version =
+        lab.command(home.resolve("bin/clpool"), "--version")
+            .unset("LD_LIBRARY_PATH")
+            .env("JAVA_HOME", lab.directory().resolve("jdk"));
+
+    for (String release : List.of("17.0.2", "21")) {
+      lab.write("jdk/release", "JAVA_VERSION=\"" + release + "\"\n");
+      assertThat(output(version)).isEqualTo("theirs[]\n");
+    }
+    for (String release : List.of("1.8.0_402", "11.0.22")) {
+      lab.write("jdk/release", "JAVA_VERSION=\"" + release + "\"\n");
+      assertThat(output(version)).startsWith("clpool ");
+    }
+    assertThat(output(version.env("JAVA_HOME", "/absent"))).startsWith("clpool ");
   }
 
   @Test
@@ -87,6 +168,8 @@ class PackagesTest {
             .args("clpool", "run", "--local", "--", scan));
     String completion = ". /usr/share/bash-completion/completions/clpool; complete -p clpool";
     assertThat(output(in(system, "bash", "-c", completion))).contains("-F");
+    Command check = in(system, "clpool", "check", "--only", "start");
+    assertThat(output(check.env("XDG_CACHE_HOME", "/var/cache"))).contains("Passed: ");
     Command verify = in(system, "systemd-analyze", "verify", "--man=no");
     assertThat(verify.args("clpool-broker.service", "clpool-agent.service").run().succeeded().err())
         .doesNotContain("clpool");
