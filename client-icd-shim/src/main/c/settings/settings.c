@@ -9,6 +9,7 @@
 
 #include "settings/text.h"
 #include "util/log.h"
+#include "util/os.h"
 
 static const char SYSTEM_FILE[] = "/etc/clpool/clpool.conf";
 
@@ -34,7 +35,7 @@ static bool absorb_file(settings *self, const char *path, problem *unreadable, p
 }
 
 bool settings_load(settings *self, const char *const *files, problem *why) {
-  *self = (settings){.spin_ns = -1};
+  *self = (settings){.spin_ns = -1, .park_timeout_ns = 300 * NS_PER_S};
   problem unreadable = {""};
   if (!layer_read_environment(&self->all, home_directory(), why)) return false;
   for (; *files; files++) {
@@ -48,6 +49,9 @@ bool settings_load(settings *self, const char *const *files, problem *why) {
   self->transport = (transport_choice)values[SETTING_TRANSPORT].number;
   self->trace_file = values[SETTING_TRACE].text;
   if (values[SETTING_SPIN].text) self->spin_ns = values[SETTING_SPIN].number;
+  if (values[SETTING_PARK_TIMEOUT].text) {
+    self->park_timeout_ns = values[SETTING_PARK_TIMEOUT].number;
+  }
   self->fuse = values[SETTING_FUSE].number;
   self->fuse_split_always = values[SETTING_FUSE_SPLIT].number;
   self->per_rank = values[SETTING_PER_RANK].number;

@@ -20,6 +20,8 @@ typedef struct {
   const char *trace_file;
   /* CLPOOL_SPIN: how long a waiting thread polls before it sleeps. Negative if not set. */
   int64_t spin_ns;
+  /* CLPOOL_PARK_TIMEOUT, or its default. */
+  int64_t park_timeout_ns;
   /* CLPOOL_FUSE, and CLPOOL_FUSE_SPLIT=always. */
   bool fuse;
   bool fuse_split_always;

@@ -10,6 +10,7 @@
   X(DEVICES, COUNT, "")                  \
   X(EXCLUSIVE, SWITCH, "")               \
   X(WAIT, DURATION, "")                  \
+  X(PARK_TIMEOUT, DURATION, "")          \
   X(DEVICE_TYPE, TEXT, "")               \
   X(DEVICE_VENDOR, TEXT, "")             \
   X(DEVICE_NAME, TEXT, "")               \
