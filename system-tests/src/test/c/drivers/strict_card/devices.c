@@ -64,6 +64,7 @@ static cl_int device_info(cl_device_id device, cl_device_info name, size_t room,
     case CL_DEVICE_TYPE:
       return ANSWER(cl_device_type, CL_DEVICE_TYPE_GPU);
     case CL_DEVICE_NAME:
+    case CL_DEVICE_BOARD_NAME_AMD:
       return ANSWER(char[], "Strict card");
     case CL_DEVICE_VENDOR_ID:
       return ANSWER(cl_uint, settings.spins ? NVIDIA : NO_VENDOR);
