@@ -19,11 +19,15 @@ NAMES = [*DEBIAN, *CONDA, STRICT]
 
 
 def driver_environment(name, prefix, root):
-    """The variables under which the loader finds only this driver, which is installed if need be."""
+    """Installs the driver if need be. Gives the variables under which the loader finds only it, and
+    those that a program needs besides to run on it directly."""
     if name in DEBIAN:
-        return DEBIAN[name]
-    icd = strict_card(root) if name == STRICT else from_conda(name, prefix)
-    return {"OCL_ICD_VENDORS": str(icd)}
+        return DEBIAN[name], {}
+    if name == STRICT:
+        return {"OCL_ICD_VENDORS": str(strict_card(root))}, {}
+    home, icd = from_conda(name, prefix)
+    # A C++ program has loaded the system's by then, which is too old. The agent must cope by itself.
+    return {"OCL_ICD_VENDORS": str(icd)}, {"LD_PRELOAD": str(home / "lib/libstdc++.so.6")}
 
 
 def strict_card(root):
@@ -46,7 +50,7 @@ def from_conda(name, prefix):
         run(["micromamba", "create", "-y", "-p", home, "--override-channels", "-c", "conda-forge", *packages])
     if not icd.exists():
         sys.exit(f"conformance: {icd} is missing. It comes with {' '.join(packages)} from conda-forge.")
-    return icd
+    return home, icd
 
 
 def run(command):

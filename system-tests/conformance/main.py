@@ -140,7 +140,8 @@ def conformance(arguments, scratch):
     results = arguments.results.resolve() / arguments.driver
     suites = all_suites(arguments.khronos and arguments.khronos.resolve(), arguments.sample)
     plain = {key: value for key, value in os.environ.items() if not key.startswith(("CLPOOL_", "OCL_ICD_"))}
-    driver = {**plain, **drivers.driver_environment(arguments.driver, arguments.prefix, ROOT)}
+    chosen, direct_only = drivers.driver_environment(arguments.driver, arguments.prefix, ROOT)
+    driver = {**plain, **chosen}
 
     def new_side(name, environment):
         # Programs keep binaries in these directories; empty ones make them build from source.
@@ -149,7 +150,7 @@ def conformance(arguments, scratch):
         environment = {**environment, "XDG_CACHE_HOME": str(home), "XDG_DATA_HOME": str(home)}
         return Side(name, environment, home, results / name, arguments.time_factor)
 
-    direct_side = new_side("direct", {"POCL_CACHE_DIR": str(results / "pocl-cache"), **driver})
+    direct_side = new_side("direct", {"POCL_CACHE_DIR": str(results / "pocl-cache"), **driver, **direct_only})
     selected = select_tests(arguments, suites, direct_side)
     if arguments.list:
         print(*(f"{suite}:{name}" for suite, names in selected.items() for name in names), sep="\n")
