@@ -142,8 +142,7 @@ static seat *best_member(cl_command_queue queue, cl_kernel kernel) {
     seat *member = context_seat(queue->context, device);
     executable *built = NULL;
     if (!kernel_facts_on(kernel, device, &built)) continue;
-    /* Each member has its own program-scope variables, so only one may use them. */
-    if (recipe_may_have_variables(built, device)) return member;
+    if (recipe_binding(built, device)) return member;
     if (!seat_is_alive(member)) continue;
     size_t bytes = writable_bytes_on(kernel, member);
     if (!best || bytes > best_bytes || (bytes == best_bytes && member == present)) {
@@ -165,7 +164,7 @@ void fuse_place_launch(cl_command_queue queue, cl_kernel kernel) {
 void fuse_place_if_bound(cl_command_queue queue, cl_kernel kernel) {
   cl_device_id device = queue->lane->seat->device;
   executable *built = NULL;
-  if (kernel_facts_on(kernel, device, &built) && recipe_may_have_variables(built, device)) {
+  if (kernel_facts_on(kernel, device, &built) && recipe_binding(built, device)) {
     fuse_place_launch(queue, kernel);
   }
 }

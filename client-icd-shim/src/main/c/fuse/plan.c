@@ -8,10 +8,10 @@
 #include "util/sizes.h"
 
 enum {
-  SMALLEST_BLOCK = 4096,
+  SMALLEST_CHUNK = 256,
   MOST_BLOCKS = 1024,
   /* Work-items of the tools go in multiples of this, so that a driver compiles for few shapes. */
-  TOOL_GROUP = SMALLEST_BLOCK / TOOL_CHUNK,
+  TOOL_GROUP = 16,
   UNCHANGED = -1,
   SHARED = -2,
 };
@@ -110,8 +110,9 @@ static void add_buffer(command *to, size_t *index, cl_mem memory, range bytes, a
 }
 
 static command *new_tool(const plan *self, lane *on, tool_call tool) {
-  const cl_ulong values[] = {tool.bytes.end, tool.parameter};
-  size_t count = tool.written_copy ? 6 : 5;
+  size_t chunk = tool.over->chunk_size;
+  const cl_ulong values[] = {tool.bytes.end, chunk, tool.parameter};
+  size_t count = tool.written_copy ? 7 : 6;
   command *made = new_launch(self, on, on->seat->fuse_tools, tool.name, count, sizeof values);
   if (!made) return NULL;
   size_t index = 0;
@@ -121,13 +122,13 @@ static command *new_tool(const plan *self, lane *on, tool_call tool) {
   add_buffer(made, &index, tool.flags, tool.flags->bytes, ACCESS_UPDATE);
   launch *call = made->extra;
   uint8_t *kept = memcpy(call->arguments + count, values, sizeof values);
-  for (size_t i = 0; i < 2; i++) {
+  for (size_t i = 0; index + i < count; i++) {
     call->arguments[index + i] =
         (argument){.size = sizeof *values, .value = kept + i * sizeof *values};
   }
-  size_t groups = (tool.bytes.end - tool.bytes.begin + SMALLEST_BLOCK - 1) / SMALLEST_BLOCK;
-  call->range = (work_range){
-      1, {groups * TOOL_GROUP, 1, 1}, {tool.bytes.begin / TOOL_CHUNK}, {TOOL_GROUP, 1, 1}};
+  size_t groups = (tool.bytes.end - tool.bytes.begin - 1) / (TOOL_GROUP * chunk) + 1;
+  call->range =
+      (work_range){1, {groups * TOOL_GROUP, 1, 1}, {tool.bytes.begin / chunk}, {TOOL_GROUP, 1, 1}};
   return made;
 }
 
@@ -172,7 +173,8 @@ void plan_fetch_inputs(plan *self) {
 static bool prepare(plan *self) {
   for (size_t i = 0; i < self->output_count; i++) {
     output *out = &self->outputs[i];
-    out->block_size = SMALLEST_BLOCK;
+    out->chunk_size = ((SMALLEST_CHUNK - 1) / out->element_size + 1) * out->element_size;
+    out->block_size = TOOL_GROUP * out->chunk_size;
     while (out->memory->size / out->block_size >= MOST_BLOCKS) out->block_size *= 2;
     out->block_count = (out->memory->size + out->block_size - 1) / out->block_size;
     out->owners = calloc(out->block_count, sizeof *out->owners);

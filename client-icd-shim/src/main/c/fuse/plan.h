@@ -14,6 +14,8 @@ typedef struct {
   cl_mem memory;
   size_t argument;
   size_t element_size;
+  /* What each work-item of the tools takes: whole elements. */
+  size_t chunk_size;
   size_t block_size;
   size_t block_count;
   /* For each block, the part whose copy has its result, or one of plan.c's marks. */

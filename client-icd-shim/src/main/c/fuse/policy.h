@@ -16,6 +16,9 @@ typedef struct history {
   /* The last decision that was logged. */
   const char *told;
   bool had_conflict;
+  /* The program that tells the sizes of its structs; see recipe.h. */
+  struct executable *sizes;
+  bool tried_sizes;
   /* Launches under way that will tell its time, and those since the last one that did. */
   size_t measuring;
   size_t unmeasured;

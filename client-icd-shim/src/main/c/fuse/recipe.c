@@ -13,6 +13,7 @@ static void destroy(void *released) {
   while (self->histories) {
     history *first = self->histories;
     self->histories = first->next;
+    object_release(first->sizes);
     free(first->name);
     free(first);
   }
@@ -31,22 +32,26 @@ recipe *recipe_new(cl_context context, const bundle *whole) {
     self->traits.hazard = "the program was linked or loaded, so its source is not known";
     return self;
   }
-  self->allows_variables =
-      strcasestr(whole->options, "=CL2.") || strcasestr(whole->options, "=CLC++");
-  traits_scan(&self->traits, whole->source, whole->source_size, true);
-  traits_scan(&self->traits, whole->options, strlen(whole->options), false);
-  if (self->traits.hazard || !self->traits.sees_range) return self;
+  self->is_from_source = true;
+  self->traits = traits_of(whole);
+  if (self->traits.hazard || !(self->traits.sees_range || self->traits.has_structs)) return self;
   self->source = strndup(whole->source, whole->source_size);
   self->options = strdup(whole->options);
   if (!self->source || !self->options) self->traits.hazard = "this process is out of memory";
   return self;
 }
 
-bool recipe_may_have_variables(const executable *built, cl_device_id device) {
-  /* A driver that claims to have none, and compiles them all the same, gives their size as zero. */
-  return built->built->global_variable_size > 0 ||
-         (built->recipe && built->recipe->allows_variables &&
-          device_number(device, CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE) == 0);
+const char *recipe_binding(const executable *built, cl_device_id device) {
+  static const char has_variables[] = "the program may have global variables";
+  const recipe *self = built->recipe;
+  /* Each member would have its own. A driver that claims to have none, and compiles them all the
+   * same, gives their size as zero, and a binary does not say in which language it was written. */
+  if (!self || !self->is_from_source || built->built->global_variable_size > 0 ||
+      (self->traits.allows_variables &&
+       device_number(device, CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE) == 0)) {
+    return has_variables;
+  }
+  return self->traits.sees_build_time ? "the program asks when it was built" : NULL;
 }
 
 history *recipe_history(recipe *self, cl_device_id face, const Clpool__KernelInfo *kernel,
@@ -89,11 +94,25 @@ static void build_for_members(cl_context context, cl_device_id face, char *sourc
   object_release(program);
 }
 
+/* PoCL takes the offsets of a small launch for small too, and a part may be small where the whole
+ * is not. So a variant does not ask the driver for a large one. */
+enum { LARGE_OFFSET = 1 << 15 };
+
+static variant variant_for(const work_range *range, size_t dimension) {
+  variant wanted = {.dimension = dimension, .global_size = range->global_size[dimension]};
+  for (size_t i = 0; i < 3; i++) {
+    size_t offset = range->global_offset[i];
+    if (i == dimension || offset >= LARGE_OFFSET) wanted.global_offset[i] = offset;
+  }
+  return wanted;
+}
+
 const variant *recipe_find_variant(const recipe *self, const work_range *range, size_t dimension) {
+  variant wanted = variant_for(range, dimension);
   for (size_t i = 0; i < self->variant_count; i++) {
     const variant *known = &self->variants[i];
-    if (known->dimension == dimension && known->global_size == range->global_size[dimension] &&
-        known->global_offset == range->global_offset[dimension]) {
+    if (known->dimension == dimension && known->global_size == wanted.global_size &&
+        memcmp(known->global_offset, wanted.global_offset, sizeof wanted.global_offset) == 0) {
       return known;
     }
   }
@@ -101,27 +120,39 @@ const variant *recipe_find_variant(const recipe *self, const work_range *range, 
 }
 
 /* A part is launched with an offset, so its global ids are right already, and its local ones. The
- * program's options define macros here too, so every name is one of the pool's. */
+ * program's options define macros here too, so every name is one of the pool's.
+ *
+ * The compiler must not know the range, or it would work out at build time, and round otherwise,
+ * what the program computes on the device. So each number is mixed with a zero that it cannot
+ * foresee: no launch has 2^48 groups. */
 static const char prelude[] =
     "#define clpool_function static inline __attribute__((__always_inline__, __unused__)) size_t\n"
-    "clpool_function clpool_global_size(uint clpool_d) {\n"
-    "  return clpool_d == clpool_dimension ? clpool_size : get_global_size(clpool_d);\n"
+    "clpool_function clpool_hidden(size_t clpool_n) {\n"
+    "  unsigned long clpool_groups = get_num_groups(clpool_dimension);\n"
+    "  return clpool_n ^ (size_t)((clpool_groups - get_group_id(clpool_dimension)) >> 48);\n"
     "}\n"
-    "clpool_function clpool_global_offset(uint clpool_d) {\n"
-    "  return clpool_d == clpool_dimension ? clpool_offset : get_global_offset(clpool_d);\n"
+    "clpool_function clpool_global_size(unsigned clpool_d) {\n"
+    "  if (clpool_d != clpool_dimension) return get_global_size(clpool_d);\n"
+    "  return clpool_hidden(clpool_size);\n"
     "}\n"
-    "clpool_function clpool_num_groups(uint clpool_d) {\n"
+    "clpool_function clpool_global_offset(unsigned clpool_d) {\n"
+    "  size_t clpool_n = clpool_offset(clpool_d);\n"
+    "  if (clpool_d != clpool_dimension && clpool_n == 0) return get_global_offset(clpool_d);\n"
+    "  return clpool_hidden(clpool_n);\n"
+    "}\n"
+    "clpool_function clpool_num_groups(unsigned clpool_d) {\n"
     "  if (clpool_d != clpool_dimension) return get_num_groups(clpool_d);\n"
-    "  return clpool_size / get_local_size(clpool_dimension);\n"
+    "  return clpool_hidden(clpool_size / get_local_size(clpool_dimension));\n"
     "}\n"
-    "clpool_function clpool_group_id(uint clpool_d) {\n"
+    "clpool_function clpool_group_id(unsigned clpool_d) {\n"
     "  if (clpool_d != clpool_dimension) return get_group_id(clpool_d);\n"
-    "  size_t clpool_before = get_global_offset(clpool_dimension) - clpool_offset;\n"
-    "  return clpool_before / get_local_size(clpool_dimension) + get_group_id(clpool_dimension);\n"
+    "  size_t clpool_first = get_global_id(clpool_dimension) - get_local_id(clpool_dimension);\n"
+    "  clpool_first -= clpool_global_offset(clpool_dimension);\n"
+    "  return clpool_first / get_local_size(clpool_dimension);\n"
     "}\n"
     "clpool_function clpool_global_linear_id(void) {\n"
     "  size_t clpool_id = 0;\n"
-    "  for (uint clpool_d = 3; clpool_d-- > 0;) {\n"
+    "  for (unsigned clpool_d = 3; clpool_d-- > 0;) {\n"
     "    clpool_id *= clpool_global_size(clpool_d);\n"
     "    clpool_id += get_global_id(clpool_d) - clpool_global_offset(clpool_d);\n"
     "  }\n"
@@ -150,34 +181,90 @@ void recipe_build_variant(recipe *self, cl_context context, cl_device_id face,
   executable **built = calloc(self->seat_count, sizeof(executable *));
   if (!built) return;
   variant *added = &self->variants[self->variant_count++];
-  *added =
-      (variant){dimension, range->global_size[dimension], range->global_offset[dimension], built};
+  *added = variant_for(range, dimension);
+  added->built = built;
+  const size_t *offset = added->global_offset;
   char *source = NULL;
   if (asprintf(&source,
                "#define clpool_dimension %zuU\n#define clpool_size ((size_t)%zuUL)\n"
-               "#define clpool_offset ((size_t)%zuUL)\n%s%s",
-               dimension, added->global_size, added->global_offset, prelude, self->source) < 0) {
+               "#define clpool_offset(d) "
+               "((size_t)(d == 0 ? %zuUL : d == 1 ? %zuUL : d == 2 ? %zuUL : 0))\n%s%s",
+               dimension, added->global_size, offset[0], offset[1], offset[2], prelude,
+               self->source) < 0) {
     return;
   }
   build_for_members(context, face, source, self->options, place_in_variant,
                     &(variant_owner){added, context});
 }
 
+/* Without a cast, that is. A program that may cast to a struct is not split. */
+static bool may_write_struct(const recipe *self, const Clpool__Parameter *parameter) {
+  const char *type = (const char *)parameter->type_name.data;
+  size_t length = parameter->type_name.len;
+  return self->traits.has_structs && parameter->kind == CLPOOL__PARAMETER__KIND__KIND_BUFFER &&
+         parameter->address_qualifier == CL_KERNEL_ARG_ADDRESS_GLOBAL &&
+         !(parameter->type_qualifier & CL_KERNEL_ARG_TYPE_CONST) &&
+         traits_element_size(type, length) == 0 &&
+         !(length == strlen("void*") && memcmp(type, "void*", length) == 0);
+}
+
+size_t recipe_struct_size(const recipe *self, const history *kernel, const Clpool__KernelInfo *info,
+                          size_t parameter) {
+  if (!may_write_struct(self, info->parameters[parameter])) return 1;
+  char name[48];
+  (void)snprintf(name, sizeof name, "clpool_size_%zu", parameter);
+  long index = kernel->sizes ? executable_find_kernel(kernel->sizes, name, strlen(name)) : -1;
+  return index < 0 ? 0 : kernel->sizes->kernels[index].required_size[0];
+}
+
+static executable **place_in_history(void *kernel, seat *unused) {
+  (void)unused;
+  return &((history *)kernel)->sizes;
+}
+
+/* A kernel's required size is a number that every driver reports, with no launch. */
+void recipe_build_sizes(recipe *self, cl_context context, history *kernel,
+                        const Clpool__KernelInfo *info) {
+  if (kernel->tried_sizes || !self->traits.has_structs) return;
+  kernel->tried_sizes = true;
+  char *source = NULL;
+  size_t size = 0;
+  FILE *text = open_memstream(&source, &size);
+  if (!text) return;
+  bool is_needed = false;
+  (void)fprintf(text, "%s \n\n", self->source);
+  for (size_t i = 0; i < info->n_parameters; i++) {
+    if (!may_write_struct(self, info->parameters[i])) continue;
+    is_needed = true;
+    ProtobufCBinaryData type = info->parameters[i]->type_name;
+    (void)fprintf(text,
+                  "__kernel __attribute__((reqd_work_group_size(sizeof(*(%.*s)0), 1, 1)))\n"
+                  "void clpool_size_%zu(void) {}\n",
+                  (int)type.len, (const char *)type.data, i);
+  }
+  if (fclose(text) == 0 && is_needed) {
+    build_for_members(context, kernel->face, source, self->options, place_in_history, kernel);
+  } else {
+    free(source);
+  }
+}
+
 /* `changed` flags the blocks in which a member's copy differs from the original. `merge` adds the
  * elements that another member changed to ours, and flags one that both changed differently. */
 static const char tools[] =
     "kernel void changed(global const uchar *original, global const uchar *copy,\n"
-    "                    global uchar *flags, ulong size, ulong block) {\n"
-    "  ulong begin = get_global_id(0) * CHUNK;\n"
-    "  ulong end = min(begin + CHUNK, size);\n"
+    "                    global uchar *flags, ulong size, ulong chunk, ulong block) {\n"
+    "  ulong begin = get_global_id(0) * chunk;\n"
+    "  ulong end = min(begin + chunk, size);\n"
     "  uchar differs = 0;\n"
     "  for (ulong i = begin; i < end; i++) differs |= original[i] ^ copy[i];\n"
     "  if (differs) flags[begin / block] = 1;\n"
     "}\n"
     "kernel void merge(global const uchar *original, global const uchar *theirs,\n"
-    "                  global uchar *ours, global uchar *conflict, ulong size, ulong element) {\n"
-    "  ulong begin = get_global_id(0) * CHUNK;\n"
-    "  ulong end = min(begin + CHUNK, size);\n"
+    "                  global uchar *ours, global uchar *conflict, ulong size, ulong chunk,\n"
+    "                  ulong element) {\n"
+    "  ulong begin = get_global_id(0) * chunk;\n"
+    "  ulong end = min(begin + chunk, size);\n"
     "  for (ulong at = begin; at < end; at += element) {\n"
     "    ulong stop = min(at + element, end);\n"
     "    uchar they = 0, we = 0, differs = 0;\n"
@@ -200,7 +287,5 @@ void fuse_build_tools(cl_context context, cl_device_id face) {
   seat *first = context_seat(context, face);
   if (first->tried_fuse_tools) return;
   first->tried_fuse_tools = true;
-  char options[32];
-  (void)snprintf(options, sizeof options, "-DCHUNK=%d", TOOL_CHUNK);
-  build_for_members(context, face, strdup(tools), options, place_in_seat, NULL);
+  build_for_members(context, face, strdup(tools), "", place_in_seat, NULL);
 }

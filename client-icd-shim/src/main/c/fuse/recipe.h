@@ -14,7 +14,8 @@ enum { MOST_VARIANTS = 8 };
 typedef struct {
   size_t dimension;
   size_t global_size;
-  size_t global_offset;
+  /* In the other dimensions, zero where the driver is asked. */
+  size_t global_offset[3];
   /* One for each seat of the context; NULL where it is not built. */
   executable **built;
 } variant;
@@ -23,10 +24,9 @@ typedef struct {
 typedef struct recipe {
   object base;
   traits traits;
-  /* It was built as OpenCL C 2.0 or C++, in which program-scope variables are not optional. */
-  bool allows_variables;
+  bool is_from_source;
+  /* NULL unless further programs may be built from them. */
   char *source;
-
   char *options;
   cl_uint seat_count;
   variant variants[MOST_VARIANTS];
@@ -42,18 +42,22 @@ recipe *recipe_new(cl_context context, const bundle *whole);
 history *recipe_history(recipe *self, cl_device_id face, const Clpool__KernelInfo *kernel,
                         cl_uint seat_count);
 
-/* Whether the program may have variables of its own, of which each member would have a copy. */
-bool recipe_may_have_variables(const executable *built, cl_device_id device);
+/* Why all the program's launches must go to one member, or NULL. */
+const char *recipe_binding(const executable *built, cl_device_id device);
+
+/* The size of the struct that a parameter may point to, 1 if it points to none, or 0 if the
+ * compiler has not told. */
+size_t recipe_struct_size(const recipe *self, const history *kernel, const Clpool__KernelInfo *info,
+                          size_t parameter);
 
 /* NULL if it is not built. */
 const variant *recipe_find_variant(const recipe *self, const work_range *range, size_t dimension);
 
-/* Both build for each member of the fused device, unless that is done, and let go of the lock. */
+/* These build for each member of the fused device, unless that is done, and let go of the lock. */
 void recipe_build_variant(recipe *self, cl_context context, cl_device_id face,
                           const work_range *range, size_t dimension);
+void recipe_build_sizes(recipe *self, cl_context context, history *kernel,
+                        const Clpool__KernelInfo *info);
 void fuse_build_tools(cl_context context, cl_device_id face);
-
-/* Each work-item of the tools' kernels takes this many bytes, which every element size divides. */
-enum { TOOL_CHUNK = 256 };
 
 #endif

@@ -169,6 +169,21 @@ static bool run_whole(plan *self, const char *reason) {
   return false;
 }
 
+/* Makes each element hold whole structs, so that none gets fields from two members. */
+static bool fit_elements_to_structs(const plan *self) {
+  const launch *call = self->whole->extra;
+  const Clpool__KernelInfo *info = call->executable->kernels[call->kernel].info;
+  for (size_t i = 0; i < self->output_count; i++) {
+    output *out = &self->outputs[i];
+    size_t size = recipe_struct_size(self->recipe, self->history, info, out->argument);
+    if (size == 0) return false;
+    /* The least common multiple, as the element's size is a power of two so far. */
+    while (size % out->element_size != 0) size *= 2;
+    out->element_size = size;
+  }
+  return true;
+}
+
 static bool decide(plan *self) {
   /* An earlier launch that it waits for anyway may be about to tell the kernel's time. */
   bool may_learn = self->history->ns_per_item == 0 && self->history->measuring > 0;
@@ -178,6 +193,7 @@ static bool decide(plan *self) {
   if (await_quiet(self)) return true;
   keep_able_parts(self);
   if (self->part_count < 2) return run_whole(self, "fewer than two members have its parts built");
+  if (!fit_elements_to_structs(self)) return run_whole(self, "the size of a struct is not known");
   share_out(self);
   set_claims(self, self->whole);
   set_measuring(self, true);
@@ -293,9 +309,8 @@ static const char *hazard_in(const command *whole, size_t members) {
   const launch *call = whole->extra;
   const recipe *made = call->executable->recipe;
   if (made->traits.hazard) return made->traits.hazard;
-  if (recipe_may_have_variables(call->executable, whole->lane->seat->device)) {
-    return "the program may have global variables";
-  }
+  const char *binding = recipe_binding(call->executable, whole->lane->seat->device);
+  if (binding) return binding;
   const char *hazard = hazard_in_range(&made->traits, &call->executable->kernels[call->kernel],
                                        &call->range, members);
   return hazard ? hazard : hazard_in_arguments(whole);
@@ -338,6 +353,7 @@ void fuse_consider(command *launched, cl_kernel kernel) {
   find_parts(self, kernel);
   if (objection_to(self) && !policy_may_soon_approve(known, self->size)) return;
   fuse_build_tools(context, face);
+  recipe_build_sizes(self->recipe, context, known, info);
   if (self->recipe->traits.sees_range) {
     recipe_build_variant(self->recipe, context, face, &call->range, self->dimension);
   }

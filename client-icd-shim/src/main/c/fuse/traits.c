@@ -1,11 +1,15 @@
 #include "fuse/traits.h"
 
-#include <stdlib.h>
+#include <ctype.h>
 #include <string.h>
 
+#include "fuse/reach.h"
 #include "util/sizes.h"
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
+
+/* A driver may compile a part differently from the whole, and then order its sums differently. */
+static const char loose_math[] = "the program lets the compiler reorder its arithmetic";
 
 /* A name that ends in '*' stands for all that start so. */
 static const struct {
@@ -35,10 +39,13 @@ static const struct {
     {"_Z*", "the program calls the compiler's own functions"},
     {"intel_*", "the program calls the compiler's own functions"},
     {"arm_get_*", "the program calls the compiler's own functions"},
+    {"__clc*", "the program calls the compiler's own functions"},
+    {"weakref", "the program calls the compiler's own functions"},
+    {"__weakref*", "the program calls the compiler's own functions"},
+    {"reassociate", loose_math},
+    {"float_control", loose_math},
     {"clpool_*", "the program uses names of the pool's"},
 };
-
-static const char unclear_comment[] = "the program has a comment whose end is not clear";
 
 static const char *const group_names[] = {"get_local_*",  "get_enqueued_*", "get_group_id",
                                           "get_num_*",    "get_sub_group*", "get_max_sub*",
@@ -48,6 +55,15 @@ static const char *const group_names[] = {"get_local_*",  "get_enqueued_*", "get
 static const char *const range_names[] = {"get_group_id", "get_num_groups", "get_global_size",
                                           "get_global_offset", "get_global_linear_id"};
 
+/* What a variant's own functions are made of. Options define their macros before those. */
+static const char *const variant_names[] = {"get_global_id", "get_local_id", "get_local_size",
+                                            "size_t",        "unsigned",     "long"};
+
+static const char *const time_names[] = {"__TIME__", "__DATE__", "__TIMESTAMP__"};
+
+static const char *const unwritten_names[] = {"const",   "constant", "__constant", "local",
+                                              "__local", "private",  "__private"};
+
 static const char *const loop_names[] = {"for", "while", "goto"};
 
 static const struct {
@@ -56,19 +72,14 @@ static const struct {
 } scalars[] = {{"char", 1}, {"uchar", 1}, {"short", 2}, {"ushort", 2}, {"half", 2},  {"int", 4},
                {"uint", 4}, {"float", 4}, {"long", 8},  {"ulong", 8},  {"double", 8}};
 
-typedef struct {
-  const char *text;
-  size_t length;
-} word;
-
-static bool matches(word found, const char *name) {
+static bool matches(pp_span found, const char *name) {
   size_t length = strlen(name);
   bool is_prefix = name[length - 1] == '*';
-  if (is_prefix ? found.length < --length : found.length != length) return false;
-  return memcmp(found.text, name, length) == 0;
+  if (is_prefix ? found.size < --length : found.size != length) return false;
+  return memcmp(found.at, name, length) == 0;
 }
 
-static bool matches_any(word found, const char *const *names, size_t count) {
+static bool matches_any(pp_span found, const char *const *names, size_t count) {
   for (size_t i = 0; i < count; i++) {
     if (matches(found, names[i])) return true;
   }
@@ -80,17 +91,17 @@ static void note_hazard(traits *self, const char *reason) {
 }
 
 /* The size of the scalar or vector type of this name, or zero. */
-static size_t size_of_type(word name) {
+static size_t size_of_type(pp_span name) {
   static const struct {
     const char *ending;
     size_t count;
   } widths[] = {{"", 1}, {"2", 2}, {"3", 4}, {"4", 4}, {"8", 8}, {"16", 16}};
   for (size_t i = 0; i < COUNT(scalars); i++) {
     size_t start = strlen(scalars[i].name);
-    if (name.length < start || memcmp(name.text, scalars[i].name, start) != 0) continue;
+    if (name.size < start || memcmp(name.at, scalars[i].name, start) != 0) continue;
     for (size_t j = 0; j < COUNT(widths); j++) {
-      if (name.length == start + strlen(widths[j].ending) &&
-          memcmp(name.text + start, widths[j].ending, name.length - start) == 0) {
+      if (name.size == start + strlen(widths[j].ending) &&
+          memcmp(name.at + start, widths[j].ending, name.size - start) == 0) {
         return scalars[i].size * widths[j].count;
       }
     }
@@ -98,34 +109,48 @@ static size_t size_of_type(word name) {
   return 0;
 }
 
-/* `names_macro` if the word is being defined or tested as one. */
-static void take_word(traits *self, word found, bool names_macro) {
+static void take_any_name(traits *self, pp_span found) {
   for (size_t i = 0; i < COUNT(hazards); i++) {
     if (matches(found, hazards[i].name)) note_hazard(self, hazards[i].reason);
   }
-  bool is_of_range = matches_any(found, range_names, COUNT(range_names));
-  if (is_of_range && names_macro) note_hazard(self, "the program redefines a work-item function");
+}
+
+static void take_name_in_code(traits *self, pp_span found) {
+  take_any_name(self, found);
   self->widest_type = size_max(self->widest_type, size_of_type(found));
-  self->sees_range |= is_of_range;
+  self->sees_range |= matches_any(found, range_names, COUNT(range_names));
   self->sees_groups |= matches_any(found, group_names, COUNT(group_names));
+  self->sees_build_time |= matches_any(found, time_names, COUNT(time_names));
   self->has_loops |= matches_any(found, loop_names, COUNT(loop_names));
+  self->has_structs |= matches(found, "struct");
   self->casts_pointers |= matches(found, "union") || matches(found, "typedef");
+}
+
+static void take_macro_name(traits *self, pp_span found, token_role role) {
+  if (role != ROLE_CONDITION || matches(found, "clpool_*")) take_any_name(self, found);
+  if (matches_any(found, range_names, COUNT(range_names)) ||
+      (role == ROLE_OPTION_MACRO && matches_any(found, variant_names, COUNT(variant_names)))) {
+    note_hazard(self, "the program redefines a work-item function");
+  }
 }
 
 /* What the words since the last punctuation say of a pointer that they may declare. */
 typedef struct {
   bool is_in_kernel_head;
   bool is_global;
-  bool is_const;
+  /* It is const, or points to memory that is no buffer's. */
+  bool is_harmless;
+  bool is_void;
   /* Zero if no word names a scalar or a vector. */
   size_t scalar_size;
 } declaration;
 
-static void declaration_take_word(declaration *self, word found) {
+static void declaration_take_word(declaration *self, pp_span found) {
   self->is_in_kernel_head |= matches(found, "kernel") || matches(found, "__kernel");
   self->is_global |= matches(found, "global") || matches(found, "__global");
-  self->is_const |= matches(found, "const");
-  while (found.length > 0 && strchr("0123456789", found.text[found.length - 1])) found.length--;
+  self->is_harmless |= matches_any(found, unwritten_names, COUNT(unwritten_names));
+  self->is_void |= matches(found, "void");
+  while (found.size > 0 && strchr("0123456789", found.at[found.size - 1])) found.size--;
   for (size_t i = 0; i < COUNT(scalars); i++) {
     if (matches(found, scalars[i].name)) {
       self->scalar_size = size_max(self->scalar_size, scalars[i].size);
@@ -133,135 +158,88 @@ static void declaration_take_word(declaration *self, word found) {
   }
 }
 
-static void declaration_end(declaration *self, char punctuation, traits *noted) {
-  if (punctuation == '*' && self->is_global && !self->is_const && !self->is_in_kernel_head) {
-    size_t size = self->scalar_size ? self->scalar_size : WIDEST_SCALAR;
-    noted->widest_pointee = size_max(noted->widest_pointee, size);
-  }
-  *self = (declaration){.is_in_kernel_head = self->is_in_kernel_head && !strchr("{;", punctuation)};
-}
-
-/* Whether a comment starts on the rest of the word's line, and does not end there. */
-static bool opens_comment_in_message(word directive) {
-  const char *body = NULL;
-  for (const char *at = directive.text; *at && !strchr("\r\n", *at); at++) {
-    if (strncmp(at, "/*", 2) == 0) body = at + 2;
-    if (body && at >= body && strncmp(at, "*/", 2) == 0) body = NULL;
-  }
-  return body != NULL;
-}
-
-/* What the line so far says of the words that follow on it. */
 typedef struct {
-  bool follows_hash;
-  bool defines_next;
-  bool tests_macros;
-} line_so_far;
+  traits found;
+  declaration declared;
+  /* The last token was a `*`, but for qualifiers. */
+  bool follows_star;
+  bool star_may_be_of_struct;
+  bool may_cast_to_struct;
+} scan;
 
-static void line_take_word(line_so_far *self, word found, traits *noted) {
-  /* A compiler sees no comment in the message of such a line, unless it skips the line. */
-  if (self->follows_hash && (matches(found, "warning") || matches(found, "pragma")) &&
-      opens_comment_in_message(found)) {
-    note_hazard(noted, unclear_comment);
+static void take_punctuation(scan *self, const pp_token *token) {
+  const declaration *declared = &self->declared;
+  if (self->follows_star && (token->kind == PP_END || pp_is(token->text, ")"))) {
+    self->found.casts_pointers = true;
+    self->may_cast_to_struct |= self->star_may_be_of_struct;
   }
-  self->tests_macros |= matches(found, "defined") ||
-                        (self->follows_hash && (matches(found, "if*") || matches(found, "elif*")));
-  self->defines_next = matches(found, "define") || matches(found, "undef");
-  self->follows_hash = false;
-}
-
-static bool is_in_word(char c) {
-  return c == '_' || (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
-}
-
-static bool is_line_end(char c) { return c == '\n' || c == '\r'; }
-
-/* A copy with continued lines joined, and a final NUL. */
-static char *join_lines(const char *text, size_t size) {
-  char *joined = malloc(size + 1);
-  size_t used = 0;
-  for (size_t at = 0; joined && at < size; at++) {
-    size_t next = at + 1;
-    while (text[at] == '\\' && next < size && strchr(" \t\v\f", text[next]) && text[next]) next++;
-    if (text[at] == '\\' && next < size && is_line_end(text[next])) {
-      at = next + (text[next] == '\r' && next + 1 < size && text[next + 1] == '\n');
-    } else {
-      joined[used++] = (char)(text[at] ? text[at] : ' ');
-    }
+  self->follows_star = pp_is(token->text, "*");
+  self->star_may_be_of_struct =
+      !declared->is_harmless && !declared->is_void && declared->scalar_size == 0;
+  if (self->follows_star && declared->is_global && !declared->is_harmless &&
+      !declared->is_in_kernel_head) {
+    size_t size = declared->scalar_size ? declared->scalar_size : WIDEST_SCALAR;
+    self->found.widest_pointee = size_max(self->found.widest_pointee, size);
   }
-  if (joined) joined[used] = '\0';
-  return joined;
+  bool ends_head = token->kind == PP_END || pp_is(token->text, "{") || pp_is(token->text, "<%") ||
+                   pp_is(token->text, ";");
+  self->declared = (declaration){.is_in_kernel_head = declared->is_in_kernel_head && !ends_head};
 }
 
-/* Past the comment that starts here, or here if none does. */
-static const char *skip_comment(const char *at) {
-  if (at[0] == '/' && at[1] == '/') return at + strcspn(at, "\r\n");
-  if (at[0] != '/' || at[1] != '*') return at;
-  const char *end = strstr(at + 2, "*/");
-  return end ? end + 2 : at + strlen(at);
+/* A string does nothing, unless _Pragma takes it. */
+static bool is_loose_pragma(const pp_token *token) {
+  static const char *const parts[] = {"clang fp ", "float_control(", "float_control ("};
+  for (size_t i = 0; token->kind == PP_STRING && i < COUNT(parts); i++) {
+    if (memmem(token->text.at, token->text.size, parts[i], strlen(parts[i]))) return true;
+  }
+  return false;
 }
 
-static void scan_joined(traits *self, const char *at, bool has_comments) {
-  const char *start = at;
-  line_so_far line = {0};
-  bool follows_star = false;
-  declaration declared = {0};
-  /* Words count inside quotes too, but no comment starts there. */
-  char quote = '\0';
-  while (*at) {
-    const char *next = has_comments && !quote ? skip_comment(at) : at;
-    if (next != at) {
-      at = next;
-    } else if (is_in_word(*at)) {
-      while (is_in_word(*next)) next++;
-      word found = {at, (size_t)(next - at)};
-      take_word(self, found, line.defines_next || line.tests_macros);
-      line_take_word(&line, found, self);
-      declaration_take_word(&declared, found);
-      follows_star &= matches(found, "const") || matches(found, "restrict");
-      at = next;
-    } else {
-      if (strncmp(at, "##", 2) == 0 || strncmp(at, "%:%:", 4) == 0 || strncmp(at, "??", 2) == 0) {
-        note_hazard(self, "the program pastes tokens, which can make any name");
-      }
-      self->casts_pointers |= follows_star && (*at == ')' || is_line_end(*at));
-      if (!strchr(" \t\r\n", *at)) declaration_end(&declared, *at, self);
-      if (!strchr(" \t\v\f", *at)) {
-        follows_star = *at == '*';
-        line =
-            (line_so_far){.follows_hash = *at == '#' || (*at == ':' && at > start && at[-1] == '%'),
-                          .tests_macros = line.tests_macros && !is_line_end(*at)};
-      }
-      if (quote && *at == '\\' && (at[1] == quote || at[1] == '\\')) {
-        at++;
-      } else if (*at == quote || is_line_end(*at)) {
-        quote = '\0';
-      } else if (!quote && (*at == '"' || *at == '\'')) {
-        quote = *at;
-      }
-      at++;
-    }
+static void take_token(void *owner, const pp_token *token, token_role role) {
+  scan *self = owner;
+  if (pp_is(token->text, "##") || pp_is(token->text, "%:%:")) {
+    note_hazard(&self->found, "the program pastes tokens, which can make any name");
+  }
+  if (role != ROLE_CODE) {
+    if (token->kind == PP_NAME) take_macro_name(&self->found, token->text, role);
+  } else if (token->kind == PP_NAME) {
+    take_name_in_code(&self->found, token->text);
+    declaration_take_word(&self->declared, token->text);
+    self->follows_star &= matches(token->text, "const") || matches(token->text, "restrict") ||
+                          matches(token->text, "__restrict*");
+  } else {
+    if (is_loose_pragma(token)) note_hazard(&self->found, loose_math);
+    take_punctuation(self, token);
   }
 }
 
-void traits_scan(traits *self, const char *text, size_t size, bool has_comments) {
-  char *joined = join_lines(text, size);
-  if (!joined) {
-    note_hazard(self, "this process is out of memory");
-    return;
+static bool has_option(const char *options, const char *start) {
+  for (const char *at = options; (at = strcasestr(at, start)); at++) {
+    if (at == options || isspace((unsigned char)at[-1])) return true;
   }
-  /* Options are split on spaces first, so "-Datomic_add" would hide a word. */
-  for (char *at = joined; !has_comments && (at = strstr(at, "-D")); at += 2) {
-    memset(at, ' ', 2);
-    word defined = {at + strspn(at, " \t\"'"), 0};
-    while (is_in_word(defined.text[defined.length])) defined.length++;
-    take_word(self, defined, true);
+  return false;
+}
+
+traits traits_of(const bundle *whole) {
+  scan self = {0};
+  const char *doubt = reach_tokens(whole, take_token, &self);
+  traits *found = &self.found;
+  note_hazard(found, doubt);
+  /* Text that was not read may ask for the time. */
+  found->sees_build_time |= doubt != NULL;
+  if (found->has_structs && self.may_cast_to_struct) {
+    note_hazard(found, "the program may cast a pointer to a struct");
   }
-  scan_joined(self, joined, has_comments);
-  free(joined);
+  if (has_option(whole->options, "-cl-fast-relaxed-math") ||
+      has_option(whole->options, "-cl-unsafe-math-optimizations")) {
+    note_hazard(found, loose_math);
+  }
+  found->allows_variables =
+      has_option(whole->options, "-cl-std=CL2.") || has_option(whole->options, "-cl-std=CLC++");
+  return *found;
 }
 
 size_t traits_element_size(const char *type_name, size_t length) {
   bool is_pointer = length > 0 && type_name[length - 1] == '*';
-  return is_pointer ? size_of_type((word){type_name, length - 1}) : 0;
+  return is_pointer ? size_of_type((pp_span){type_name, length - 1}) : 0;
 }

@@ -1,10 +1,12 @@
-/* What a program's text allows. Every token of the whole source and of the options counts, also in
- * macros and in branches that are not taken, so no preprocessing can bring up anything unseen. */
+/* What a program's text allows. Every token that can reach the compiler counts, also in branches
+ * that are not taken, so no preprocessing can bring up anything unseen. */
 #ifndef CLPOOL_FUSE_TRAITS_H
 #define CLPOOL_FUSE_TRAITS_H
 
 #include <stdbool.h>
 #include <stddef.h>
+
+#include "source/bundle.h"
 
 /* No scalar is wider, so writes of an unknown type are never torn. */
 enum { WIDEST_SCALAR = 8 };
@@ -24,10 +26,14 @@ typedef struct {
   /* Of the widest scalar or vector type that it names anywhere. */
   size_t widest_type;
   bool has_loops;
+  bool has_structs;
+  /* It is OpenCL C 2.0 or C++, in which program-scope variables are not optional. */
+  bool allows_variables;
+  /* Two builds of it may compute different things. */
+  bool sees_build_time;
 } traits;
 
-/* Adds what this text shows. Options have no comments. */
-void traits_scan(traits *self, const char *text, size_t size, bool has_comments);
+traits traits_of(const bundle *whole);
 
 /* The size of what a parameter of this type points to, or zero if the name does not say. */
 size_t traits_element_size(const char *type_name, size_t length);

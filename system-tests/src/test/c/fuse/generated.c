@@ -39,7 +39,21 @@ static size_t between(uint64_t *random, size_t least, size_t most) {
   return least + (size_t)(random_next(random) % (most - least + 1));
 }
 
-static void choose_range(uint64_t *random, Generated *made) {
+// Drivers compile differently for small ones, and ids pass 16, 31 and 32 bits within a launch.
+static size_t choose_offset(uint64_t *random, size_t kind) {
+  static const size_t edges[] = {1UL << 16, 1UL << 31, 1UL << 32};
+  size_t edge = edges[between(random, 0, COUNT(edges) - 1)];
+  const size_t offsets[] = {0,
+                            1UL << 16,
+                            between(random, 1, 1000),
+                            between(random, 1UL << 32, 1UL << 60),
+                            edge - between(random, 1, 50),
+                            between(random, 1UL << 16, 1UL << 24),
+                            edge};
+  return offsets[kind % COUNT(offsets)];
+}
+
+static void choose_range(uint64_t *random, Generated *made, size_t number) {
   static const size_t most_local[] = {48, 8, 4};
   static const size_t most_groups[] = {700, 30, 11};
   size_t last = made->dimensions - 1;
@@ -50,7 +64,7 @@ static void choose_range(uint64_t *random, Generated *made) {
     size_t least_groups = d == has_several_groups ? most_groups[last] / 2 : 1;
     made->local[d] = between(random, 1, most_local[last]);
     made->global[d] = made->local[d] * between(random, least_groups, most_groups[last]);
-    made->offset[d] = between(random, 0, 2) ? between(random, 1, 1000) : 0;
+    made->offset[d] = choose_offset(random, number + 3 * d);
   }
 }
 
@@ -62,7 +76,7 @@ Generated generate(uint64_t *random, Sight sight, size_t number) {
                     .element_size = element_sizes[number % COUNT(element_sizes)],
                     .placement = (Placement)(number % PLACEMENTS)};
   snprintf(made.name, sizeof made.name, "random_%s_%zu", prefixes[sight], number);
-  choose_range(random, &made);
+  choose_range(random, &made, number);
   made.strands = between(random, 2, 5);
   made.elements = volume(made.global) + between(random, made.strands, 5000);
   made.updates_in_place = between(random, 0, 1);
@@ -71,14 +85,16 @@ Generated generate(uint64_t *random, Sight sight, size_t number) {
     Term *term = &made.terms[i];
     term->function = i % functions_in_sight[sight];
     term->dimension = (unsigned)between(random, 0, i < TERMS / 2 ? made.dimensions - 1 : 2);
+    term->at_run_time = between(random, 0, 2) == 0;
     term->through_helper = between(random, 0, 1);
   }
   return made;
 }
 
 void print_helpers(FILE *source, Sight sight) {
+  fputs("uint fold(ulong n) { return n ^ n >> 32; }\n", source);
   for (size_t i = 0; i < functions_in_sight[sight]; i++) {
-    fprintf(source, "uint my_%s(uint d) { return get_%s(%s); }\n", functions[i].name,
+    fprintf(source, "size_t my_%s(uint d) { return get_%s(%s); }\n", functions[i].name,
             functions[i].name, functions[i].takes_dimension ? "d" : "");
   }
 }
@@ -88,12 +104,12 @@ static size_t strand_length(const Generated *kernel) {
 }
 
 static void print_term(FILE *source, Term term) {
-  fprintf(source, "  v = v * 31 + (uint)%s_%s(", term.through_helper ? "my" : "get",
+  fprintf(source, "  v = v * 31 + fold(%s_%s(", term.through_helper ? "my" : "get",
           functions[term.function].name);
   if (term.through_helper || functions[term.function].takes_dimension) {
-    fprintf(source, "%u", term.dimension);
+    fprintf(source, "%u%s", term.dimension, term.at_run_time ? " + (salt == 0)" : "");
   }
-  fputs(");\n", source);
+  fputs("));\n", source);
 }
 
 static void print_place(FILE *source, const Generated *kernel) {
@@ -184,7 +200,10 @@ static uint32_t value_before_barrier(const Generated *kernel, const size_t at[3]
                                      const uint32_t *in, uint32_t salt) {
   size_t id = answer(kernel, (Term){.function = GLOBAL_LINEAR_ID}, at);
   uint32_t v = salt + in[id * SCATTER % kernel->elements];
-  for (size_t i = 0; i < TERMS; i++) v = v * 31 + (uint32_t)answer(kernel, kernel->terms[i], at);
+  for (size_t i = 0; i < TERMS; i++) {
+    uint64_t n = answer(kernel, kernel->terms[i], at);
+    v = v * 31 + (uint32_t)(n ^ n >> 32);
+  }
   return v;
 }
 

@@ -15,6 +15,8 @@ typedef struct {
   size_t function;
   unsigned dimension;
   bool through_helper;
+  // The compiler cannot tell the dimension.
+  bool at_run_time;
 } Term;
 
 enum { TERMS = 24 };
@@ -43,8 +45,8 @@ Generated generate(uint64_t *random, Sight sight, size_t number);
 // Once in a program, before its kernels.
 void print_helpers(FILE *source, Sight sight);
 
-// The parameters are: TYPE *out, uint *state, const uint *in, uint salt, and for SEES_GROUPS a
-// local uint for each work-item.
+// The parameters are: TYPE *out, uint *state, const uint *in, uint salt (not zero), and for
+// SEES_GROUPS a local uint for each work-item.
 void print_kernel(FILE *source, const Generated *kernel);
 
 void run_model(const Generated *kernel, uint8_t *out, uint32_t *state, const uint32_t *in,

@@ -21,3 +21,9 @@ static inline cl_uint *launch(cl_kernel kernel, cl_mem first) {
 static inline void check_counting(const cl_uint *words, cl_uint factor) {
   for (cl_uint i = 0; i < ITEMS; i++) EQUAL(words[i], i * factor);
 }
+
+// PoCL 3.1 has program-scope variables only as OpenCL C 2.0, which later versions refuse.
+static inline const char *variables_language(void) {
+  bool are_reported = INFO(size_t, clGetDeviceInfo, device, CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE) > 0;
+  return are_reported ? "-cl-std=CL3.0" : "-cl-std=CL2.0";
+}

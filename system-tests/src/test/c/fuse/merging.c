@@ -69,6 +69,33 @@ TEST(a_conflict_in_a_vector_of_another_name_mixes_no_bytes) {
   check_unmixed(words[0] | words[3]);
 }
 
+// Each store leaves the other's field as it was, so the members change no common byte. The struct
+// lies across the end of the first 4 KiB.
+TEST(a_struct_that_two_members_store_has_the_fields_of_one) {
+  const char *source =
+      "typedef struct { uint a, gap[9], b; } Found;\n"
+      "kernel void finds(global Found *out) {\n"
+      "  if (get_global_id(0) == 0) out[93] = (Found){.a = 0xff};\n"
+      "  if (get_global_id(0) == 4095) out[93] = (Found){.b = 0xff00};\n"
+      "}\n";
+  const cl_uint *words = launch(new_kernel(built(source, NULL), "finds"), words_and_one_more());
+  check_unmixed(words[93 * 11] | words[93 * 11 + 10]);
+}
+
+// The buffer is so large that the kernels which merge it are launched at a large offset.
+TEST(neighbouring_structs_are_no_conflict) {
+  enum { FIRST = 1500000 };
+  const char *source =
+      "struct point { uint x, y, z; };\n"
+      "kernel void moves(global struct point *out) {\n"
+      "  uint i = get_global_id(0);\n"
+      "  out[1500000 + i] = (struct point){3 * i, 3 * i + 1, 3 * i + 2};\n"
+      "}\n";
+  cl_mem out = new_buffer((FIRST + ITEMS) * 3 * sizeof(cl_uint), NULL);
+  const cl_uint *words = launch(new_kernel(built(source, NULL), "moves"), out);
+  for (size_t i = 0; i < 3 * ITEMS; i++) EQUAL(words[3 * FIRST + i], i);
+}
+
 TEST(equal_values_are_no_conflict) {
   const cl_uint *words = launch(kernel_named("agrees"), words_and_one_more());
   check_counting(words, 1);

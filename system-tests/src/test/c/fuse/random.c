@@ -56,7 +56,7 @@ static void launch_in_a_row(uint64_t *random, const Generated *made, cl_kernel k
   for (size_t i = 0; i < LAUNCHES; i++) {
     size_t state = 1 + i % 2;
     size_t in = 2 - i % 2;
-    cl_uint salt = (cl_uint)random_next(random);
+    cl_uint salt = (cl_uint)random_next(random) | 1;
     cl_command_queue on = queues[random_next(random) % 2];
     SET_ARG(kernel, 0, cl_mem, data->buffers[OUT]);
     SET_ARG(kernel, 1, cl_mem, data->buffers[state]);
@@ -107,8 +107,8 @@ static void check_program(Sight sight, size_t count) {
   }
 }
 
-TEST(kernels_that_see_only_ids) { check_program(SEES_IDS, 3); }
+POOL_TEST(kernels_that_see_only_ids) { check_program(SEES_IDS, 3); }
 
-TEST(kernels_that_see_the_range) { check_program(SEES_RANGE, 2); }
+POOL_TEST(kernels_that_see_the_range) { check_program(SEES_RANGE, 2); }
 
-TEST(kernels_that_see_groups) { check_program(SEES_GROUPS, MOST_KERNELS); }
+POOL_TEST(kernels_that_see_groups) { check_program(SEES_GROUPS, MOST_KERNELS); }

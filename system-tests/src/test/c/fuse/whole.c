@@ -44,9 +44,23 @@ POOL_TEST(program_scope_variables) {
       "global uint ids[1 << 16];\n"
       "kernel void keeps(global uint *out) { ids[get_global_id(0)] = get_global_id(0); }\n"
       "kernel void recalls(global uint *out) { out[get_global_id(0)] = ids[get_global_id(0)]; }\n";
-  cl_program program = built(source, "-cl-std=CL2.0");
+  cl_program program = built(source, variables_language());
   launch(new_kernel(program, "keeps"), new_buffer(WORD_BYTES, NULL));
   launch(new_kernel(program, "recalls"), new_buffer(WORD_BYTES, NULL));
+}
+
+TEST(arithmetic_that_may_be_reordered) {
+  const char *source =
+      "kernel void relaxed(global uint *out) { out[get_global_id(0)] = get_global_id(0); }";
+  check_writes_ids(built(source, "-cl-fast-relaxed-math"), "relaxed");
+}
+
+TEST(the_time_of_the_build) {
+  const char *source =
+      "kernel void dated(global uint *out) { out[get_global_id(0)] = __TIME__[7]; }";
+  const cl_uint *words =
+      launch(new_kernel(built(source, NULL), "dated"), new_buffer(WORD_BYTES, NULL));
+  EQUAL(words[0], words[ITEMS - 1]);
 }
 
 TEST(inline_assembly) {

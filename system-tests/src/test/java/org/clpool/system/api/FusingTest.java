@@ -67,6 +67,14 @@ class FusingTest {
   }
 
   @Test
+  void aSplitLaunchGivesWhatAWholeOneDoes() {
+    String log = cases("ranges.*").run().succeeded().err();
+
+    assertThat(log).contains(split("asks"), split("rounds"), split("housed"));
+    assertThat(firstGroups("fuse: (\\w+) runs whole", log)).containsOnly("reference");
+  }
+
+  @Test
   void whatIsNotKnownToBeSafeRunsWhole() {
     Result result = cases("whole.*").run().succeeded();
 
@@ -81,6 +89,8 @@ class FusingTest {
             Map.entry("assembly", "the program has inline assembly"),
             Map.entry("keeps", "the program may have global variables"),
             Map.entry("recalls", "the program may have global variables"),
+            Map.entry("relaxed", "the program lets the compiler reorder its arithmetic"),
+            Map.entry("dated", "the program asks when it was built"),
             Map.entry("prints", "the program prints"),
             Map.entry("linked", "the program was linked or loaded"),
             Map.entry("loaded", "the program was linked or loaded"),
@@ -96,9 +106,9 @@ class FusingTest {
   @Test
   void writesAreMergedUnlessTheyConflict() {
     assertThat(cases("merging.*").run().succeeded().err())
-        .contains(split("agrees"), split("interleaves"), split("beyond"))
+        .contains(split("agrees"), split("interleaves"), split("beyond"), split("moves"))
         .contains(whole("races", CONFLICT), whole("casts", CONFLICT), whole("converts", CONFLICT))
-        .contains(whole("renames", CONFLICT))
+        .contains(whole("renames", CONFLICT), whole("finds", CONFLICT))
         .doesNotContain("agrees runs whole");
   }
 
