@@ -1,16 +1,21 @@
 package org.clpool.system.node;
 
+import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.clpool.system.api.Programs;
 import org.clpool.system.fixture.Await;
@@ -18,8 +23,9 @@ import org.clpool.system.fixture.Child;
 import org.clpool.system.fixture.Lab;
 import org.clpool.system.fixture.Network;
 import org.clpool.system.fixture.Pool;
-import org.clpool.system.fixture.Result;
 import org.clpool.system.fixture.Server;
+import org.clpool.system.node.SoakJudge.Kind;
+import org.clpool.system.node.SoakJudge.Verdict;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -30,7 +36,6 @@ final class SoakLong {
   private static final int SECONDS = Integer.getInteger("clpool.soak.seconds", 600);
   private static final int CLIENTS = Integer.getInteger("clpool.soak.clients", 16);
   private static final long SEED = Long.getLong("clpool.soak.seed", 1);
-  private static final int OPENCL_ERROR = 2;
   private static final Duration HANG = Duration.ofMinutes(4);
 
   /** An agent may keep one more spare, with its two descriptors, and a JVM opens some lazily. */
@@ -39,21 +44,20 @@ final class SoakLong {
   /** What a JVM's compiled code and grown heap may add, which it does not give back. */
   private static final long MEMORY_SLACK_KIB = 96 << 10;
 
-  /** A program, and how many workers had been killed when it started. */
-  private record Client(Child process, Instant started, int workerKills) {}
+  private record Client(
+      Child process, String host, Instant started, CompletableFuture<Instant> ended) {}
 
   private record Footprint(long descriptors, long residentKib, int processes) {}
 
   @RegisterExtension final Lab lab = new Lab();
   private final Random random = new Random(SEED);
-  private final List<Network.Host> guests = new ArrayList<>();
-  private final List<Network.Host> hosts = new ArrayList<>();
+  private final SoakJudge judge = new SoakJudge();
+  private final Map<String, Network.Host> hosts = new TreeMap<>();
+  private final Set<Client> killed = new HashSet<>();
   private final List<Client> clients = new ArrayList<>();
   private final Map<String, Integer> tally = new TreeMap<>();
   private Pool pool;
   private Path program;
-  private int outages;
-  private int workerKills;
 
   @Test
   @Timeout(value = 1, unit = TimeUnit.DAYS)
@@ -82,110 +86,108 @@ final class SoakLong {
     Map<Server, Footprint> after = footprints();
     System.out.println("seed " + SEED + ": " + tally);
     before.forEach((server, start) -> compare(server, start, after.getOrDefault(server, start)));
-    assertThat(tally).containsKey("programs that matched the model");
+    assertThat(tally).containsKey(Verdict.MATCHED_THE_MODEL.name());
   }
 
   private void startPool() {
     program = Programs.get(lab, "random-model");
     Network network = lab.network();
     Network.Host control = network.host();
-    hosts.add(control);
+    hosts.put(SoakJudge.CONTROL, control);
     pool = new Pool(lab, lab.broker(control).start());
     for (int i = 1; i <= 2; i++) {
       Network.Host node = network.host();
-      Network.Host guest = network.host();
       pool.agent("node" + i, node).spares(1).env("CLPOOL_JAVA_OPTS", "").launch();
-      guests.add(guest);
-      hosts.addAll(List.of(node, guest));
+      hosts.put("node" + i, node);
+      hosts.put(SoakJudge.guest(i), network.host());
     }
     pool.agents().forEach(Server::awaitReady);
   }
 
   private Client startClient(int seconds) {
+    String host = SoakJudge.guest(1 + random.nextInt(2));
+    Instant started = Instant.now();
     Child process =
         pool.guest(program, "--seed", random.nextInt(1 << 30), "--seconds", seconds)
             .env("CLPOOL_DEVICES", 1 + random.nextInt(2))
             .env("CLPOOL_WAIT", "30s")
-            .on(pick(guests))
+            .on(host(host))
             .start()
             .closeInput();
-    return new Client(process, Instant.now(), workerKills);
+    CompletableFuture<Instant> ended =
+        ProcessHandle.of(process.pid())
+            .map(handle -> handle.onExit().thenApply(unused -> Instant.now()))
+            .orElse(CompletableFuture.completedFuture(Instant.now()));
+    return new Client(process, host, started, ended);
+  }
+
+  private Network.Host host(String name) {
+    return requireNonNull(hosts.get(name));
   }
 
   private void injectFault() throws InterruptedException {
+    Instant began = Instant.now();
+    String name = pick(List.copyOf(hosts.keySet()));
     switch (random.nextInt(10)) {
       case 0, 1, 2 -> {
-        count("connection resets");
-        outages++;
-        pick(hosts).shell("ss -Kt state established >/dev/null 2>&1 || true");
+        host(name).shell("ss -Kt state established >/dev/null 2>&1 || true");
+        injected(Kind.RESET, name, began);
       }
       case 3, 4 -> {
-        count("silent cuts");
-        outages++;
-        Network.Host host = pick(hosts);
-        host.unplug();
+        host(name).unplug();
         Thread.sleep(500 + random.nextInt(12_000));
-        host.plug();
+        host(name).plug();
+        injected(Kind.CUT, name, began);
       }
       case 5, 6 -> {
-        List<ProcessHandle> workers = Processes.workers(pick(pool.agents()).process());
+        Server agent = pick(pool.agents());
+        List<ProcessHandle> workers = Processes.workers(agent.process());
         if (!workers.isEmpty() && pick(workers).destroyForcibly()) {
-          count("workers killed");
-          workerKills++;
+          injected(Kind.WORKER_KILLED, agent.name(), began);
         }
       }
       case 7, 8 -> {
         Client victim = pick(clients);
-        if (ProcessHandle.of(victim.process().pid())
+        killed.add(victim);
+        ProcessHandle.of(victim.process().pid())
             .filter(p -> victim.process().isAlive())
-            .map(ProcessHandle::destroyForcibly)
-            .orElse(false)) {
-          count("clients killed");
-          clients.remove(victim);
-          assertThat(victim.process().await().err()).doesNotContain("WRONG BYTE");
-        }
+            .ifPresent(ProcessHandle::destroyForcibly);
       }
       default -> {
-        count("brokers killed");
-        outages++;
         pool.broker().kill();
         pool.broker().start();
+        injected(Kind.BROKER_KILLED, SoakJudge.CONTROL, began);
       }
     }
+  }
+
+  private void injected(Kind kind, String host, Instant began) {
+    count("fault " + kind);
+    judge.injected(new SoakJudge.Fault(kind, host, began, Instant.now()));
   }
 
   private void reap() {
-    for (Client client : List.copyOf(clients)) {
-      if (client.process().isAlive()) {
-        assertThat(Instant.now())
-            .as("hangs: %s", client.process())
-            .isBefore(client.started().plus(HANG));
-      } else {
-        clients.remove(client);
-        judge(client, client.process().await());
-      }
+    List<Client> done =
+        clients.stream()
+            .filter(client -> client.ended().isDone())
+            .sorted(Comparator.comparing((Client client) -> client.ended().join()))
+            .toList();
+    clients.removeAll(done);
+    for (Client client : done) {
+      SoakJudge.Run run =
+          new SoakJudge.Run(
+              client.host(),
+              client.started(),
+              client.ended().join(),
+              killed.remove(client),
+              client.process().await());
+      count(judge.judge(run).name());
     }
-  }
-
-  /** A link or a broker may keep a program from starting, but only a dead worker may stop one. */
-  private void judge(Client client, Result result) {
-    if (result.status() == 0) {
-      count("programs that matched the model");
-      return;
+    for (Client client : clients) {
+      assertThat(Instant.now())
+          .as("hangs: %s", client.process())
+          .isBefore(client.started().plus(HANG));
     }
-    assertThat(result.status()).as("%s", result).isEqualTo(OPENCL_ERROR);
-    if (workerKills > client.workerKills() && result.err().contains("SIGKILL")) {
-      count("programs told of their dead worker");
-      return;
-    }
-    assertThat(result.out()).as("%s", result).doesNotContain("ready");
-    // A worker that dies before its Welcome leaves only a reset connection, and no cause.
-    if (workerKills > client.workerKills() && result.err().contains("cannot use node")) {
-      count("programs that could not start as a worker was killed");
-      return;
-    }
-    assertThat(outages).as("%s", result).isPositive();
-    count("programs that could not start in an outage");
   }
 
   private void awaitRest() {
