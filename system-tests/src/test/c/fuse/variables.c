@@ -28,12 +28,12 @@ POOL_TEST(a_micro_program_finds_them_from_any_queue) {
 static const char *new_counter(bool is_in_function) {
   static int serial;
   char *source = (char *)zeros(200);
-  char variable[40];
   serial++;
-  snprintf(variable, sizeof variable, "uint runs = %d;", serial);
-  snprintf(source, 200, "%s%s kernel void counts(global uint *out) { %s%s *out = ++runs - %d; }",
-           is_in_function ? "" : "global ", is_in_function ? "" : variable,
-           is_in_function ? "static " : "", is_in_function ? variable : "", serial);
+  snprintf(source, 200,
+           "%s uint runs = %d; %s return ++runs - %d; }\n"
+           "kernel void counts(global uint *out) { *out = next(); }",
+           is_in_function ? "uint next(void) { static" : "global", serial,
+           is_in_function ? "" : "uint next(void) {", serial);
   return source;
 }
 
