@@ -101,8 +101,8 @@ cl_int clGetKernelInfo(cl_kernel kernel, cl_kernel_info param_name, size_t param
   }
 }
 
-/* The pool always has this information. Like PoCL, it withholds it only from a program that gave
- * build options and left this one out. */
+/* The pool always asks for this information. Like PoCL, it withholds it only from a program that
+ * gave build options and left this one out. */
 static bool argument_info_was_declined(cl_kernel kernel) {
   cl_program program = kernel->program;
   for (cl_uint i = 0; program->source && i < program->build_count; i++) {
@@ -122,6 +122,9 @@ cl_int clGetKernelArgInfo(cl_kernel kernel, cl_uint arg_indx, cl_kernel_arg_info
     return REFUSE(CL_KERNEL_ARG_INFO_NOT_AVAILABLE, "build the program with -cl-kernel-arg-info");
   }
   const Clpool__Parameter *parameter = kernel->info->parameters[arg_indx];
+  if (!parameter->address_qualifier) {
+    return REFUSE(CL_KERNEL_ARG_INFO_NOT_AVAILABLE, "the driver has none for this program");
+  }
   switch (param_name) {
     case CL_KERNEL_ARG_ADDRESS_QUALIFIER:
       return INFO_VALUE(&query, cl_kernel_arg_address_qualifier, parameter->address_qualifier);

@@ -64,6 +64,11 @@ public final class NativeKernel {
     return CL.clSetKernelArg(handle, index, value.length, scratchPointer);
   }
 
+  /** Whether the driver takes an argument of this size with no value. */
+  public boolean takesNull(int index, long size) {
+    return CL.clSetKernelArg(handle, index, size, null) == Cl.SUCCESS;
+  }
+
   /** As plain bytes, because JOCL is slow to resolve a pointer to one of its own objects. */
   private void setHandle(int index, long value) {
     scratch(HANDLE_BYTES).putLong(0, value);

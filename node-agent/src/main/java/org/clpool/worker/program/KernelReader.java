@@ -74,11 +74,7 @@ final class KernelReader {
   private Parameter parameter(NativeKernel kernel, int index) {
     Answer address = kernel.argumentInfo(index, Cl.KERNEL_ARG_ADDRESS_QUALIFIER);
     if (address.refused()) {
-      throw new ClException(
-          Cl.INVALID_OPERATION,
-          "the node's driver does not describe the arguments of kernel "
-              + kernel.info(Cl.KERNEL_FUNCTION_NAME).text()
-              + "; build the program from source in one step");
+      return Parameter.newBuilder().setKind(undescribedKind(kernel, index)).build();
     }
     Answer type = kernel.argumentInfo(index, Cl.KERNEL_ARG_TYPE_NAME);
     Parameter.Builder parameter =
@@ -116,6 +112,34 @@ final class KernelReader {
     return sizeOf(type) == 0 && isSampler(kernel, index)
         ? Parameter.Kind.KIND_SAMPLER
         : Parameter.Kind.KIND_VALUE;
+  }
+
+  /**
+   * Intel's runtime does not describe a kernel that comes from a library or a loaded object. By the
+   * specification, clSetKernelArg still tells the kinds apart.
+   */
+  private Parameter.Kind undescribedKind(NativeKernel kernel, int index) {
+    if (kernel.takesNull(index, 16)) {
+      return Parameter.Kind.KIND_LOCAL;
+    }
+    if (kernel.takesNull(index, 8)) {
+      return Parameter.Kind.KIND_BUFFER;
+    }
+    int toHandle = Reaction.of(kernel, index).toHandle();
+    if (toHandle == Cl.INVALID_MEM_OBJECT) {
+      return Parameter.Kind.KIND_IMAGE;
+    }
+    if (toHandle == Cl.INVALID_SAMPLER) {
+      return Parameter.Kind.KIND_SAMPLER;
+    }
+    if (toHandle != Cl.INVALID_ARG_VALUE && !isSampler(kernel, index)) {
+      return Parameter.Kind.KIND_VALUE;
+    }
+    throw new ClException(
+        Cl.INVALID_OPERATION,
+        "the node's driver does not describe the arguments of kernel "
+            + kernel.info(Cl.KERNEL_FUNCTION_NAME).text()
+            + "; build the program from source in one step");
   }
 
   /** Argument info gives a typedef's own name, but the driver knows what is behind it. */
