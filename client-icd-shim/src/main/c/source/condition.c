@@ -1,5 +1,7 @@
 #include "source/condition.h"
 
+#include <stdlib.h>
+
 enum { MAX_NESTING = 200 };
 
 /* Compilers do this arithmetic in 64 or in 128 bits, so a result that would differ is open. */
@@ -167,31 +169,16 @@ static value apply(parser *p, operation op, value a, value b) {
   return result;
 }
 
-static int digit_value(char c) {
-  if (c >= '0' && c <= '9') return c - '0';
-  if (c >= 'a' && c <= 'f') return c - 'a' + 10;
-  return c >= 'A' && c <= 'F' ? c - 'A' + 10 : 16;
-}
-
 static value parse_number(parser *p, pp_span text) {
-  int base = text.at[0] == '0' ? 8 : 10;
-  size_t at = 0;
-  if (base == 8 && text.size > 2 && strchr("xXbB", text.at[1])) {
-    base = text.at[1] == 'x' || text.at[1] == 'X' ? 16 : 2;
-    at = 2;
-  }
-  value v = known(0);
-  for (; at < text.size && digit_value(text.at[at]) < base; at++) {
-    if (__builtin_mul_overflow(v.number, base, &v.number) ||
-        __builtin_add_overflow(v.number, digit_value(text.at[at]), &v.number)) {
-      return (value){.key = pp_hash(text)};
-    }
-  }
-  for (; at < text.size; at++) {
-    if (!strchr("uUlL", text.at[at])) return give_up(p);
-    v.is_unsigned |= text.at[at] == 'u' || text.at[at] == 'U';
-  }
-  return v;
+  char digits[80];
+  if (text.size >= sizeof(digits)) return give_up(p);
+  *(char *)mempcpy(digits, text.at, text.size) = '\0';
+  bool is_binary = strncasecmp(digits, "0b", 2) == 0;
+  char *suffix;
+  unsigned long long number = strtoull(digits + (is_binary ? 2 : 0), &suffix, is_binary ? 2 : 0);
+  if (number > INT64_MAX) return (value){.key = pp_hash(text)};
+  if (suffix[strspn(suffix, "uUlL")] != '\0') return give_up(p);
+  return (value){.known = true, .is_unsigned = strpbrk(suffix, "uU"), .number = (int64_t)number};
 }
 
 static value parse_defined(parser *p) {

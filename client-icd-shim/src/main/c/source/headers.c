@@ -39,11 +39,9 @@ static pp_span normalize(pp_arena *arena, pp_span path) {
 }
 
 static pp_span join(pp_arena *arena, pp_span directory, pp_span name) {
-  pp_text text = {.arena = arena};
-  pp_add(&text, directory);
-  if (directory.size > 0 && directory.at[directory.size - 1] != '/') pp_add_char(&text, '/');
-  pp_add(&text, name);
-  return pp_text_span(&text);
+  bool lacks_slash = directory.size > 0 && directory.at[directory.size - 1] != '/';
+  return pp_format(arena, "%.*s%s%.*s", PP_PRINT(directory), lacks_slash ? "/" : "",
+                   PP_PRINT(name));
 }
 
 static pp_span directory_of(pp_span path) {

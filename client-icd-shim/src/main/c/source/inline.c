@@ -65,12 +65,10 @@ static const pp_definition *numbering_of(pp_visit *visit, const pp_directive *di
                                          pp_span number, pp_span name) {
   pp_walk *walk = visit->walk;
   char *end;
-  long long line = strtoll(pp_format(walk->scratch, "%.*s", PP_PRINT(number)).at, &end, 10);
+  long long line = strtoll(pp_duplicate(walk->scratch, number).at, &end, 10);
   if (*end != '\0' || line > UINT32_MAX) return NULL;
   pp_span shift = pp_format(walk->arena, "%lld", line - (long long)directive->next_line);
-  pp_text copy = {.arena = walk->arena};
-  pp_add(&copy, name);
-  const pp_span parts[] = {visit->place.numbering->name, shift, pp_text_span(&copy)};
+  const pp_span parts[] = {visit->place.numbering->name, shift, pp_duplicate(walk->arena, name)};
   pp_tokens operands = {0};
   for (size_t i = 0; i < sizeof(parts) / sizeof(parts[0]); i++) {
     pp_push(walk->arena, &operands, (pp_token){.text = parts[i], .spaced = true});

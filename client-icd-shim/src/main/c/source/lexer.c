@@ -61,12 +61,6 @@ static bool take_word(pp_lexer *lexer, const char *word) {
   return true;
 }
 
-static bool take_any(pp_lexer *lexer, const char *set) {
-  if (!is_among(peek(*lexer), set)) return false;
-  take(lexer);
-  return true;
-}
-
 static bool at_line_end(const pp_lexer *lexer) {
   int c = peek(*lexer);
   return c == NO_CHAR || is_line_break(c);
@@ -112,47 +106,18 @@ static bool take_quoted(pp_lexer *lexer, int closer) {
 static void take_number(pp_lexer *lexer) {
   for (int c = peek(*lexer); is_name_char(c) || c == '.'; c = peek(*lexer)) {
     take(lexer);
-    if (is_among(c, "eEpP")) take_any(lexer, "+-");
+    if (is_among(c, "eEpP") && is_among(peek(*lexer), "+-")) take(lexer);
   }
 }
 
 static void take_punctuator(pp_lexer *lexer, int first) {
-  switch (first) {
-    case '.':
-      take_word(lexer, "..");
-      break;
-    case '#':
-      take_word(lexer, "#");
-      break;
-    case ':':
-      take_word(lexer, ">");
-      break;
-    case '%':
-      if (!take_word(lexer, ":%:")) take_any(lexer, ":=>");
-      break;
-    case '<':
-      if (!take_word(lexer, "<=")) take_any(lexer, "<=:%");
-      break;
-    case '>':
-      if (!take_word(lexer, ">=")) take_any(lexer, ">=");
-      break;
-    case '-':
-      take_any(lexer, "-=>");
-      break;
-    case '+':
-    case '&':
-    case '|':
-      take_any(lexer, (char[]){(char)first, '=', '\0'});
-      break;
-    case '*':
-    case '/':
-    case '^':
-    case '!':
-    case '=':
-      take_word(lexer, "=");
-      break;
-    default:
-      break;
+  /* Each comes before those that it starts with. */
+  static const char *const longer[] = {
+      "%:%:", "...", "<<=", ">>=", "##", ":>", "%:", "%=", "%>", "<<", "<=", "<:", "<%", ">>", ">=",
+      "--",   "-=",  "->",  "++",  "+=", "&&", "&=", "||", "|=", "*=", "/=", "^=", "!=", "=="};
+  if (!is_among(peek(*lexer), ":.<>#=%-+&|")) return;
+  for (size_t i = 0; i < sizeof(longer) / sizeof(longer[0]); i++) {
+    if (longer[i][0] == first && take_word(lexer, longer[i] + 1)) return;
   }
 }
 

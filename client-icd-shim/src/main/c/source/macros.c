@@ -17,9 +17,7 @@ struct pp_saved_macro {
 static pp_macro *entry_for(pp_macros *macros, pp_span name, bool is_guard) {
   pp_macro *macro = pp_intern(&macros->by_name, name, sizeof(*macro));
   if (macro->name.at) return macro;
-  pp_text copy = {.arena = macros->arena};
-  pp_add(&copy, name);
-  macro->name = pp_text_span(&copy);
+  macro->name = pp_duplicate(macros->arena, name);
   macro->may_be_predefined = pp_may_be_predefined(name, is_guard);
   PP_APPEND(macros->arena, macro->bindings.items, macro->bindings.count,
             ((pp_binding){&UNBOUND, PP_ALWAYS}));

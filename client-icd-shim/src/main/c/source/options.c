@@ -73,7 +73,7 @@ static void add_directory(pp_arena *arena, pp_span option, pp_options *options) 
   }
   pp_span path = operand_of(arena, option);
   if (*spelled == '\'' && path.size > 2 && path.at[path.size - 1] == '\'') {
-    path = pp_format(arena, "%.*s", (int)path.size - 2, path.at + 1);
+    path = pp_duplicate(arena, (pp_span){path.at + 1, path.size - 2});
   }
   PP_APPEND(arena, options->directories, options->directory_count, path);
 }

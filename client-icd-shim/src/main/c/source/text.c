@@ -1,7 +1,6 @@
 #include "source/text.h"
 
 #include <stdalign.h>
-#include <stdarg.h>
 #include <stdio.h>
 
 struct pp_entry {
@@ -37,8 +36,7 @@ void pp_add(pp_text *text, pp_span span) {
 
 void pp_add_char(pp_text *text, char c) { *extend(text, 1) = c; }
 
-__attribute__((format(printf, 2, 0))) static void add_list(pp_text *text, const char *format,
-                                                           va_list arguments) {
+void pp_add_list(pp_text *text, const char *format, va_list arguments) {
   va_list again;
   va_copy(again, arguments);
   int size = vsnprintf(NULL, 0, format, again);
@@ -50,7 +48,7 @@ __attribute__((format(printf, 2, 0))) static void add_list(pp_text *text, const 
 void pp_add_format(pp_text *text, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  add_list(text, format, arguments);
+  pp_add_list(text, format, arguments);
   va_end(arguments);
 }
 
@@ -58,11 +56,15 @@ pp_span pp_text_span(const pp_text *text) {
   return (pp_span){text->bytes ? text->bytes : "", text->size};
 }
 
+pp_span pp_duplicate(pp_arena *arena, pp_span span) {
+  return (pp_span){memcpy(pp_allocate(arena, span.size + 1), span.at, span.size), span.size};
+}
+
 pp_span pp_format(pp_arena *arena, const char *format, ...) {
   pp_text text = {.arena = arena};
   va_list arguments;
   va_start(arguments, format);
-  add_list(&text, format, arguments);
+  pp_add_list(&text, format, arguments);
   va_end(arguments);
   return pp_text_span(&text);
 }

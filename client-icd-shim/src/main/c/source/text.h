@@ -2,6 +2,7 @@
 #ifndef CLPOOL_SOURCE_TEXT_H
 #define CLPOOL_SOURCE_TEXT_H
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
@@ -46,10 +47,15 @@ typedef struct {
 
 void pp_add(pp_text *text, pp_span span);
 void pp_add_char(pp_text *text, char c);
+void pp_add_list(pp_text *text, const char *format, va_list arguments)
+    __attribute__((format(printf, 2, 0)));
 void pp_add_format(pp_text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* The text so far, followed by a NUL. */
 pp_span pp_text_span(const pp_text *text);
+
+/* A copy that is followed by a NUL. */
+pp_span pp_duplicate(pp_arena *arena, pp_span span);
 
 pp_span pp_format(pp_arena *arena, const char *format, ...) __attribute__((format(printf, 2, 3)));
 

@@ -1,7 +1,5 @@
 #include "source/writer.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "source/headers.h"
@@ -9,8 +7,8 @@
 static const char *const STAND_INS[PP_BUILTIN_COUNT] = {
     "__clpool_has_header", "__clpool_has_next_header", "__clpool_level"};
 
-/* Adds bytes for the caller to fill, followed by a NUL. */
-static char *extend(pp_writer *writer, size_t size) {
+void pp_write(pp_writer *writer, pp_span text) {
+  size_t size = text.size;
   pp_budget *budget = writer->scratch->budget;
   if (size > PP_MAX_BYTES - writer->size) pp_give_up(budget, BUNDLE_TOO_LARGE, PP_TOO_MANY_BYTES);
   if (writer->size + size >= writer->capacity) {
@@ -20,28 +18,20 @@ static char *extend(pp_writer *writer, size_t size) {
     writer->bytes = bytes;
     writer->capacity = capacity;
   }
+  *(char *)mempcpy(writer->bytes + writer->size, text.at, size) = '\0';
   writer->size += size;
-  writer->bytes[writer->size] = '\0';
-  return writer->bytes + writer->size - size;
-}
-
-void pp_write(pp_writer *writer, pp_span text) {
-  memcpy(extend(writer, text.size), text.at, text.size);
 }
 
 /* A file may end without a line break, or with a continued line that would swallow the next. */
 void pp_end_file(pp_writer *writer) { pp_write(writer, pp_span_of(" \n\n")); }
 
 void pp_write_lines(pp_writer *writer, const char *format, ...) {
+  pp_text text = {.arena = writer->scratch};
   va_list arguments;
   va_start(arguments, format);
-  int size = vsnprintf(NULL, 0, format, arguments);
+  pp_add_list(&text, format, arguments);
   va_end(arguments);
-  if (size < 0) pp_give_up(writer->scratch->budget, BUNDLE_NO_MEMORY, "out of memory");
-  char *space = extend(writer, (size_t)size);
-  va_start(arguments, format);
-  (void)vsnprintf(space, (size_t)size + 1, format, arguments);
-  va_end(arguments);
+  pp_write(writer, pp_text_span(&text));
   writer->shifts++;
 }
 
