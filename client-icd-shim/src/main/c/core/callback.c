@@ -25,13 +25,29 @@ static void run_first(list *from) {
   free(self);
 }
 
+/* Between callbacks it leaves these to the program's own threads. Others stay as they are: a
+ * garbage collector that has once seen this thread stops it with a signal at any time. */
+static void await_work(void) {
+  static const int FROM_OUTSIDE[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGALRM,
+                                     SIGCHLD, SIGTSTP, SIGIO,   SIGWINCH};
+  sigset_t blocked;
+  sigset_t previous;
+  sigemptyset(&blocked);
+  for (size_t i = 0; i < sizeof FROM_OUTSIDE / sizeof *FROM_OUTSIDE; i++) {
+    sigaddset(&blocked, FROM_OUTSIDE[i]);
+  }
+  pthread_sigmask(SIG_BLOCK, &blocked, &previous);
+  while (list_is_empty(&background)) lock_wait(&has_work);
+  pthread_sigmask(SIG_SETMASK, &previous, NULL);
+}
+
 static void *run_background(void *unused) {
   (void)unused;
   lock_acquire(NULL);
   /* A child that a callback forked ends this thread. */
   while (!object_all_are_forgotten()) {
     if (list_is_empty(&background)) {
-      lock_wait(&has_work);
+      await_work();
     } else {
       run_first(&background);
     }
@@ -42,7 +58,7 @@ static void *run_background(void *unused) {
 
 cl_int callback_register(list *registered, callback wanted) {
   static bool started;
-  if (!started) started = os_start_thread("clpool-callback", run_background, NULL);
+  if (!started) started = os_start_program_thread("clpool-callback", run_background, NULL);
   if (!started) return REFUSE(CL_OUT_OF_HOST_MEMORY, "this process is out of threads");
   callback *self = malloc(sizeof *self);
   if (!self) return OUT_OF_MEMORY();

@@ -6,6 +6,7 @@
 #include "core/scheduler.h"
 #include "core/trace.h"
 #include "fuse/group.h"
+#include "net/hold.h"
 #include "net/lease.h"
 #include "session/connection.h"
 #include "session/lock.h"
@@ -16,6 +17,11 @@
 #include "util/sizes.h"
 
 enum { REDIAL_PAUSE_FACTOR = 5 };
+
+static const int64_t LONGEST_LOAD_PAUSE_NS = 2 * NS_PER_S;
+
+/* Held while a broker is asked for the lease, and taken before the lock. */
+static pthread_mutex_t leasing = PTHREAD_MUTEX_INITIALIZER;
 
 static void keep(void *self) { (void)self; }
 
@@ -133,14 +139,22 @@ static bool add_devices(const Clpool__Lease *lease) {
   return true;
 }
 
-static void before_fork(void) { lock_acquire(NULL); }
+/* The child of a process that has only listed devices is an heir: it can open its own sessions. */
+static void before_fork(void) {
+  lock_acquire(NULL);
+  hold_before_fork(!progress_has_started());
+  descriptor_before_fork();
+}
 
-static void after_fork_in_parent(void) { lock_release(); }
+static void after_fork_in_parent(void) {
+  descriptor_after_fork_in_parent();
+  hold_after_fork_in_parent();
+  lock_release();
+}
 
-/* A child of a process that has only listed devices can open sessions of its own. */
 static void after_fork_in_child(void) {
-  lease_forget_after_fork();
-  trace_forget_after_fork();
+  pthread_mutex_init(&leasing, NULL);
+  descriptor_after_fork_in_child(hold_after_fork_in_child(!progress_has_started()));
   if (progress_has_started()) {
     progress_forget_after_fork();
     object_forget_all();
@@ -149,19 +163,47 @@ static void after_fork_in_child(void) {
   lock_release();
 }
 
-static void load_once(void) {
-  const Clpool__Lease *lease = lease_acquire();
-  if (!lease) return;
+static void watch_forks(void) {
   pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
+
+static bool load(void) {
+  const Clpool__Lease *lease = lease_acquire();
+  if (!lease) return false;
   lock_acquire(NULL);
   trace_start();
   if (!add_devices(lease)) log_line(LOG_ERROR, "no devices: this process is out of memory");
   lock_release();
+  return true;
 }
 
 void platform_load_devices(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, load_once);
+  static atomic_bool is_loaded;
+  static int64_t paused_until_ns;
+  if (is_loaded) return;
+  pthread_once(&once, watch_forks);
+  pthread_mutex_lock(&leasing);
+  int64_t start_ns = os_now_ns();
+  if (!is_loaded && start_ns >= paused_until_ns) {
+    is_loaded = load();
+    /* Loaders and programs ask several times in a row, and should wait for a slow failure once. */
+    int64_t took_ns = os_now_ns() - start_ns;
+    paused_until_ns =
+        os_now_ns() + (took_ns < LONGEST_LOAD_PAUSE_NS ? took_ns : LONGEST_LOAD_PAUSE_NS);
+  }
+  pthread_mutex_unlock(&leasing);
+}
+
+/* Lets go of the lock. */
+static bool holds_job(void) {
+  if (!hold_is_inherited()) return true;
+  call *current = lock_release();
+  pthread_mutex_lock(&leasing);
+  bool holds = lease_take_over();
+  pthread_mutex_unlock(&leasing);
+  lock_acquire(current);
+  return holds;
 }
 
 /* Nothing is torn down: other libraries' destructors may still make calls. */
@@ -169,6 +211,7 @@ __attribute__((destructor)) static void at_exit(void) {
   /* A signal handler may have called exit in the middle of one of our calls. */
   if (!lock_acquire_soon()) return;
   if (progress_has_started()) progress_announce_exit();
+  hold_announce_exit();
   trace_finish();
   lock_release();
 }
@@ -182,7 +225,7 @@ session *node_session(node *self) {
   self->is_dialing = true;
   int64_t start_ns = os_now_ns();
   lock_call()->round_trips++;
-  self->session = connection_open(self->leased, &scheduler_listener);
+  self->session = holds_job() ? connection_open(self->leased, &scheduler_listener) : NULL;
   self->is_dialing = false;
   /* A quick refusal may as well be asked for again. */
   if (!self->session)

@@ -48,7 +48,7 @@ struct _cl_device_id {
 extern struct _cl_platform_id the_platform;
 extern const object_kind device_kind;
 
-/* Gets the lease on the first call. Call it without the lock. */
+/* Gets the lease, unless an earlier call did. Call it without the lock. */
 void platform_load_devices(void);
 
 /* An answer from a list, or from the device's description. NULL if there is none. */

@@ -12,6 +12,7 @@
 
 #include "core/executable.h"
 #include "settings/settings.h"
+#include "util/descriptor.h"
 #include "util/log.h"
 #include "util/os.h"
 
@@ -28,7 +29,7 @@ typedef struct {
 
 /* Not stdio, whose buffer a forked child would write out a second time. */
 static struct {
-  int fd;
+  descriptor file;
   /* Of the first write that failed. */
   int error;
   char path[4096];
@@ -36,10 +37,11 @@ static struct {
   size_t used;
   total totals[MOST_TOTALS];
   size_t total_count;
-} trace = {.fd = -1};
+} trace;
 
 static void write_out(void) {
-  if (trace.error == 0) trace.error = os_write_quietly(trace.fd, trace.text, trace.used);
+  if (trace.error == 0)
+    trace.error = os_write_quietly(descriptor_number(&trace.file), trace.text, trace.used);
   trace.used = 0;
 }
 
@@ -66,14 +68,13 @@ static const char *plain(const void *name, size_t length, char room[LONGEST_NAME
 
 /* Opens the file unless another live process of the job is writing it. */
 static bool open_alone(void) {
-  trace.fd = os_lift_descriptor(open(trace.path, O_WRONLY | O_CREAT | O_CLOEXEC, 0644));
-  if (trace.fd < 0) return false;
-  if (flock(trace.fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) {
-    (void)!ftruncate(trace.fd, 0);
-    return true;
+  int fd = descriptor_lift(open(trace.path, O_WRONLY | O_CREAT | O_CLOEXEC, 0644));
+  if (fd < 0) return false;
+  if (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) {
+    (void)!ftruncate(fd, 0);
+    return descriptor_keep(&trace.file, fd);
   }
-  close(trace.fd);
-  trace.fd = -1;
+  close(fd);
   errno = EWOULDBLOCK;
   return false;
 }
@@ -98,7 +99,7 @@ void trace_start(void) {
        PROGRAM_TRACK);
 }
 
-bool trace_is_on(void) { return trace.fd >= 0; }
+bool trace_is_on(void) { return trace.file.is_open; }
 
 static void add_to_total(total added) {
   size_t at = 0;
@@ -189,8 +190,9 @@ void trace_finish(void) {
   if (!trace_is_on()) return;
   emit("]\n");
   write_out();
-  if (close(trace.fd) != 0 && trace.error == 0) trace.error = errno;
-  trace.fd = -1;
+  /* A network file system tells of a failed write only now. */
+  if (trace.error == 0 && close(descriptor_number(&trace.file)) != 0) trace.error = errno;
+  descriptor_close(&trace.file);
   qsort(trace.totals, trace.total_count, sizeof(total), longest_first);
   if (trace.error == 0) {
     log_line(LOG_ERROR, "the timeline is in %s", trace.path);
@@ -204,9 +206,4 @@ void trace_finish(void) {
     log_line(LOG_ERROR, "%-36s %10" PRIu64 " %12" PRIu64 " %14" PRIu64 " %12" PRId64, line->name,
              line->count, line->round_trips, line->bytes, line->duration_ns / NS_PER_US);
   }
-}
-
-void trace_forget_after_fork(void) {
-  if (trace_is_on()) close(trace.fd);
-  trace.fd = -1;
 }

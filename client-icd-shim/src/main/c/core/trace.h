@@ -16,6 +16,5 @@ void trace_command(const command *completed);
 void trace_note(const char *kernel, const char *decision);
 
 void trace_finish(void);
-void trace_forget_after_fork(void);
 
 #endif

@@ -102,6 +102,7 @@ static broker_outcome log_in(login *self) {
   if (outcome != BROKER_ANSWERED) return outcome;
   Clpool__Login message = CLPOOL__LOGIN__INIT;
   message.token = self->race->credential.text;
+  message.local_port = stream_local_port(self->link);
   Clpool__ToBroker request = CLPOOL__TO_BROKER__INIT;
   request.kind_case = CLPOOL__TO_BROKER__KIND_LOGIN;
   request.login = &message;
@@ -199,6 +200,7 @@ broker_outcome broker_ask(const settings *config, const token *credential,
                           const Clpool__ToBroker *request, int64_t patience_ns, broker_grant *grant,
                           problem *why) {
   *grant = (broker_grant){0};
+  descriptor_make_room();
   login_race *race = start_race(config, credential);
   if (!race) {
     problem_out_of_memory(why);

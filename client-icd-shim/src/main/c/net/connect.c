@@ -19,12 +19,11 @@ static const int64_t BACKLOG_PAUSE_NS = 10 * NS_PER_MS;
 
 /* A socket that is connected or connecting, or -1 with *error set. */
 static int start_connecting(const struct sockaddr *peer, socklen_t size, int *error) {
-  int fd =
-      os_lift_descriptor(socket(peer->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  int fd = descriptor_lift(socket(peer->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   if (fd >= 0 && (connect(fd, peer, size) == 0 || errno == EINPROGRESS || errno == EINTR))
     return fd;
   *error = errno;
-  if (fd >= 0) close(fd);
+  if (fd >= 0) descriptor_discard(fd);
   return -1;
 }
 
@@ -64,7 +63,7 @@ static int await_attempts(attempts *self, int64_t until_ns) {
     if (getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &size) < 0) error = errno;
     if (!error) return fd;
     note_error(self, error);
-    close(fd);
+    descriptor_discard(fd);
   }
   return -1;
 }
@@ -87,7 +86,7 @@ static int connect_tcp(const struct addrinfo *next, int64_t deadline_ns, int *er
         await_attempts(&all, next && next_turn_ns < deadline_ns ? next_turn_ns : deadline_ns);
   }
   *error = all.count > 0 ? ETIMEDOUT : all.error;
-  while (all.count > 0) close(all.pending[--all.count].fd);
+  while (all.count > 0) descriptor_discard(all.pending[--all.count].fd);
   return connected;
 }
 

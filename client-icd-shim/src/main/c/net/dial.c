@@ -31,7 +31,7 @@ static int64_t within(const dialer *self, int64_t duration_ns) {
 }
 
 /* Anyone may listen at a path such as /tmp/clpool/agent.sock on a host other than the node's. */
-static bool served_by_root_or_us(const stream *link) {
+static bool served_by_root_or_us(stream *link) {
   struct ucred peer;
   socklen_t size = sizeof peer;
   return getsockopt(stream_fd(link), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&

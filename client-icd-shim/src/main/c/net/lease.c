@@ -2,53 +2,36 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <poll.h>
-#include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "net/broker.h"
 #include "net/connect.h"
+#include "net/hold.h"
 #include "net/share.h"
 #include "settings/settings.h"
 #include "settings/text.h"
 #include "util/log.h"
 #include "util/os.h"
 
-static const int64_t FIRST_RETRY_NS = 100 * NS_PER_MS;
-static const int64_t LAST_RETRY_NS = 2 * NS_PER_S;
+static const int64_t RETRY_NS = 250 * NS_PER_MS;
 
-/* Set by lease_acquire. From then on the lease is read-only and the rest is the keeper thread's. */
+/* Set by lease_acquire. After that only lease_take_over changes the lease. */
 static struct {
   token credential;
   bool has_credential;
   Clpool__Lease *lease;
-  stream *link;
 } held;
-
-/* The link's descriptor, where a forked child can find it. */
-static atomic_int held_fd = -1;
-
-static void hold_link(stream *link) {
-  atomic_store(&held_fd, link ? stream_fd(link) : -1);
-  stream_close(held.link);
-  held.link = link;
-}
-
-void lease_forget_after_fork(void) {
-  int fd = atomic_exchange(&held_fd, -1);
-  if (fd >= 0) close(fd);
-}
 
 static char *text_of(const settings *config, setting_id id) {
   char *text = config->all.values[id].text;
   return text ? text : (char *)"";
 }
 
-static broker_outcome open_job(const settings *config, broker_grant *grant, problem *why) {
+static Clpool__DeviceRequest wanted_devices(const settings *config, int64_t wait_ns) {
   const setting_value *values = config->all.values;
-  int64_t wait_ns = values[SETTING_WAIT].number;
   Clpool__DeviceRequest devices = CLPOOL__DEVICE_REQUEST__INIT;
   devices.count = (uint32_t)values[SETTING_DEVICES].number;
   devices.exclusive = values[SETTING_EXCLUSIVE].number != 0;
@@ -59,7 +42,12 @@ static broker_outcome open_job(const settings *config, broker_grant *grant, prob
   devices.node = text_of(config, SETTING_NODE);
   devices.label = text_of(config, SETTING_LABEL);
   devices.min_memory_bytes = (uint64_t)values[SETTING_MIN_MEMORY].number;
+  return devices;
+}
 
+static broker_outcome open_job(const settings *config, Clpool__DeviceRequest devices,
+                               broker_grant *grant, problem *why) {
+  int64_t wait_ns = (int64_t)devices.wait_ms * NS_PER_MS;
   char host[HOST_NAME_MAX + 1] = "";
   (void)gethostname(host, sizeof host - 1);
   host[text_valid_size(host)] = '\0';
@@ -79,12 +67,13 @@ static broker_outcome open_job(const settings *config, broker_grant *grant, prob
   return outcome;
 }
 
-static broker_outcome reclaim_job(const Clpool__Lease *lease, broker_grant *grant, problem *why) {
-  Clpool__ReclaimJob job = CLPOOL__RECLAIM_JOB__INIT;
-  job.claim = lease->claim;
+static broker_outcome ask_to_join(char *id, broker_grant *grant, problem *why) {
+  Clpool__JoinJob job = CLPOOL__JOIN_JOB__INIT;
+  job.job = id;
   Clpool__ToBroker request = CLPOOL__TO_BROKER__INIT;
-  request.kind_case = CLPOOL__TO_BROKER__KIND_RECLAIM_JOB;
-  request.reclaim_job = &job;
+  request.kind_case = CLPOOL__TO_BROKER__KIND_JOIN_JOB;
+  request.join_job = &job;
+  if (!held.has_credential) return BROKER_UNAVAILABLE;
   return broker_ask(settings_get(), &held.credential, &request, 0, grant, why);
 }
 
@@ -103,95 +92,128 @@ static Clpool__Lease *read_lease_file(const settings *config, problem *why) {
   return NULL;
 }
 
-static void join_job(const settings *config, broker_grant *grant, problem *why) {
-  Clpool__JoinJob job = CLPOOL__JOIN_JOB__INIT;
-  job.job = text_of(config, SETTING_JOB);
-  Clpool__ToBroker request = CLPOOL__TO_BROKER__INIT;
-  request.kind_case = CLPOOL__TO_BROKER__KIND_JOIN_JOB;
-  request.join_job = &job;
-  broker_outcome outcome = BROKER_UNAVAILABLE;
-  if (held.has_credential) outcome = broker_ask(config, &held.credential, &request, 0, grant, why);
-  if (outcome == BROKER_ANSWERED || outcome == BROKER_REFUSED) return;
+static broker_outcome join_job(const settings *config, broker_grant *grant, problem *why) {
+  broker_outcome outcome = ask_to_join(text_of(config, SETTING_JOB), grant, why);
+  if (outcome == BROKER_ANSWERED || outcome == BROKER_REFUSED) return outcome;
 
   Clpool__Lease *saved = read_lease_file(config, why);
   /* A broker that has just restarted may not have heard of the job again yet. */
-  if (saved && outcome == BROKER_JOB_UNKNOWN) outcome = reclaim_job(saved, grant, why);
+  if (saved && outcome == BROKER_JOB_UNKNOWN)
+    outcome = hold_reclaim(&held.credential, saved, grant, why);
   if (saved && outcome == BROKER_UNAVAILABLE) {
     log_line(LOG_INFO, "using the saved lease of job %s: %s", saved->job, why->text);
     grant->lease = saved;
   } else {
     clpool__lease__free_unpacked(saved, NULL);
   }
+  return outcome;
 }
 
-static void await_end_of_link(void) {
-  char ignored[256];
-  const struct iovec part = {ignored, sizeof ignored};
-  for (ssize_t got = 0; got >= 0; got = stream_receive(held.link, &part, 1)) {
-    if (!stream_has_buffered(held.link)) os_wait_for(stream_fd(held.link), POLLIN, INT64_MAX);
-  }
-  log_line(LOG_INFO, "lost the broker (%s); the job goes on", stream_problem(held.link));
-  hold_link(NULL);
-}
-
-/* Tells each new broker that the job still runs, until one says that it may not. */
-static void *keep_job(void *unused) {
-  (void)unused;
-  for (int64_t pause_ns = FIRST_RETRY_NS;;) {
-    if (held.link) {
-      await_end_of_link();
-      pause_ns = FIRST_RETRY_NS;
+/* At boot, the broker may not have started yet, nor written the token's file. */
+static void await_lease(const settings *config, broker_grant *grant, problem *why) {
+  const setting_value *values = config->all.values;
+  int64_t start_ns = os_now_ns();
+  for (int64_t left_ns = values[SETTING_WAIT].number;;) {
+    if (!held.has_credential) held.has_credential = settings_token(config, &held.credential, why);
+    broker_outcome outcome = values[SETTING_TOKEN_FILE].text ? BROKER_UNAVAILABLE : BROKER_REFUSED;
+    if (values[SETTING_JOB].text) {
+      outcome = join_job(config, grant, why);
+    } else if (held.has_credential) {
+      outcome = open_job(config, wanted_devices(config, left_ns), grant, why);
     }
-    /* Spread out, as all of a broker's jobs lose it at once. */
-    os_sleep_ns(pause_ns / 2 + os_now_ns() % (pause_ns / 2));
-    pause_ns = 2 * pause_ns < LAST_RETRY_NS ? 2 * pause_ns : LAST_RETRY_NS;
-    broker_grant grant;
-    problem why;
-    broker_outcome outcome = reclaim_job(held.lease, &grant, &why);
-    if (outcome == BROKER_ANSWERED) {
-      clpool__lease__free_unpacked(grant.lease, NULL);
-      hold_link(grant.link);
-      log_line(LOG_INFO, "a broker holds job %s again", held.lease->job);
-    } else if (outcome != BROKER_UNAVAILABLE) {
-      log_line(LOG_INFO, "job %s is no longer held: %s", held.lease->job, why.text);
-      return NULL;
-    }
+    left_ns = values[SETTING_WAIT].number - (os_now_ns() - start_ns);
+    if (grant->lease || outcome != BROKER_UNAVAILABLE || left_ns <= 0) return;
+    int64_t pause_ns = left_ns < RETRY_NS ? left_ns : RETRY_NS;
+    os_sleep_ns(pause_ns);
+    left_ns -= pause_ns;
   }
 }
 
 static bool obtain(const settings *config, broker_grant *grant, problem *why) {
   mpi_rank rank = {0, 1};
   if (config->per_rank && !share_find_rank(&rank, why)) return false;
-  held.has_credential = settings_token(config, &held.credential, why);
-  bool joins = config->all.values[SETTING_JOB].text != NULL;
-  if (joins) {
-    join_job(config, grant, why);
-  } else if (held.has_credential) {
-    open_job(config, grant, why);
-  }
+  /* The file may have been mended since the last call. */
+  held.has_credential = false;
+  await_lease(config, grant, why);
   if (!grant->lease || !share_check_lease(grant->lease, why)) return false;
   /* Ranks that each opened a job of their own were each given another order. */
-  if (!joins && rank.count > 1) share_sort_devices(grant->lease);
+  if (!config->all.values[SETTING_JOB].text && rank.count > 1) share_sort_devices(grant->lease);
   share_keep(grant->lease, rank);
   return true;
 }
 
+static void discard(broker_grant *grant) {
+  if (grant->link) hold_announce_departure(grant->link);
+  stream_close(grant->link);
+  clpool__lease__free_unpacked(grant->lease, NULL);
+}
+
 const Clpool__Lease *lease_acquire(void) {
+  static problem logged;
   const settings *config = settings_get();
   if (!config->valid || config->brokers.count == 0) return NULL;
   broker_grant grant = {0};
   problem why;
   if (!obtain(config, &grant, &why)) {
-    log_line(LOG_ERROR, "no devices: %s", why.text);
-    stream_close(grant.link);
-    clpool__lease__free_unpacked(grant.lease, NULL);
+    if (strcmp(why.text, logged.text) != 0) log_line(LOG_ERROR, "no devices: %s", why.text);
+    logged = why;
+    discard(&grant);
     return NULL;
   }
   held.lease = grant.lease;
-  hold_link(grant.link);
   log_line(LOG_DEBUG, "job %s has %zu devices", held.lease->job, held.lease->n_devices);
-  if (held.has_credential && !os_start_thread("clpool-lease", keep_job, NULL)) {
-    log_line(LOG_INFO, "cannot start a thread, so a restarted broker will not hear of this job");
-  }
+  if (held.has_credential) hold_start(&held.credential, held.lease, grant.link);
   return held.lease;
+}
+
+/* The program has handles of the old job's devices, so no others will do. */
+static broker_outcome reopen_job(const settings *config, broker_grant *grant, problem *why) {
+  const setting_value *values = config->all.values;
+  Clpool__DeviceRequest devices = CLPOOL__DEVICE_REQUEST__INIT;
+  devices.count = values[SETTING_DEVICES].number ? (uint32_t)held.lease->n_devices : 0;
+  devices.exclusive = values[SETTING_EXCLUSIVE].number != 0;
+  devices.wait_ms = (uint64_t)(values[SETTING_WAIT].number / NS_PER_MS);
+  devices.ids = (char **)calloc(held.lease->n_devices + 1, sizeof(char *));
+  while (devices.ids && devices.n_ids < held.lease->n_devices) {
+    const Clpool__LeasedDevice *next = held.lease->devices[devices.n_ids];
+    const char *node = held.lease->nodes[next->node]->name;
+    if (asprintf(&devices.ids[devices.n_ids], "%s/%u", node, next->index) < 0) break;
+    devices.n_ids++;
+  }
+  problem_out_of_memory(why);
+  broker_outcome outcome = devices.n_ids == held.lease->n_devices
+                               ? open_job(config, devices, grant, why)
+                               : BROKER_REFUSED;
+  while (devices.n_ids > 0) free(devices.ids[--devices.n_ids]);
+  free((void *)devices.ids);
+  return outcome;
+}
+
+bool lease_take_over(void) {
+  if (!hold_is_inherited()) return true;
+  broker_grant grant;
+  problem why;
+  broker_outcome outcome = hold_reclaim(&held.credential, held.lease, &grant, &why);
+  if (outcome == BROKER_JOB_UNKNOWN) outcome = reopen_job(settings_get(), &grant, &why);
+  /* With no broker, the nodes still take the tickets that the parent got. */
+  if (outcome == BROKER_UNAVAILABLE ||
+      (outcome == BROKER_ANSWERED && share_check_lease(grant.lease, &why) &&
+       share_renew(held.lease, grant.lease, &why))) {
+    clpool__lease__free_unpacked(grant.lease, NULL);
+    hold_start(&held.credential, held.lease, grant.link);
+    return true;
+  }
+  log_line(LOG_ERROR, "cannot use the devices that were listed before the fork: %s", why.text);
+  discard(&grant);
+  return false;
+}
+
+bool lease_has_lost(const Clpool__LeasedNode *node) {
+  broker_grant grant = {0};
+  problem why;
+  broker_outcome outcome = ask_to_join(held.lease->job, &grant, &why);
+  const Clpool__LeasedNode *now = grant.lease ? share_find_node(grant.lease, node->name) : NULL;
+  bool is_lost = outcome != BROKER_UNAVAILABLE && (!now || now->is_down);
+  discard(&grant);
+  return is_lost;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "settings/values.h"
+#include "util/opencl.h"
 
 /* The innermost launcher first: mpirun within a Slurm job leaves Slurm's variables behind. */
 static const struct {
@@ -82,4 +83,71 @@ void share_keep(Clpool__Lease *lease, mpi_rank rank) {
     }
   }
   lease->n_devices = end - first;
+}
+
+Clpool__LeasedNode *share_find_node(const Clpool__Lease *lease, const char *name) {
+  for (size_t i = 0; i < lease->n_nodes; i++) {
+    if (strcmp(lease->nodes[i]->name, name) == 0) return lease->nodes[i];
+  }
+  return NULL;
+}
+
+static ProtobufCBinaryData answer_of(const Clpool__Lease *lease, const Clpool__LeasedDevice *device,
+                                     cl_device_info name) {
+  const Clpool__DeviceDescription *description = lease->descriptions[device->description];
+  for (size_t i = 0; i < description->n_properties; i++) {
+    if (description->properties[i]->name == name) return description->properties[i]->value;
+  }
+  return (ProtobufCBinaryData){0};
+}
+
+static bool has_changed(const Clpool__Lease *lease, const Clpool__LeasedDevice *device,
+                        const Clpool__Lease *newer) {
+  static const cl_device_info TELLING[] = {CL_DEVICE_NAME, CL_DEVICE_VERSION, CL_DRIVER_VERSION};
+  const Clpool__LeasedNode *node = share_find_node(newer, lease->nodes[device->node]->name);
+  for (size_t i = 0; i < newer->n_devices; i++) {
+    const Clpool__LeasedDevice *other = newer->devices[i];
+    if (newer->nodes[other->node] != node || other->index != device->index) continue;
+    for (size_t j = 0; j < sizeof TELLING / sizeof *TELLING; j++) {
+      ProtobufCBinaryData was = answer_of(lease, device, TELLING[j]);
+      ProtobufCBinaryData is = answer_of(newer, other, TELLING[j]);
+      if (was.len != is.len || (is.len > 0 && memcmp(was.data, is.data, is.len) != 0)) return true;
+    }
+  }
+  return false;
+}
+
+static void swap_bytes(ProtobufCBinaryData *one, ProtobufCBinaryData *other) {
+  ProtobufCBinaryData kept = *one;
+  *one = *other;
+  *other = kept;
+}
+
+static void swap_text(char **one, char **other) {
+  char *kept = *one;
+  *one = *other;
+  *other = kept;
+}
+
+bool share_renew(Clpool__Lease *lease, Clpool__Lease *newer, problem *why) {
+  for (size_t i = 0; i < lease->n_devices; i++) {
+    const Clpool__LeasedDevice *device = lease->devices[i];
+    if (!has_changed(lease, device, newer)) continue;
+    return problem_set(why,
+                       "device %s/%u, or its driver, has been replaced; start the program again",
+                       lease->nodes[device->node]->name, device->index);
+  }
+  swap_text(&lease->job, &newer->job);
+  swap_bytes(&lease->claim, &newer->claim);
+  for (size_t i = 0; i < lease->n_nodes; i++) {
+    Clpool__LeasedNode *node = lease->nodes[i];
+    Clpool__LeasedNode *now = share_find_node(newer, node->name);
+    if (!now) continue;
+    swap_bytes(&node->ticket, &now->ticket);
+    swap_bytes(&node->key, &now->key);
+    swap_text(&node->address, &now->address);
+    swap_text(&node->peer_address, &now->peer_address);
+    swap_text(&node->socket_path, &now->socket_path);
+  }
+  return true;
 }

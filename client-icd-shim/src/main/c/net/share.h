@@ -22,4 +22,11 @@ void share_sort_devices(Clpool__Lease *lease);
 /* Keeps the rank's run of the devices, or one device in turn if the ranks outnumber them. */
 void share_keep(Clpool__Lease *lease, mpi_rank rank);
 
+/* NULL if the lease has no node of this name. */
+Clpool__LeasedNode *share_find_node(const Clpool__Lease *lease, const char *name);
+
+/* Swaps the lease's rights and addresses for those of a newer one, and leaves its devices where
+ * they are. False, with nothing changed, if one of them has become another device. */
+bool share_renew(Clpool__Lease *lease, Clpool__Lease *newer, problem *why);
+
 #endif

@@ -13,6 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "net/faulting.h"
 #include "util/os.h"
 #include "wire/lend.h"
 #include "wire/wake_mark.h"
@@ -32,7 +33,7 @@ enum {
 };
 
 struct stream {
-  int fd;
+  descriptor socket;
   bool is_unix;
   bool is_local;
   bool has_lent;
@@ -92,7 +93,7 @@ stream *stream_adopt(int fd) {
   struct sockaddr_storage peer = {0};
   socklen_t size = sizeof peer;
   (void)getpeername(fd, (struct sockaddr *)&peer, &size);
-  self->fd = fd;
+  descriptor_keep(&self->socket, fd);
   self->is_unix = peer.ss_family == AF_UNIX;
   self->is_local = self->is_unix || is_loopback(&peer);
   if (!self->is_unix) tune_tcp(fd);
@@ -101,7 +102,7 @@ stream *stream_adopt(int fd) {
 
 tls_outcome stream_start_tls(stream *self, tls_pin pin, const uint8_t *fingerprint,
                              int64_t deadline_ns) {
-  return tls_connect(self->fd, pin, fingerprint, deadline_ns, &self->tls, &self->failure);
+  return tls_connect(&self->socket, pin, fingerprint, deadline_ns, &self->tls, &self->failure);
 }
 
 const char *stream_problem(const stream *self) { return self->failure.text; }
@@ -113,7 +114,18 @@ bool stream_has_buffered(const stream *self) {
   return self->tls && tls_has_buffered(self->tls);
 }
 
-int stream_fd(const stream *self) { return self->fd; }
+descriptor *stream_socket(stream *self) { return &self->socket; }
+
+int stream_fd(stream *self) { return descriptor_number(&self->socket); }
+
+uint16_t stream_local_port(stream *self) {
+  /* The port lies at the same place in an IPv4 address. */
+  struct sockaddr_in6 local = {0};
+  socklen_t size = sizeof local;
+  if (self->is_unix || getsockname(stream_fd(self), (struct sockaddr *)&local, &size) != 0)
+    return 0;
+  return ntohs(local.sin6_port);
+}
 
 /* Under TLS the socket is only a tunnel, and carries no descriptors. */
 bool stream_is_unix(const stream *self) { return self->is_unix && !self->tls; }
@@ -121,6 +133,11 @@ bool stream_is_unix(const stream *self) { return self->is_unix && !self->tls; }
 static ssize_t fail(stream *self, const char *reason) {
   problem_set(&self->failure, "%s", reason);
   return -1;
+}
+
+/* After a system call on the socket has failed. */
+static ssize_t fail_unless_delayed(stream *self) {
+  return descriptor_is_only_delayed(&self->socket) ? 0 : fail(self, strerror(errno));
 }
 
 static struct msghdr message_of(const struct iovec *parts, int count) {
@@ -141,8 +158,8 @@ static ssize_t send_parts(stream *self, const struct iovec *parts, int count, in
   if (mailed > 0) return (ssize_t)mailed;
   struct msghdr message = message_of(parts, count);
   flags |= MSG_NOSIGNAL | MSG_DONTWAIT;
-  ssize_t sent = TEMP_FAILURE_RETRY(sendmsg(self->fd, &message, flags));
-  if (sent < 0) return errno == EAGAIN ? 0 : fail(self, strerror(errno));
+  ssize_t sent = faulting_send(stream_fd(self), &message, flags);
+  if (sent < 0) return fail_unless_delayed(self);
   self->socket_bytes_sent += (uint64_t)sent;
   return sent;
 }
@@ -151,11 +168,24 @@ ssize_t stream_send(stream *self, const struct iovec *parts, int count) {
   return send_parts(self, parts, count, 0);
 }
 
+/* As lend_to_socket, with the pipe out of the program's way. */
+static int lend_through_pipe(stream *self, struct iovec *rest) {
+  int ends[2];
+  if (pipe2(ends, O_CLOEXEC) != 0) return 0;
+  for (int i = 0; i < 2; i++) ends[i] = descriptor_lift(ends[i]);
+  int error = 0;
+  if (fcntl(ends[1], F_SETPIPE_SZ, LEND_PIPE_SIZE) >= 0) {
+    error = lend_through(ends, stream_fd(self), rest);
+  }
+  for (int i = 0; i < 2; i++) descriptor_discard(ends[i]);
+  return error == EBADF ? 0 : error;
+}
+
 static ssize_t lend_part(stream *self, struct iovec part) {
   struct iovec rest = part;
   sigpipe_hold hold;
   os_hold_sigpipe(&hold);
-  int error = lend_to_socket(self->fd, &rest);
+  int error = lend_through_pipe(self, &rest);
   os_release_sigpipe(&hold, error);
   self->has_lent = true;
   if (error != 0 && error != EAGAIN) return fail(self, strerror(error));
@@ -182,7 +212,7 @@ ssize_t stream_lend(stream *self, const struct iovec *parts, int count) {
 }
 
 static bool hold_descriptor(stream *self, int received) {
-  int fd = os_lift_descriptor(received);
+  int fd = descriptor_lift(received);
   if (fd < 0) return false;
   if (self->descriptor_count == MAX_HELD_DESCRIPTORS) {
     close(fd);
@@ -231,8 +261,8 @@ ssize_t stream_receive(stream *self, const struct iovec *parts, int count) {
     message.msg_control = control;
     message.msg_controllen = sizeof control;
   }
-  ssize_t got = TEMP_FAILURE_RETRY(recvmsg(self->fd, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC));
-  if (got < 0) return errno == EAGAIN ? 0 : fail(self, strerror(errno));
+  ssize_t got = faulting_receive(stream_fd(self), &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+  if (got < 0) return fail_unless_delayed(self);
   if (self->is_unix && !hold_descriptors(self, &message)) {
     return fail(self, "too many open files; raise the limit (ulimit -n)");
   }
@@ -242,7 +272,8 @@ ssize_t stream_receive(stream *self, const struct iovec *parts, int count) {
 
 void stream_expect(stream *self, size_t coming) {
   /* TLS may hold some of those bytes already. */
-  if (!self->tls && !self->is_unix) wake_mark_set(self->fd, &self->wake_mark, coming);
+  if (self->tls || self->is_unix || (self->wake_mark == 0 && coming < WAKE_MARK_LEAST)) return;
+  wake_mark_set(stream_fd(self), &self->wake_mark, coming);
 }
 
 bool stream_is_gathering(const stream *self) { return self->wake_mark > 0; }
@@ -268,7 +299,7 @@ void *stream_map_descriptor(stream *self, uint64_t size) {
   if (fd < 0) return NULL;
   void *bytes =
       is_safe(fd, size) ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0) : MAP_FAILED;
-  close(fd);
+  descriptor_discard(fd);
   if (bytes == MAP_FAILED) return NULL;
   /* A forked child must neither change the parent's memory nor keep it alive. */
   madvise(bytes, size, MADV_DONTFORK);
@@ -296,7 +327,7 @@ static bool transfer(stream *self, short direction, void *bytes, size_t size, in
     struct iovec rest = {(char *)bytes + done, size - done};
     ssize_t moved = (direction == POLLOUT ? stream_send : stream_receive)(self, &rest, 1);
     if (moved < 0) return false;
-    if (moved == 0 && !os_wait_for(self->fd, direction, deadline_ns)) {
+    if (moved == 0 && !os_wait_for(stream_fd(self), direction, deadline_ns)) {
       return problem_set(&self->failure, "no answer in time");
     }
     done += (size_t)moved;
@@ -343,13 +374,13 @@ ProtobufCMessage *stream_receive_message(stream *self, const ProtobufCMessageDes
 
 void stream_close(stream *self) {
   if (!self) return;
-  while (self->descriptor_count > 0) close(stream_take_descriptor(self));
+  while (self->descriptor_count > 0) descriptor_discard(stream_take_descriptor(self));
   tls_free(self->tls);
   /* What is unsent is dropped: it lies in memory that may be put to other uses from now on. */
   if (self->has_lent) {
-    (void)setsockopt(self->fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0},
+    (void)setsockopt(stream_fd(self), SOL_SOCKET, SO_LINGER, &(struct linger){1, 0},
                      sizeof(struct linger));
   }
-  close(self->fd);
+  descriptor_close(&self->socket);
   free(self);
 }

@@ -46,7 +46,14 @@ bool stream_is_gathering(const stream *self);
 /* Whether a receive may give bytes that poll does not know of. */
 bool stream_has_buffered(const stream *self);
 
-int stream_fd(const stream *self);
+descriptor *stream_socket(stream *self);
+
+/* The socket's number, for the next system call only. */
+int stream_fd(stream *self);
+
+/* Zero on a Unix socket. */
+uint16_t stream_local_port(stream *self);
+
 bool stream_is_unix(const stream *self);
 
 /* The oldest descriptor that came with received bytes, now the caller's, or -1. */

@@ -38,7 +38,7 @@ typedef struct {
 
 struct tls {
   void *ssl;
-  int fd;
+  descriptor *socket;
   /* Why the link is dead; empty while it lives. */
   problem failure;
   bool socket_failed;
@@ -106,21 +106,22 @@ static void fail_protocol(tls *self) {
 }
 
 static void fill(tls *self) {
-  ssize_t got = TEMP_FAILURE_RETRY(recv(self->fd, self->in.bytes, BUFFER_SIZE, MSG_DONTWAIT));
+  ssize_t got = TEMP_FAILURE_RETRY(
+      recv(descriptor_number(self->socket), self->in.bytes, BUFFER_SIZE, MSG_DONTWAIT));
   self->in.start = 0;
   self->in.end = got > 0 ? (size_t)got : 0;
   if (got == 0) fail_socket(self, "the connection was closed");
-  if (got < 0 && errno != EAGAIN) fail_socket(self, strerror(errno));
+  if (got < 0 && !descriptor_is_only_delayed(self->socket)) fail_socket(self, strerror(errno));
 }
 
 /* True if nothing is left to send. */
 static bool flush(tls *self) {
   byte_queue *out = &self->out;
   if (out->start == out->end) return true;
-  ssize_t sent = TEMP_FAILURE_RETRY(
-      send(self->fd, out->bytes + out->start, out->end - out->start, MSG_NOSIGNAL | MSG_DONTWAIT));
+  ssize_t sent = TEMP_FAILURE_RETRY(send(descriptor_number(self->socket), out->bytes + out->start,
+                                         out->end - out->start, MSG_NOSIGNAL | MSG_DONTWAIT));
   if (sent > 0) out->start += (size_t)sent;
-  if (sent < 0 && errno != EAGAIN) fail_socket(self, strerror(errno));
+  if (sent < 0 && !descriptor_is_only_delayed(self->socket)) fail_socket(self, strerror(errno));
   return out->start == out->end;
 }
 
@@ -235,14 +236,15 @@ static bool step_handshake(tls *self, tls_pin pin, const uint8_t *fingerprint) {
   return done;
 }
 
-tls_outcome tls_connect(int fd, tls_pin pin, const uint8_t fingerprint[OPENSSL_DIGEST_SIZE],
-                        int64_t deadline_ns, tls **result, problem *why) {
+tls_outcome tls_connect(descriptor *socket, tls_pin pin,
+                        const uint8_t fingerprint[OPENSSL_DIGEST_SIZE], int64_t deadline_ns,
+                        tls **result, problem *why) {
   tls *self = calloc(1, sizeof *self);
   if (!self) {
     problem_out_of_memory(why);
     return TLS_INTERRUPTED;
   }
-  self->fd = fd;
+  self->socket = socket;
   self->may_receive = true;
   for (bool done = false; !failed(self);) {
     done = done || step_handshake(self, pin, fingerprint);
@@ -251,7 +253,8 @@ tls_outcome tls_connect(int fd, tls_pin pin, const uint8_t fingerprint[OPENSSL_D
       *result = self;
       return TLS_ESTABLISHED;
     }
-    if (!failed(self) && !os_wait_for(fd, flushed ? POLLIN : POLLOUT, deadline_ns)) {
+    if (!failed(self) &&
+        !os_wait_for(descriptor_number(socket), flushed ? POLLIN : POLLOUT, deadline_ns)) {
       fail_socket(self, "no answer to the TLS handshake");
     }
   }

@@ -9,6 +9,7 @@
 #include <sys/uio.h>
 
 #include "net/openssl.h"
+#include "util/descriptor.h"
 #include "util/problem.h"
 
 typedef struct tls tls;
@@ -24,8 +25,9 @@ typedef enum {
   TLS_REJECTED,
 } tls_outcome;
 
-tls_outcome tls_connect(int fd, tls_pin pin, const uint8_t fingerprint[OPENSSL_DIGEST_SIZE],
-                        int64_t deadline_ns, tls **result, problem *why);
+tls_outcome tls_connect(descriptor *socket, tls_pin pin,
+                        const uint8_t fingerprint[OPENSSL_DIGEST_SIZE], int64_t deadline_ns,
+                        tls **result, problem *why);
 
 /* As the functions of stream.h. */
 ssize_t tls_send(tls *self, const struct iovec *parts, int count, problem *why);

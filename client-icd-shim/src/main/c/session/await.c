@@ -110,14 +110,16 @@ void await_yield(void) {
   lock_acquire(current);
 }
 
-int await_events(int set, const list *sessions, int64_t spin_until_ns,
+int await_events(descriptor *set, const list *sessions, int64_t spin_until_ns,
                  struct epoll_event events[MOST_EVENTS]) {
+  int number = descriptor_number(set);
+  if (number < 0) return -1;
   open_slots open = {0};
   if (may_spin(spin_until_ns)) open_all(sessions, &open);
   call *current = lock_release();
-  int count = spin(set, &open, spin_until_ns, events);
+  int count = spin(number, &open, spin_until_ns, events);
   count += close_all(&open, events + count);
-  if (count == 0) count = epoll_wait(set, events, MOST_EVENTS, -1);
+  if (count == 0) count = epoll_wait(descriptor_number(set), events, MOST_EVENTS, -1);
   lock_acquire(current);
   return count > 0 ? count : 0;
 }

@@ -21,8 +21,9 @@ session *await_sole(const list *sessions, int64_t spin_until_ns);
 void await_yield(void);
 
 /* Waits, without the lock, for events of an epoll set whose tags are sessions. A session that has
- * mail counts as readable. Returns the number of events, which may be zero. */
-int await_events(int set, const list *sessions, int64_t spin_until_ns,
+ * mail counts as readable. Returns the number of events, which may be zero, or -1 if the set is
+ * gone. */
+int await_events(descriptor *set, const list *sessions, int64_t spin_until_ns,
                  struct epoll_event events[MOST_EVENTS]);
 
 #endif

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "net/lease.h"
 #include "session/await.h"
 #include "session/lock.h"
 #include "session/progress.h"
@@ -15,7 +16,7 @@
 #define OPEN_TIMEOUT_NS (120 * NS_PER_S)
 #define RESUME_TRY_NS (5 * NS_PER_S)
 #define RESUME_PAUSE_NS (100 * NS_PER_MS)
-/* A port stays closed this long only if the agent is gone, and its workers with it. */
+/* A port that stays closed this long has lost its agent, or a proxy. The broker knows which. */
 #define CLOSED_PORT_PATIENCE_NS (5 * NS_PER_S)
 #define PING_AFTER_NS (1 * NS_PER_S)
 #define SILENT_AFTER_NS (6 * NS_PER_S)
@@ -148,9 +149,11 @@ static dial_outcome keep_dialing(const session *self, int64_t broken_since_ns, g
     dial_outcome outcome = greet(self->node, self, deadline_ns, result);
     now_ns = os_now_ns();
     if (outcome != DIAL_CLOSED) last_open_ns = now_ns;
-    if (outcome == DIAL_CONNECTED || outcome == DIAL_REFUSED || now_ns >= give_up_ns ||
-        now_ns - last_open_ns >= CLOSED_PORT_PATIENCE_NS) {
+    if (outcome == DIAL_CONNECTED || outcome == DIAL_REFUSED || now_ns >= give_up_ns)
       return outcome;
+    if (now_ns - last_open_ns >= CLOSED_PORT_PATIENCE_NS) {
+      if (lease_has_lost(self->node)) return outcome;
+      last_open_ns = os_now_ns();
     }
     os_sleep_ns(RESUME_PAUSE_NS);
   }

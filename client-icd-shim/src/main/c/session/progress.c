@@ -25,12 +25,12 @@ enum {
 
 static struct {
   bool started;
-  /* An epoll set of every connection and `wake_fd`. The leader waits on it. */
-  int sockets_fd;
-  int wake_fd;
-  /* An epoll set of `timer_fd` and, while no thread leads, `sockets_fd`. */
-  int background_fd;
-  int timer_fd;
+  /* An epoll set of every connection and `wake`. The leader waits on it. */
+  descriptor sockets;
+  descriptor wake;
+  /* An epoll set of `timer` and, while no thread leads, `sockets`. */
+  descriptor background;
+  descriptor timer;
   bool background_reads;
   bool timer_is_set;
 
@@ -43,35 +43,31 @@ static struct {
   list sessions;
   list unflushed;
   long awaited;
-} state = {.sockets_fd = -1,
-           .wake_fd = -1,
-           .background_fd = -1,
-           .timer_fd = -1,
-           .changed = PTHREAD_COND_INITIALIZER,
+} state = {.changed = PTHREAD_COND_INITIALIZER,
            .sessions = LIST_OF(state.sessions),
            .unflushed = LIST_OF(state.unflushed)};
 
-static bool watch(int set, int operation, int fd, uint32_t events, void *tag) {
-  return epoll_ctl(set, operation, fd, &(struct epoll_event){events, {.ptr = tag}}) == 0;
+static bool watch(descriptor *set, int operation, descriptor *member, uint32_t events, void *tag) {
+  return descriptor_watch(set, operation, member, (struct epoll_event){events, {.ptr = tag}});
 }
 
-static void clear_counter(int fd) {
+static void clear_counter(descriptor *counter) {
   uint64_t count = 0;
-  (void)!read(fd, &count, sizeof count);
+  (void)!read(descriptor_number(counter), &count, sizeof count);
 }
 
 static void let_background_read(bool reads) {
   if (!state.started || state.background_reads == reads) return;
   state.background_reads = reads;
-  watch(state.background_fd, EPOLL_CTL_MOD, state.sockets_fd, reads ? EPOLLIN : 0, NULL);
+  watch(&state.background, EPOLL_CTL_MOD, &state.sockets, reads ? EPOLLIN : 0, NULL);
 }
 
 /* Never cancelled: a loop of blocking calls then pays for one timer a millisecond, not one each. */
 static void set_timer(void) {
   if (!state.started || state.timer_is_set) return;
   state.timer_is_set = true;
-  timerfd_settime(state.timer_fd, 0, &(struct itimerspec){.it_value.tv_nsec = FLUSH_DELAY_NS},
-                  NULL);
+  timerfd_settime(descriptor_number(&state.timer), 0,
+                  &(struct itimerspec){.it_value.tv_nsec = FLUSH_DELAY_NS}, NULL);
 }
 
 static void follow(void) {
@@ -90,7 +86,7 @@ static void send_posted(void) {
 static session *serve(const struct epoll_event *events, int count) {
   /* Before the lock is let go: a later wake-up may be meant for a new leader. */
   for (int i = 0; i < count; i++) {
-    if (!events[i].data.ptr) clear_counter(state.wake_fd);
+    if (!events[i].data.ptr) clear_counter(&state.wake);
   }
   session *contended = NULL;
   for (int i = 0; i < count; i++) {
@@ -102,6 +98,15 @@ static session *serve(const struct epoll_event *events, int count) {
   }
   send_posted();
   return contended;
+}
+
+/* Only where the vault could not be had. */
+static void lose_all_sessions(void) {
+  LIST_EACH(node, &state.sessions) {
+    session *each = LIST_ITEM(node, session, in_all);
+    each->doom = "the program closed the shim's descriptors";
+    connection_serve(each, false);
+  }
 }
 
 static void lead(bool (*is_done)(void *), void *argument) {
@@ -121,10 +126,11 @@ static void lead(bool (*is_done)(void *), void *argument) {
     }
     struct epoll_event events[MOST_EVENTS];
     state.leader_is_polling = true;
-    int count = await_events(state.sockets_fd, &state.sessions, spin_until_ns, events);
+    int count = await_events(&state.sockets, &state.sessions, spin_until_ns, events);
     state.leader_is_polling = false;
+    if (count < 0) lose_all_sessions();
     const session *contended = serve(events, count);
-    if (contended && contended->busy && !is_done(argument)) follow();
+    if ((count < 0 || (contended && contended->busy)) && !is_done(argument)) follow();
   }
   state.has_leader = false;
 }
@@ -167,7 +173,7 @@ void progress_flush_if_full(const session *to) {
 /* Returns what `serve` does. */
 static session *serve_ready(void) {
   struct epoll_event events[MOST_EVENTS];
-  int count = epoll_wait(state.sockets_fd, events, MOST_EVENTS, 0);
+  int count = epoll_wait(descriptor_number(&state.sockets), events, MOST_EVENTS, 0);
   return serve(events, count);
 }
 
@@ -181,7 +187,7 @@ void progress_notify(void) {
   if (state.followers > 0) pthread_cond_broadcast(&state.changed);
   if (state.leader_is_polling) {
     state.leader_is_polling = false;
-    eventfd_write(state.wake_fd, 1);
+    eventfd_write(descriptor_number(&state.wake), 1);
   }
 }
 
@@ -200,13 +206,18 @@ static void *run_background(void *unused) {
   lock_acquire(NULL);
   while (state.started) {
     int timeout_ms = state.awaited > 0 ? HEALTH_PERIOD_MS : -1;
+    int set = descriptor_number(&state.background);
+    if (set < 0) {
+      lose_all_sessions();
+      break;
+    }
     lock_release();
     struct epoll_event events[2];
-    int count = epoll_wait(state.background_fd, events, 2, timeout_ms);
+    int count = epoll_wait(set, events, 2, timeout_ms);
     lock_acquire(NULL);
     for (int i = 0; i < count; i++) {
-      if (events[i].data.ptr != &state.timer_fd) continue;
-      clear_counter(state.timer_fd);
+      if (events[i].data.ptr != &state.timer) continue;
+      clear_counter(&state.timer);
       state.timer_is_set = false;
     }
     const session *contended = state.has_leader ? NULL : serve_ready();
@@ -220,25 +231,22 @@ static void *run_background(void *unused) {
 }
 
 static void close_descriptors(void) {
-  int *all[] = {&state.sockets_fd, &state.wake_fd, &state.background_fd, &state.timer_fd};
-  for (size_t i = 0; i < sizeof all / sizeof *all; i++) {
-    if (*all[i] >= 0) close(*all[i]);
-    *all[i] = -1;
-  }
+  descriptor *all[] = {&state.sockets, &state.wake, &state.background, &state.timer};
+  for (size_t i = 0; i < sizeof all / sizeof(descriptor *); i++) descriptor_close(all[i]);
 }
 
 bool progress_start(void) {
   if (state.started) return true;
-  state.sockets_fd = os_lift_descriptor(epoll_create1(EPOLL_CLOEXEC));
-  state.background_fd = os_lift_descriptor(epoll_create1(EPOLL_CLOEXEC));
-  state.wake_fd = os_lift_descriptor(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
-  state.timer_fd = os_lift_descriptor(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
+  descriptor_keep(&state.sockets, descriptor_lift(epoll_create1(EPOLL_CLOEXEC)));
+  descriptor_keep(&state.background, descriptor_lift(epoll_create1(EPOLL_CLOEXEC)));
+  descriptor_keep(&state.wake, descriptor_lift(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)));
+  descriptor_keep(&state.timer,
+                  descriptor_lift(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)));
   state.background_reads = true;
-  state.started =
-      watch(state.sockets_fd, EPOLL_CTL_ADD, state.wake_fd, EPOLLIN, NULL) &&
-      watch(state.background_fd, EPOLL_CTL_ADD, state.sockets_fd, EPOLLIN, NULL) &&
-      watch(state.background_fd, EPOLL_CTL_ADD, state.timer_fd, EPOLLIN, &state.timer_fd) &&
-      os_start_thread("clpool-progress", run_background, NULL);
+  state.started = watch(&state.sockets, EPOLL_CTL_ADD, &state.wake, EPOLLIN, NULL) &&
+                  watch(&state.background, EPOLL_CTL_ADD, &state.sockets, EPOLLIN, NULL) &&
+                  watch(&state.background, EPOLL_CTL_ADD, &state.timer, EPOLLIN, &state.timer) &&
+                  os_start_thread("clpool-progress", run_background, NULL);
   if (!state.started) close_descriptors();
   return state.started;
 }
@@ -271,26 +279,20 @@ void progress_announce_exit(void) {
 }
 
 void progress_forget_after_fork(void) {
-  /* The epoll sets are shared with the parent, so they are closed and never changed. */
-  close_descriptors();
   state.started = state.leader_is_polling = false;
   state.followers = 0;
-  LIST_EACH(node, &state.sessions) {
-    session *inherited = LIST_ITEM(node, session, in_all);
-    if (inherited->stream) close(stream_fd(inherited->stream));
-    inherited->state = SESSION_LOST;
-  }
+  LIST_EACH(node, &state.sessions) { LIST_ITEM(node, session, in_all)->state = SESSION_LOST; }
 }
 
 void progress_add(session *added) { list_append(&state.sessions, &added->in_all); }
 
 bool progress_watch(session *connected) {
   connected->watched_for_room = false;
-  return watch(state.sockets_fd, EPOLL_CTL_ADD, stream_fd(connected->stream), EPOLLIN, connected);
+  return watch(&state.sockets, EPOLL_CTL_ADD, stream_socket(connected->stream), EPOLLIN, connected);
 }
 
 void progress_unwatch(session *closing) {
-  watch(state.sockets_fd, EPOLL_CTL_DEL, stream_fd(closing->stream), 0, NULL);
+  watch(&state.sockets, EPOLL_CTL_DEL, stream_socket(closing->stream), 0, NULL);
 }
 
 void progress_note_unflushed(session *posted_to) {
@@ -306,7 +308,7 @@ void progress_served(session *served, bool needs_room) {
   list_remove(&served->in_unflushed);
   if (served->stream && needs_room != served->watched_for_room) {
     served->watched_for_room = needs_room;
-    watch(state.sockets_fd, EPOLL_CTL_MOD, stream_fd(served->stream),
+    watch(&state.sockets, EPOLL_CTL_MOD, stream_socket(served->stream),
           EPOLLIN | (needs_room ? EPOLLOUT : 0), served);
   }
   if (state.followers > 0) pthread_cond_broadcast(&state.changed);

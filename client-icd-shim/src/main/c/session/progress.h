@@ -28,7 +28,7 @@ void progress_notify(void);
 /* Tells every worker that this process will not resume its session. */
 void progress_announce_exit(void);
 
-/* In a forked child: closes its copies of the descriptors. */
+/* In a forked child: its sessions are lost, and it has no background thread. */
 void progress_forget_after_fork(void);
 
 /* For session/ itself. */

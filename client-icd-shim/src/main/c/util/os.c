@@ -35,16 +35,17 @@ static void *run_named(void *argument) {
   return start.run(start.argument);
 }
 
-bool os_start_thread(const char *name, void *(*run)(void *), void *argument) {
+static bool start_thread(const char *name, void *(*run)(void *), void *argument, sigset_t blocked) {
   thread_start *start = malloc(sizeof *start);
   if (!start) return false;
   *start = (thread_start){.run = run, .argument = argument};
   (void)snprintf(start->name, sizeof start->name, "%s", name);
 
-  sigset_t all;
+  /* A fault whose signal is blocked kills the process, whatever its handler. */
+  static const int FAULTS[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+  for (size_t i = 0; i < sizeof FAULTS / sizeof *FAULTS; i++) sigdelset(&blocked, FAULTS[i]);
   sigset_t previous;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &previous);
+  pthread_sigmask(SIG_SETMASK, &blocked, &previous);
   pthread_t thread;
   bool started = pthread_create(&thread, NULL, run_named, start) == 0;
   pthread_sigmask(SIG_SETMASK, &previous, NULL);
@@ -54,6 +55,18 @@ bool os_start_thread(const char *name, void *(*run)(void *), void *argument) {
     free(start);
   }
   return started;
+}
+
+bool os_start_thread(const char *name, void *(*run)(void *), void *argument) {
+  sigset_t all;
+  sigfillset(&all);
+  return start_thread(name, run, argument, all);
+}
+
+bool os_start_program_thread(const char *name, void *(*run)(void *), void *argument) {
+  sigset_t blocked;
+  pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+  return start_thread(name, run, argument, blocked);
 }
 
 /* Returns the error that stopped it, or 0. */

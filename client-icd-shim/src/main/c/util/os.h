@@ -15,8 +15,12 @@
 /* CLOCK_MONOTONIC: the timeline of deadlines and of profiling. */
 int64_t os_now_ns(void);
 
-/* Starts a detached thread with every signal blocked. The name has at most 15 characters. */
+/* Starts a detached thread that takes no signal but those of its own faults, which the program's
+ * handlers may mend. The name has at most 15 characters. */
 bool os_start_thread(const char *name, void *(*run)(void *), void *argument);
+
+/* The same for a thread that runs the program's code. It also takes what its creator takes. */
+bool os_start_program_thread(const char *name, void *(*run)(void *), void *argument);
 
 typedef struct {
   sigset_t pipe_signal;

@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "support/expect.h"
@@ -125,20 +124,6 @@ static void sends_the_settings_and_reclaims_the_job_from_a_new_broker(void) {
   EXPECT(memcmp(last_request->reclaim_job->claim.data, "claim", 5) == 0);
 }
 
-static void a_forked_child_lets_go_of_the_job(void) {
-  use_broker(grant);
-  EXPECT(lease_acquire());
-  mock_join(&broker);
-  int before = count_open_descriptors();
-  pid_t child = fork();
-  if (child == 0) {
-    lease_forget_after_fork();
-    _exit(count_open_descriptors() == before - 1 ? 0 : 1);
-  }
-  int status = -1;
-  EXPECT(waitpid(child, &status, 0) == child && status == 0);
-}
-
 static void passes_over_brokers_that_are_silent_or_down(void) {
   mock_server silent;
   char list[400];
@@ -249,7 +234,6 @@ static void ranks_without_a_common_job_agree_on_the_order(void) {
 int main(void) {
   make_lease();
   RUN_ISOLATED(sends_the_settings_and_reclaims_the_job_from_a_new_broker);
-  RUN_ISOLATED(a_forked_child_lets_go_of_the_job);
   RUN_ISOLATED(passes_over_brokers_that_are_silent_or_down);
   RUN_ISOLATED(gives_up_on_a_silent_broker);
   RUN_ISOLATED(waits_for_a_broker_that_holds_its_answer);

@@ -3,6 +3,7 @@ package org.clpool.proto;
 import com.google.protobuf.MessageLite;
 import com.google.protobuf.Parser;
 import java.io.IOException;
+import java.net.InetSocketAddress;
 import java.net.SocketAddress;
 import java.net.UnknownHostException;
 import java.security.cert.CertificateException;
@@ -66,7 +67,10 @@ public final class BrokerConnection implements AutoCloseable {
     BlockingLink link = BlockingLink.dial(broker, GREETING_TIMEOUT);
     try {
       greet(link, token);
-      Login login = Login.newBuilder().setToken(token.reveal()).setPurpose(purpose).build();
+      Login.Builder login = Login.newBuilder().setToken(token.reveal()).setPurpose(purpose);
+      if (link.localAddress() instanceof InetSocketAddress tcp) {
+        login.setLocalPort(tcp.getPort());
+      }
       link.send(ToBroker.newBuilder().setLogin(login).build());
       FromBroker answer = FromBroker.parseFrom(link.receive(LOGIN_TIMEOUT));
       if (answer.hasRefusal()) {

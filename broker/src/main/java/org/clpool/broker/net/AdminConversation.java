@@ -8,6 +8,7 @@ import java.util.concurrent.CompletableFuture;
 import org.clpool.broker.access.Refusals;
 import org.clpool.broker.access.Tokens;
 import org.clpool.broker.pool.Keeper;
+import org.clpool.broker.pool.Parting;
 import org.clpool.broker.pool.Pool;
 import org.clpool.proto.AdminReply;
 import org.clpool.proto.AdminRequest;
@@ -58,9 +59,9 @@ final class AdminConversation implements Conversation {
   }
 
   @Override
-  public void closed(boolean wentSilent) {
+  public void closed(Parting parting) {
     if (keeper != null) {
-      pool.release(keeper, wentSilent);
+      pool.release(keeper, parting);
     }
   }
 

@@ -6,6 +6,7 @@ import java.util.concurrent.CompletableFuture;
 import org.clpool.broker.access.Refusals;
 import org.clpool.broker.pool.AgentLink;
 import org.clpool.broker.pool.Node;
+import org.clpool.broker.pool.Parting;
 import org.clpool.broker.pool.Pool;
 import org.clpool.proto.Address;
 import org.clpool.proto.FromAgent;
@@ -58,7 +59,7 @@ final class AgentConversation implements Conversation, AgentLink {
   }
 
   @Override
-  public void closed(boolean wentSilent) {
+  public void closed(Parting parting) {
     if (node != null) {
       pool.disconnected(this, node);
     }

@@ -8,15 +8,18 @@ import io.netty.channel.ChannelFutureListener;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.SimpleChannelInboundHandler;
 import io.netty.channel.WriteBufferWaterMark;
+import io.netty.channel.unix.DomainSocketChannel;
 import io.netty.channel.unix.Errors;
 import java.net.InetSocketAddress;
 import java.net.ProtocolException;
 import java.util.ArrayDeque;
 import java.util.Queue;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import org.clpool.broker.access.Refusals;
 import org.clpool.broker.access.Tokens;
+import org.clpool.broker.pool.Parting;
 import org.clpool.broker.pool.Pool;
 import org.clpool.proto.Address;
 import org.clpool.proto.FrameCodec;
@@ -46,6 +49,12 @@ final class Connection extends SimpleChannelInboundHandler<byte[]> {
   static final int MAX_LOGIN_BYTES = 4096;
 
   private static final Logger LOG = LoggerFactory.getLogger(Connection.class);
+  private static final int ERRNO_ECONNABORTED_NEGATIVE = -103;
+  private static final Set<Integer> RESETS =
+      Set.of(
+          Errors.ERRNO_ECONNRESET_NEGATIVE,
+          Errors.ERRNO_EPIPE_NEGATIVE,
+          ERRNO_ECONNABORTED_NEGATIVE);
   private static final int MAX_QUEUED_MESSAGES = 32;
   private static final int MAX_UNSENT_BYTES = 16 << 20;
 
@@ -59,7 +68,7 @@ final class Connection extends SimpleChannelInboundHandler<byte[]> {
   private boolean greeted;
   private boolean answering;
   private boolean closing;
-  private boolean wentSilent;
+  private Parting parting = Parting.LEFT;
 
   private Connection(Switchboard switchboard, Channel channel) {
     super(byte[].class);
@@ -77,7 +86,15 @@ final class Connection extends SimpleChannelInboundHandler<byte[]> {
     if (channel.isActive() && channel.bytesBeforeWritable() > MAX_UNSENT_BYTES) {
       drop();
     } else {
-      channel.writeAndFlush(message).addListener(ChannelFutureListener.CLOSE_ON_FAILURE);
+      channel
+          .writeAndFlush(message)
+          .addListener(
+              written -> {
+                if (!written.isSuccess()) {
+                  note(written.cause());
+                  drop();
+                }
+              });
     }
   }
 
@@ -143,7 +160,7 @@ final class Connection extends SimpleChannelInboundHandler<byte[]> {
     closing = true;
     switchboard.closed(tokenId, this);
     if (conversation != null) {
-      conversation.closed(wentSilent);
+      conversation.closed(parting);
     }
   }
 
@@ -153,12 +170,17 @@ final class Connection extends SimpleChannelInboundHandler<byte[]> {
       fail(Refusals.badRequest(UserException.describe(bad)));
       return;
     }
-    wentSilent |=
-        cause instanceof Errors.NativeIoException io
-            && io.expectedErr() != Errors.ERRNO_ECONNRESET_NEGATIVE
-            && io.expectedErr() != Errors.ERRNO_EPIPE_NEGATIVE;
+    note(cause);
     LOG.debug("connection from {} failed", host(), cause);
     drop();
+  }
+
+  /** A firewall can reset a connection, but only the caller's kernel closes one in order. */
+  private void note(Throwable failure) {
+    if (failure instanceof Errors.NativeIoException io
+        && !(channel instanceof DomainSocketChannel)) {
+      parting = RESETS.contains(io.expectedErr()) ? Parting.CUT_OFF : Parting.SILENT;
+    }
   }
 
   private void proceed() {
@@ -275,6 +297,11 @@ final class Connection extends SimpleChannelInboundHandler<byte[]> {
           case PURPOSE_ADMIN -> new AdminConversation(this, leading, token);
           case UNRECOGNIZED -> throw Refusals.badRequest("this broker is too old; upgrade it");
         };
+    // Address translation mostly keeps the port, and passes on what the caller's kernel sends.
+    int port = channel.remoteAddress() instanceof InetSocketAddress tcp ? tcp.getPort() : 0;
+    if (port != login.getLocalPort()) {
+      parting = Parting.CUT_OFF;
+    }
     switchboard.loggedIn(token.getId(), this);
     switchboard.lobby().leave(channel);
     tokenId = token.getId();

@@ -3,6 +3,7 @@ package org.clpool.broker.net;
 import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.MessageLite;
 import java.util.concurrent.CompletableFuture;
+import org.clpool.broker.pool.Parting;
 import org.clpool.proto.Refusal;
 
 /** What is said on a connection after its Login: decodes, asks the pool, encodes. */
@@ -21,5 +22,5 @@ interface Conversation {
     return true;
   }
 
-  default void closed(boolean wentSilent) {}
+  default void closed(Parting parting) {}
 }

@@ -5,6 +5,7 @@ import com.google.protobuf.MessageLite;
 import java.util.concurrent.CompletableFuture;
 import org.clpool.broker.access.Refusals;
 import org.clpool.broker.pool.Holder;
+import org.clpool.broker.pool.Parting;
 import org.clpool.broker.pool.Pool;
 import org.clpool.proto.Acknowledged;
 import org.clpool.proto.FromBroker;
@@ -18,6 +19,8 @@ final class JobConversation implements Conversation, Holder {
   private final Connection connection;
   private final Pool pool;
   private final TokenInfo token;
+  private boolean hasHeirs;
+  private boolean isDeparting;
 
   JobConversation(Connection connection, Pool pool, TokenInfo token) {
     this.connection = connection;
@@ -36,7 +39,18 @@ final class JobConversation implements Conversation, Holder {
     return switch (request.getKindCase()) {
       case OPEN_JOB -> grant(pool.open(this, request.getOpenJob()));
       case JOIN_JOB -> grant(pool.join(this, request.getJoinJob().getJob()));
-      case RECLAIM_JOB -> grant(pool.reclaim(this, request.getReclaimJob().getClaim()));
+      case RECLAIM_JOB -> {
+        hasHeirs |= request.getReclaimJob().getByHeir();
+        yield grant(pool.reclaim(this, request.getReclaimJob().getClaim()));
+      }
+      case FORKED -> {
+        hasHeirs = true;
+        yield CompletableFuture.completedFuture(null);
+      }
+      case DEPARTING -> {
+        isDeparting = true;
+        yield CompletableFuture.completedFuture(null);
+      }
       case CLOSE_JOB -> {
         pool.close(this);
         yield acknowledge();
@@ -53,8 +67,13 @@ final class JobConversation implements Conversation, Holder {
   }
 
   @Override
-  public void closed(boolean wentSilent) {
-    pool.release(this, wentSilent);
+  public void closed(Parting parting) {
+    pool.release(this, isDeparting ? Parting.LEFT : parting);
+  }
+
+  @Override
+  public boolean hasHeirs() {
+    return hasHeirs;
   }
 
   @Override

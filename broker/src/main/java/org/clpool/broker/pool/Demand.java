@@ -62,7 +62,8 @@ final class Demand {
     for (Node node : nodes) {
       if (allowed.allows(node) && wanted.allows(node)) {
         for (Device device : node.devices.values()) {
-          if (verdicts.computeIfAbsent(device.facts, this::fits)) {
+          if (verdicts.computeIfAbsent(device.facts, this::fits)
+              && (wish.getIdsCount() == 0 || wish.getIdsList().contains(device.toString()))) {
             matching.add(device);
           }
         }

@@ -11,6 +11,11 @@ public interface Holder {
     return "";
   }
 
+  /** Whether a forked child, such as a daemon, holds the job through it. */
+  default boolean hasHeirs() {
+    return false;
+  }
+
   /** Its job is over. Does not come back into the pool before it returns. */
   void dismiss();
 }

@@ -35,8 +35,11 @@ final class Job {
   /** The devices that it was seen to allocate on, for the log. */
   final Set<Device> used = new LinkedHashSet<>();
 
-  /** Whether a link to it went silent, so that it may be alive although nothing shows it. */
+  /** Whether a link to it went silent or was cut, so that it may live although nothing shows it. */
   boolean silent;
+
+  /** How many of its holders lost their links in that way, and have not called again. */
+  int missing;
 
   /** Until then it is kept with no holder and no session. */
   long keptUntilMs = Long.MIN_VALUE;
@@ -64,6 +67,11 @@ final class Job {
 
   boolean isKept() {
     return !about.getKeptAs().isEmpty();
+  }
+
+  /** A holder that had lost its link has called again. */
+  void returned() {
+    missing = Math.max(0, missing - 1);
   }
 
   String opener() {

@@ -30,15 +30,17 @@ import org.slf4j.LoggerFactory;
 /**
  * The life of jobs.
  *
- * <p>A job <i>ends</i> when it is closed or killed, or when all its connections are hung up; that
- * is final, and ends its sessions. It <i>lapses</i> when it has no holder and no session. Its
+ * <p>A job <i>ends</i> when it is closed or killed, or when all its processes were seen to leave;
+ * that is final, and ends its sessions. It <i>lapses</i> when it has no holder and no session. Its
  * devices are free then too, but as the broker may be the one that was cut off, a claim or a
  * session that turns up later brings it back, if the devices can still be had. A <i>kept</i> job
  * belongs to a scheduler, and only ends when it is killed.
  */
 final class Jobs {
   static final long GRACE_MS = 30_000;
-  static final long HUNG_UP_MS = 3_000;
+
+  /** Lets the sessions of a program that exits end by themselves. */
+  static final long HUNG_UP_MS = 300;
 
   private static final Logger LOG = LoggerFactory.getLogger(Jobs.class);
   private static final String RECORDS = "jobs/";
@@ -178,8 +180,10 @@ final class Jobs {
     TokenInfo token = holder.token();
     held.put(holder, job);
     job.holders.add(holder);
-    job.silent = false;
-    job.keptUntilMs = Long.MIN_VALUE;
+    if (job.missing == 0) {
+      job.silent = false;
+      job.keptUntilMs = Long.MIN_VALUE;
+    }
     job.abandonedAtMs = Long.MAX_VALUE;
     if (!job.tokenIds.add(token.getId())) {
       return false;
@@ -189,11 +193,18 @@ final class Jobs {
     return true;
   }
 
-  void release(Holder holder, boolean wentSilent) {
+  void release(Holder holder, Parting parting) {
     Job job = held.remove(holder);
     if (job != null) {
       job.holders.remove(holder);
-      job.silent |= wentSilent;
+      if (parting != Parting.LEFT) {
+        job.silent = true;
+        job.missing++;
+      }
+      // Sessions get their grace period from their nodes, which may also see the process die.
+      if (parting == Parting.CUT_OFF && job.sessions.isEmpty()) {
+        job.keptUntilMs = clock.nowMs() + GRACE_MS;
+      }
       review(job);
     }
   }

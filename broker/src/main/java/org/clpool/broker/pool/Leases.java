@@ -108,6 +108,7 @@ final class Leases {
     byte[] serialized = ticket.build().toByteArray();
     return LeasedNode.newBuilder()
         .setName(node.name)
+        .setIsDown(!node.isUp())
         .setAddress(node.registration.getAddress())
         .setPeerAddress(node.registration.getPeerAddress())
         .setSocketPath(node.registration.getSocketPath())

@@ -103,6 +103,7 @@ public final class Pool {
     checkReach(holder.token(), id);
     String tenant = holder.token().getTenant();
     jobs.revive(id, job -> job.about.getTenant().equals(tenant) && tokens.isValid(job.opener()));
+    jobs.get(id, tenant).returned();
     return join(holder, id);
   }
 
@@ -114,14 +115,19 @@ public final class Pool {
     if (job.isKept()) {
       throw Refusals.forbidden("job " + job.id() + " is its scheduler's to end");
     }
-    jobs.end(job, "has finished");
+    if (job.holders.stream().anyMatch(Holder::hasHeirs)) {
+      jobs.release(holder, Parting.LEFT);
+      holder.dismiss();
+    } else {
+      jobs.end(job, "has finished");
+    }
     line.serve();
   }
 
-  /** A holder's connection is gone: closed or reset, or else silent for the grace period. */
-  public void release(Holder holder, boolean wentSilent) {
+  /** A holder's connection is gone. */
+  public void release(Holder holder, Parting parting) {
     line.leave(holder);
-    jobs.release(holder, wentSilent);
+    jobs.release(holder, parting);
     line.serve();
   }
 
@@ -174,7 +180,7 @@ public final class Pool {
     }
     return line.enter(keeper, request)
         .thenCompose(job -> jobs.save(job).thenApply(saved -> job.id()))
-        .whenComplete((id, failure) -> jobs.release(keeper, false));
+        .whenComplete((id, failure) -> jobs.release(keeper, Parting.LEFT));
   }
 
   public CompletableFuture<Void> drain(String node, boolean drained) {
@@ -232,7 +238,7 @@ public final class Pool {
         .whenComplete(
             (saved, failure) -> {
               if (failure != null) {
-                jobs.release(holder, false);
+                jobs.release(holder, Parting.LEFT);
               }
             })
         .thenApply(saved -> issue(job, holder));

@@ -122,8 +122,8 @@ class PoolTest implements Clock {
     Caller cutOff = open(exclusive(1));
     agent.state.addSessions(session(job)).addSessions(session(cutOff).setHungUp(true));
     pass(100);
-    pool.release(job, false);
-    pool.release(cutOff, true);
+    pool.release(job, Parting.LEFT);
+    pool.release(cutOff, Parting.SILENT);
     pass(60_000);
     assertThat(pool.status(admin).getJobsCount()).isEqualTo(2);
     agent.state.setSessions(0, session(job).setHungUp(true));
@@ -131,6 +131,41 @@ class PoolTest implements Clock {
     assertThat(agent.ended).containsOnly(job.id());
     assertThatThrownBy(() -> agent.admit(job)).hasMessageContaining("ended");
     assertThat(agent.admit(cutOff).getExclusive()).isTrue();
+  }
+
+  @Test
+  void aJobWhoseLinksAreCutHasTheGracePeriodAndItsDeathIsSeenOnceItIsBack() {
+    Agent agent = new Agent("a", "gg");
+    Caller idle = open(exclusive(1));
+    Caller busy = open(exclusive(1));
+    agent.state.addSessions(session(busy).setHungUp(true));
+    pass(100);
+    pool.release(idle, Parting.CUT_OFF);
+    pool.release(busy, Parting.CUT_OFF);
+    // Another process of the job says nothing about the one that is cut off.
+    pool.release(join(client, busy), Parting.LEFT);
+    pass(Jobs.GRACE_MS - 200);
+    assertThat(pool.status(admin).getJobsCount()).isEqualTo(2);
+    pass(400);
+    assertThat(open(exclusive(1)).devices()).isEqualTo(idle.devices());
+    assertThat(agent.ended).isEmpty();
+    pool.release(reclaim(busy), Parting.LEFT);
+    pass(Jobs.HUNG_UP_MS + 200);
+    assertThat(agent.ended).containsOnly(busy.id());
+  }
+
+  @Test
+  void anHeirKeepsAClosedJobAndCanAskForTheSameDevices() {
+    new Agent("a", "gg");
+    Caller run = open(exclusive(0).addIds("a/1"));
+    assertThat(run.devices()).containsExactly("a/1");
+    Caller daemon = join(client, run);
+    daemon.hasHeirs = true;
+    pool.close(run);
+    pass(Jobs.GRACE_MS + 200);
+    open(shared(1).addIds("a/1")).refused("1 held exclusively");
+    pool.release(daemon, Parting.LEFT);
+    assertThat(pool.status(admin).getJobsCount()).isZero();
   }
 
   @Test
@@ -298,6 +333,8 @@ class PoolTest implements Clock {
     private final TokenInfo token;
     CompletableFuture<Lease> lease = new CompletableFuture<>();
 
+    boolean hasHeirs;
+
     Caller(TokenInfo token) {
       this.token = token;
     }
@@ -305,6 +342,11 @@ class PoolTest implements Clock {
     @Override
     public TokenInfo token() {
       return token;
+    }
+
+    @Override
+    public boolean hasHeirs() {
+      return hasHeirs;
     }
 
     @Override

@@ -10,6 +10,7 @@ import org.clpool.proto.Address;
 import org.clpool.proto.BrokerConnection;
 import org.clpool.proto.CheckLink;
 import org.clpool.proto.CloseJob;
+import org.clpool.proto.Departing;
 import org.clpool.proto.FromBroker;
 import org.clpool.proto.Lease;
 import org.clpool.proto.Login;
@@ -42,13 +43,26 @@ final class HeldJob implements AutoCloseable {
    *
    * @param lost is told, on another thread, if a broker later says that the job is over
    */
-  HeldJob(List<Address> brokers, Token token, ToBroker request, Consumer<RefusedException> lost) {
+  HeldJob(
+      List<Address> brokers,
+      Token token,
+      ToBroker request,
+      Patience patience,
+      Consumer<RefusedException> lost) {
     this.brokers = brokers;
     this.token = token;
     this.lost = lost;
     opened = request.hasOpenJob();
-    connection = BrokerConnection.open(brokers, token, Login.Purpose.PURPOSE_JOB);
-    lease = acquire(request);
+    connection =
+        patience.retry(
+            () -> BrokerConnection.open(brokers, token, Login.Purpose.PURPOSE_JOB),
+            HeldJob::isPassing);
+    lease = acquire(request, patience);
+  }
+
+  private static boolean isPassing(RuntimeException failure) {
+    return failure instanceof RefusedException refused
+        && refused.reason() == Reason.REASON_UNAVAILABLE;
   }
 
   /** Keeps holding it from now on. */
@@ -69,6 +83,8 @@ final class HeldJob implements AutoCloseable {
         connection.send(ToBroker.newBuilder().setCloseJob(CloseJob.getDefaultInstance()).build());
         // The broker hangs up once the devices are free.
         keeper.join(CLOSE_MS);
+      } else {
+        connection.send(ToBroker.newBuilder().setDeparting(Departing.getDefaultInstance()).build());
       }
     } catch (IOException brokerIsDown) {
       // See above.
@@ -80,11 +96,14 @@ final class HeldJob implements AutoCloseable {
   }
 
   /** A request that waits for devices outlasts its broker too, though not its place in line. */
-  private Lease acquire(ToBroker request) {
-    long waitMs = request.getOpenJob().getRequest().getWaitMs();
-    long startNs = System.nanoTime();
+  private Lease acquire(ToBroker request, Patience patience) {
     ToBroker.Builder next = request.toBuilder();
-    for (long leftMs = waitMs; ; ) {
+    while (true) {
+      long startNs = System.nanoTime();
+      long leftMs = patience.leftMs();
+      if (opened) {
+        next.getOpenJobBuilder().getRequestBuilder().setWaitMs(leftMs);
+      }
       try {
         return connection.call(next.build(), ANSWER_TIMEOUT.plusMillis(leftMs)).getLease();
       } catch (RefusedException e) {
@@ -92,12 +111,12 @@ final class HeldJob implements AutoCloseable {
         throw e;
       } catch (IOException e) {
         do {
-          leftMs = waitMs - TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - startNs);
-          if (leftMs <= 0 || !pause(REDIAL_MS)) {
+          patience.spend(startNs);
+          startNs = System.nanoTime();
+          if (patience.leftMs() == 0 || !pause(REDIAL_MS)) {
             throw UserException.of("the broker at " + connection.address() + " did not answer", e);
           }
         } while (!redial());
-        next.getOpenJobBuilder().getRequestBuilder().setWaitMs(leftMs);
       }
     }
   }

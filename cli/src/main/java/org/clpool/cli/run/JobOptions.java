@@ -1,6 +1,5 @@
 package org.clpool.cli.run;
 
-import java.time.Duration;
 import java.util.stream.Stream;
 import org.clpool.cli.settings.Setting;
 import org.clpool.cli.settings.Settings;
@@ -22,7 +21,7 @@ final class JobOptions {
   @Option(
       names = "--wait",
       paramLabel = "DURATION",
-      description = "Queue this long for busy devices, as in 30s or 5m (default: refuse at once).")
+      description = "Wait this long for the pool and busy devices, as in 30s or 5m (default: 0).")
   private @Nullable String wait;
 
   @Option(
@@ -84,7 +83,6 @@ final class JobOptions {
     return DeviceRequest.newBuilder()
         .setCount((int) settings.number(Setting.DEVICES).orElse(0))
         .setExclusive(settings.isOn(Setting.EXCLUSIVE))
-        .setWaitMs(settings.duration(Setting.WAIT).orElse(Duration.ZERO).toMillis())
         .setType(settings.text(Setting.DEVICE_TYPE).orElse(""))
         .setVendor(settings.text(Setting.DEVICE_VENDOR).orElse(""))
         .setName(settings.text(Setting.DEVICE_NAME).orElse(""))

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -109,8 +110,14 @@ public final class PoolJob {
 
   private int run(Work work, Settings settings, Path shim, Path directory) {
     List<Address> brokers = BrokerOptions.brokers(settings);
-    Token token = BrokerOptions.token(settings);
-    try (HeldJob job = new HeldJob(brokers, token, request(settings, work.name()), work::lost)) {
+    Patience patience = new Patience(settings.duration(Setting.WAIT).orElse(Duration.ZERO));
+    // A broker writes the token's file when it first starts.
+    Token token =
+        patience.retry(
+            () -> BrokerOptions.token(settings),
+            failure -> settings.path(Setting.TOKEN_FILE).isPresent());
+    try (HeldJob job =
+        new HeldJob(brokers, token, request(settings, work.name()), patience, work::lost)) {
       Lease lease = job.hold();
       Map<String, String> environment = new HashMap<>(System.getenv());
       settings.exportFlags(environment);
