@@ -15,6 +15,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static int connect_to(const void *address, socklen_t size, int family) {
@@ -42,6 +43,18 @@ static int linger(void) {
   return pause();
 }
 
+// The dynamic linker and compilers find their files through /proc/self/exe.
+static int child_knows_itself(void) {
+  pid_t child = fork();
+  if (child == 0) {
+    char self[32] = "";
+    _exit(readlink("/proc/self", self, sizeof self - 1) < 0 || strtol(self, NULL, 10) != getpid());
+  }
+  int status = 0;
+  errno = ESRCH;
+  return waitpid(child, &status, 0) == child && status == 0 ? 0 : -1;
+}
+
 static int attempt(const char *what, const char *target) {
   int number = (int)strtol(target, NULL, 10);
   struct sockaddr_in tcp = {AF_INET, htons((uint16_t)number), {htonl(INADDR_LOOPBACK)}, {0}};
@@ -49,6 +62,8 @@ static int attempt(const char *what, const char *target) {
   (void)snprintf(local.sun_path, sizeof local.sun_path, "%s", target);
   if (strcmp(what, "read") == 0) return open(target, O_RDONLY);
   if (strcmp(what, "write") == 0) return open(target, O_WRONLY | O_CREAT, 0600);
+  if (strcmp(what, "stat") == 0) return stat(target, &(struct stat){0});
+  if (strcmp(what, "child") == 0) return child_knows_itself();
   if (strcmp(what, "truncate") == 0) return truncate(target, 0);
   if (strcmp(what, "chmod") == 0) return chmod(target, 0777);
   if (strcmp(what, "tcp") == 0) return connect_to(&tcp, sizeof tcp, AF_INET);

@@ -15,7 +15,7 @@
 
 #include "launcher/fail.h"
 
-// Allowed with any arguments but those of deny_arguments. Landlock judges the paths.
+// Allowed with any arguments but those of deny_arguments. Landlock or the view judges paths.
 static const char ALLOWED[] =
     // Memory.
     "brk mmap munmap mremap mprotect madvise mincore msync mlock mlock2 munlock mlockall "

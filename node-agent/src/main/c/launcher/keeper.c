@@ -23,7 +23,9 @@
 #include "launcher/landlock.h"
 #include "launcher/priority.h"
 #include "launcher/reach.h"
+#include "launcher/spaces.h"
 #include "launcher/tree.h"
+#include "launcher/view.h"
 
 // The supervisor's JVM opens descriptors without close-on-exec, and they may hold secrets.
 static void close_inherited(void) {
@@ -72,22 +74,26 @@ static void reset_signals(void) {
   sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-static _Noreturn void become_worker(struct plan *plan, struct identity identity, pid_t keeper) {
+static _Noreturn void become_worker(struct plan *plan, struct identity identity, int lifeline) {
   // Its own group, which the filter does not let it or its children leave.
   if (setpgid(0, 0) != 0) FAIL_ERRNO("cannot start a process group");
-  int32_t self = getpid();
-  (void)send(LINK_DESCRIPTOR, &self, sizeof self, MSG_NOSIGNAL);
   umask(077);
   hand_over_directories(plan, identity);
+  bool stands_in = plan->view && !landlock_suffices();
+  if (plan->view) view_enter(plan, stands_in);
   for (size_t i = 0; i < plan->preload_count; i++) preload(plan->preloads[i]);
   if (identity.changes) reach_open(plan, identity);
   if (chdir(plan->scratch) != 0) FAIL_ERRNO("cannot enter %s", plan->scratch);
   // A core dump would put a tenant's data on the node's disk.
   (void)setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-  int ruleset = plan->unconfined ? -1 : landlock_prepare(plan);
+  int ruleset = plan->unconfined || stands_in ? -1 : landlock_prepare(plan);
   identity_assume(identity, plan);
   // Only now, as a change of user clears it.
-  if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != keeper) FAIL("the keeper is gone");
+  struct pollfd keeper = {.fd = lifeline, .events = POLLIN};
+  if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || poll(&keeper, 1, -1) != 1 ||
+      keeper.revents != POLLIN) {
+    FAIL("the keeper is gone");
+  }
   reset_signals();
   landlock_enforce(ruleset);
   if (!plan->unconfined) filter_enforce(plan);
@@ -124,6 +130,30 @@ static void watch(pid_t worker, int signals, bool idle) {
   if (idle) priority_restore(worker);
 }
 
+// Returns the first process of the worker's PID namespace, or 0 if it needs none. The lifeline
+// hangs up when the keeper is gone.
+static pid_t prepare_for_worker(bool view, struct identity identity, int lifeline[2]) {
+  if (view) spaces_gain_rights(identity);
+  if (pipe2(lifeline, O_CLOEXEC) != 0) FAIL_ERRNO("cannot make a pipe");
+  return view && !landlock_suffices() ? spaces_separate_processes(lifeline) : 0;
+}
+
+void keeper_try_view(const struct plan *plan) {
+  int lifeline[2];
+  pid_t first = prepare_for_worker(true, identity_choose(plan), lifeline);
+  pid_t worker = fork();
+  if (worker < 0) FAIL_ERRNO("cannot start a process");
+  if (worker == 0) {
+    view_enter(plan, first != 0);
+    _exit(0);
+  }
+  int status = 0;
+  (void)waitpid(worker, &status, 0);
+  close(lifeline[1]);
+  if (first != 0) (void)waitpid(first, NULL, 0);
+  if (status != 0) _exit(LAUNCH_FAILED);
+}
+
 int keeper_run(struct plan *plan) {
   if (plan->scratch == NULL || plan->command[0] == NULL) FAIL("give --scratch and a command");
   close_inherited();
@@ -138,10 +168,17 @@ int keeper_run(struct plan *plan) {
   int signals = signalfd(-1, &all, SFD_CLOEXEC);
   if (signals < 0) FAIL_ERRNO("cannot watch for signals");
 
-  pid_t keeper = getpid();
+  int lifeline[2];
+  pid_t first = prepare_for_worker(plan->view, identity, lifeline);
   pid_t worker = fork();
   if (worker < 0) FAIL_ERRNO("cannot start a process");
-  if (worker == 0) become_worker(plan, identity, keeper);
+  if (worker == 0) {
+    close(lifeline[1]);
+    become_worker(plan, identity, lifeline[0]);
+  }
+  // The worker may not know this number, and waits until it is sent.
+  (void)send(LINK_DESCRIPTOR, &(int32_t){worker}, sizeof(int32_t), MSG_NOSIGNAL);
+  if (write(lifeline[1], "", 1) != 1) FAIL_ERRNO("cannot start the worker");
   if (plan->idle) priority_lower(worker);
   watch(worker, signals, plan->idle);
 
@@ -153,6 +190,8 @@ int keeper_run(struct plan *plan) {
   int status = 0;
   (void)waitpid(worker, &status, 0);
   while (waitpid(-worker, NULL, 0) > 0) continue;
+  close(lifeline[1]);
+  if (first != 0) (void)waitpid(first, NULL, 0);
   tree_remove(plan->scratch);
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }

@@ -14,4 +14,8 @@ enum { LINK_DESCRIPTOR = 3 };
 // scratch directory are gone.
 int keeper_run(struct plan *plan);
 
+// Tries whether this host can give such a worker a view, and says on standard error why not. The
+// caller is left in a keeper's namespaces, or ends with the status of a failed launch.
+void keeper_try_view(const struct plan *plan);
+
 #endif  // CLPOOL_LAUNCHER_KEEPER_H_

@@ -7,6 +7,10 @@
 // The kernel's version of Landlock, or 0 if it has none.
 int landlock_version(void);
 
+// Whether Landlock confines files in a way that drivers can work with. Its version 1 forbids moving
+// a file between directories.
+static inline bool landlock_suffices(void) { return landlock_version() > 1; }
+
 // Opens the plan's paths, so call it while they are still in reach. Returns -1 without Landlock.
 int landlock_prepare(const struct plan *plan);
 

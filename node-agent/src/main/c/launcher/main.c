@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "launcher/fail.h"
@@ -21,12 +22,29 @@
 #include "launcher/priority.h"
 #include "launcher/tree.h"
 
+// In a process of its own, whose status says what a keeper with a view can do.
+enum { VIEW_AND_PRIORITY, VIEW_ALONE };
+
+static int try_view(const struct plan *plan) {
+  pid_t trial = fork();
+  if (trial < 0) FAIL_ERRNO("cannot start a process");
+  if (trial == 0) {
+    keeper_try_view(plan);
+    _exit(priority_can_restore() ? VIEW_AND_PRIORITY : VIEW_ALONE);
+  }
+  int status = 0;
+  return waitpid(trial, &status, 0) > 0 && WIFEXITED(status) ? WEXITSTATUS(status) : LAUNCH_FAILED;
+}
+
 static int check(const struct plan *plan) {
   filter_check(plan);
   struct identity identity = identity_choose(plan);
-  printf("landlock=%d\nseccomp=%d\nuid=%u\nchanges_user=%d\nrestores_priority=%d\n",
-         landlock_version(), filter_is_available(), identity.uid, identity.changes,
-         priority_can_restore());
+  (void)signal(SIGCHLD, SIG_DFL);
+  int trial = try_view(plan);
+  bool view = trial <= VIEW_ALONE;
+  printf("landlock=%d\nview=%d\nseccomp=%d\nuid=%u\nchanges_user=%d\nrestores_priority=%d\n",
+         landlock_version(), view, filter_is_available(), identity.uid, identity.changes,
+         view ? trial == VIEW_AND_PRIORITY : priority_can_restore());
   return 0;
 }
 

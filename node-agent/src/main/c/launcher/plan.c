@@ -57,6 +57,8 @@ void plan_read(struct plan *plan, int count, char **arguments) {
       plan->idle = true;
     } else if (strcmp(name, "--unconfined") == 0) {
       plan->unconfined = true;
+    } else if (strcmp(name, "--view") == 0) {
+      plan->view = true;
     } else if (next < count) {
       read_option(plan, name, arguments[next++]);
     } else {

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+// Each allows more than the one before.
 enum access {
   // List directories.
   ACCESS_LIST,
@@ -34,6 +35,8 @@ struct plan {
   bool idle;
   // Whether Landlock and seccomp are left out.
   bool unconfined;
+  // Whether the worker gets a root of its own; see view.h.
+  bool view;
   // Shortest path first, so that a directory comes before what it holds.
   struct grant *grants;
   size_t grant_count;

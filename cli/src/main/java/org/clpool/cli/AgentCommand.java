@@ -135,7 +135,7 @@ final class AgentCommand implements Callable<Integer> {
       names = "--sandbox",
       paramLabel = "MODE",
       description =
-          "auto: confine workers as far as the kernel can; required: fully, or do not start; off (default: ${DEFAULT-VALUE}).")
+          "auto: do not start unless workers can be confined; required: nor with any lesser gap in the sandbox; off: trust every tenant with this host (default: ${DEFAULT-VALUE}).")
   private String sandbox = "auto";
 
   @Option(
@@ -171,9 +171,9 @@ final class AgentCommand implements Callable<Integer> {
     CompletableFuture<Void> draining = new CompletableFuture<>();
     CompletableFuture<Void> stopping = new CompletableFuture<>();
     try (Agent agent = Agent.start(config)) {
-      agent.warnings().forEach(log::warn);
       CompletableFuture<Void> refused =
           agent.join(brokers, token).thenCompose(joined -> new CompletableFuture<Void>());
+      agent.warnings().forEach(log::warn);
       for (String signal : List.of("TERM", "INT")) {
         Signals.handle(signal, () -> (draining.isDone() ? stopping : draining).complete(null));
       }

@@ -10,6 +10,8 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.regex.Pattern;
+import org.clpool.agent.cards.Cards;
+import org.clpool.agent.cards.NvidiaFiles;
 import org.clpool.agent.sandbox.Sandbox;
 import org.clpool.agent.spawn.Exit;
 import org.clpool.agent.spawn.NodeDirectories;
@@ -30,6 +32,7 @@ import org.jspecify.annotations.Nullable;
 public final class Agent implements AutoCloseable {
   private static final Pattern NAME = Pattern.compile("[A-Za-z0-9_.-]{1,64}");
   private static final Path OWN_ICD = Path.of("/etc/OpenCL/vendors/clpool.icd");
+  private static final Path ROOT = Path.of("/");
   private static final Duration PROBE_TIMEOUT = Duration.ofMinutes(2);
 
   private final AgentConfig config;
@@ -37,6 +40,7 @@ public final class Agent implements AutoCloseable {
   private final NodeDirectories directories;
   private final WorkerFactory workers;
   private final WorkerProcess probe;
+  private volatile List<String> warnings = List.of();
   private volatile @Nullable Supervisor supervisor;
 
   private Agent(AgentConfig config, Sandbox sandbox, NodeDirectories directories, TenantFiles files)
@@ -67,6 +71,8 @@ public final class Agent implements AutoCloseable {
     }
     TenantFiles files = new TenantFiles(config.tenantFiles, secrets);
     secrets.addAll(files.all());
+    // First, as the profile has a part that holds only where these files exist.
+    new NvidiaFiles(ROOT).make(NvidiaFiles.PROGRAM);
     Sandbox sandbox = new Sandbox(config.sandbox, config.environment, secrets);
     NodeDirectories directories = NodeDirectories.open(state, cache, sandbox.support().uid());
     try {
@@ -77,9 +83,9 @@ public final class Agent implements AutoCloseable {
     }
   }
 
-  /** What an operator should know about this node, such as gaps in its sandbox. */
+  /** What an operator should know about this node, such as gaps in its sandbox, after {@link #join}. */
   public List<String> warnings() {
-    return sandbox.warnings();
+    return warnings;
   }
 
   /**
@@ -89,15 +95,46 @@ public final class Agent implements AutoCloseable {
    * @return completes when the devices are in the catalogue, or fails if the broker refuses them
    */
   public CompletableFuture<Void> join(List<Address> brokers, Token token) {
+    if (!config.isPrivate) {
+      sandbox.requireNoLeak();
+    }
     Supervisor serving = new Supervisor(config, sandbox, workers, new BrokerLink(brokers, token));
     supervisor = serving;
-    List<ProbedDevice> devices = Exports.choose(awaitDevices(), config.export);
+    List<ProbedDevice> all = awaitDevices();
+    List<ProbedDevice> devices = exported(all);
+    Cards cards = new Cards(ROOT, all, devices);
+    warnings = warningsOf(cards);
     if (!config.isPrivate) {
       probe.kill();
     }
-    CompletableFuture<Void> joined = serving.serve(devices, config.isPrivate ? probe : null);
-    workers.prepareArchive();
+    CompletableFuture<Void> joined = serving.serve(devices, cards, warnings, config.isPrivate ? probe : null);
+    workers.prepareArchive(cards.exportedFiles());
     return joined;
+  }
+
+  private List<ProbedDevice> exported(List<ProbedDevice> all) {
+    try {
+      return Exports.choose(all, config.export);
+    } catch (UserException e) {
+      // Then a card is missing for that reason, and not for want of a driver.
+      throw new NvidiaFiles(ROOT)
+          .problem()
+          .map(cause -> new UserException(all.isEmpty() ? cause : e.getMessage() + ". " + cause, e))
+          .orElse(e);
+    }
+  }
+
+  private List<String> warningsOf(Cards cards) {
+    List<String> found = new ArrayList<>(sandbox.warnings());
+    new NvidiaFiles(ROOT).problem().ifPresent(found::add);
+    found.addAll(cards.warnings());
+    if (!sandbox.support().hasView() && cards.hasSeveralForRocm()) {
+      found.add(
+          "ROCm finds no card if it is refused another, so a worker that may use only some of this"
+              + " host's AMD cards needs namespaces, which hide the rest: "
+              + sandbox.support().viewFault());
+    }
+    return List.copyOf(found);
   }
 
   /** Where it listens for TCP, once {@link #join} has returned. */

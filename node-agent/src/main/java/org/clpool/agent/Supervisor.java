@@ -3,6 +3,8 @@ package org.clpool.agent;
 import com.google.protobuf.ByteString;
 import io.netty.channel.EventLoop;
 import io.netty.channel.EventLoopGroup;
+import java.nio.file.Path;
+import org.clpool.agent.cards.Cards;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -42,7 +44,6 @@ final class Supervisor implements AutoCloseable {
   private static final Duration FAREWELL = Duration.ofSeconds(2);
 
   private final AgentConfig config;
-  private final List<String> warnings;
   private final BrokerLink broker;
   private final EventLoopGroup group = Listener.eventLoops("agent", 1);
   private final EventLoop loop = group.next();
@@ -54,7 +55,6 @@ final class Supervisor implements AutoCloseable {
 
   Supervisor(AgentConfig config, Sandbox sandbox, WorkerFactory workers, BrokerLink broker) {
     this.config = config;
-    this.warnings = sandbox.warnings();
     this.broker = broker;
     this.peers = new PeerDialer(loop, broker::hurry);
     this.spares =
@@ -63,17 +63,21 @@ final class Supervisor implements AutoCloseable {
 
   /** See {@link Agent#join}. */
   synchronized CompletableFuture<Void> serve(
-      List<ProbedDevice> devices, @Nullable WorkerProcess firstSpare) {
+      List<ProbedDevice> devices, Cards cards, List<String> warnings, @Nullable WorkerProcess firstSpare) {
     Set<Integer> indices = devices.stream().map(ProbedDevice::getIndex).collect(Collectors.toSet());
     Sessions.Rules rules =
-        new Sessions.Rules(indices, Exports.processors(devices), config.grace, config.maxSessions);
+        new Sessions.Rules(indices, Exports.processors(devices), cards, config.grace, config.maxSessions);
     Sessions table = new Sessions(rules, gate, spares, peers, loop, broker::hurry);
     sessions = table;
-    loop.execute(() -> spares.expect(AgentConfig.FIRST_TENANT, firstSpare));
+    // Only a lease says which cards a tenant may use; a private pool's one tenant may use all.
+    Set<Path> files = cards.exportedFiles();
+    if (files.isEmpty() || config.isPrivate) {
+      loop.execute(() -> spares.expect(AgentConfig.FIRST_TENANT, files, firstSpare));
+    }
 
     Entrance entrance = new Entrance(config.name, gate, table);
     listeners.add(Listener.bind(group, config.listen, entrance));
-    Register.Builder register = register().addAllDevices(devices);
+    Register.Builder register = register().addAllDevices(devices).addAllWarnings(warnings);
     if (config.socketDir != null) {
       Address socket =
           Address.unix(config.socketDir.toAbsolutePath().resolve("node-" + config.name + ".sock"));
@@ -122,8 +126,7 @@ final class Supervisor implements AutoCloseable {
         .setPeerAddress(config.peerAdvertise == null ? "" : withPort(config.peerAdvertise))
         .setHost(Host.name())
         .setBootId(Host.bootId())
-        .putAllLabels(config.labels)
-        .addAllWarnings(warnings);
+        .putAllLabels(config.labels);
   }
 
   private String withPort(Address given) {

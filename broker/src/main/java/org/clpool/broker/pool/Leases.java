@@ -58,7 +58,7 @@ final class Leases {
     job.devicesByNode.forEach(
         (node, devices) -> {
           nodes.put(node, nodes.size());
-          lease.addNodes(sign(node, devices, rights, tenant.getMemoryLimitBytes()));
+          lease.addNodes(sign(node, devices, rights, tenant));
         });
     var descriptions = new IdentityHashMap<DeviceFacts, Integer>();
     for (Device device : job.devices) {
@@ -99,11 +99,18 @@ final class Leases {
     return roster.build();
   }
 
-  private static LeasedNode sign(Node node, List<Device> devices, Ticket rights, long memoryLimit) {
+  private static LeasedNode sign(Node node, List<Device> devices, Ticket rights, Tenant tenant) {
+    long memoryLimit = tenant.getMemoryLimitBytes();
     Ticket.Builder ticket = rights.toBuilder().setNode(node.name);
     for (Device device : devices) {
       ticket.addDevices(
           DeviceRight.newBuilder().setIndex(device.index).setMemoryLimitBytes(memoryLimit));
+    }
+    DeviceFilter allowed = DeviceFilter.of(tenant);
+    for (Device device : node.devices.values()) {
+      if (allowed.allows(node) && allowed.allows(device.facts)) {
+        ticket.addPermittedDevices(device.index);
+      }
     }
     byte[] serialized = ticket.build().toByteArray();
     return LeasedNode.newBuilder()

@@ -8,6 +8,7 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.clpool.agent.cards.NvidiaFiles;
 import java.util.stream.Stream;
 import org.clpool.agent.sandbox.SandboxSupport;
 import org.clpool.cli.topology.RenderNodes;
@@ -48,6 +49,7 @@ final class HostChecks {
     }
     checkLoader(probe, usesPool);
     checkDrivers(probe, usesPool);
+    new NvidiaFiles(Path.of("/")).problem().ifPresent(problem -> report.fail("drivers", problem));
     for (String problem : RenderNodes.problems(Path.of("/"), environment)) {
       // Outside a job that asked for a GPU, it may be closed to this user on purpose.
       if (environment.containsKey("SLURM_JOB_ID") || environment.containsKey("VGL_DISPLAY")) {
@@ -135,12 +137,17 @@ final class HostChecks {
     try {
       SandboxSupport support = SandboxSupport.detect();
       List<String> gaps = support.gaps();
-      gaps.forEach(gap -> report.warn("sandbox", gap));
+      for (String gap : gaps) {
+        report.warn("sandbox", support.leaks().contains(gap) ? "an agent will not start: " + gap : gap);
+      }
       if (gaps.isEmpty()) {
         report.ok(
             "sandbox",
-            "workers get Landlock %d and seccomp, as user %d"
-                .formatted(support.landlock(), support.uid()));
+            "workers get %s%sand seccomp, as user %d"
+                .formatted(
+                    support.hasView() ? "a root of their own, " : "",
+                    support.landlock() > 1 ? "Landlock " + support.landlock() + " " : "a PID namespace ",
+                    support.uid()));
       }
     } catch (UserException e) {
       report.fail("sandbox", String.valueOf(e.getMessage()));

@@ -107,7 +107,6 @@ public final class LocalPool implements AutoCloseable {
                   .environment(environment)
                   .secret(directory())));
     }
-    agents.stream().limit(1).forEach(agent -> agent.warnings().forEach(LOG::info));
     Broker started =
         Broker.start(
             BrokerConfig.builder(directory().resolve("broker"))
@@ -127,6 +126,7 @@ public final class LocalPool implements AutoCloseable {
               + UserException.describe(Objects.requireNonNullElse(e.getCause(), e)),
           e);
     }
+    agents.stream().limit(1).forEach(agent -> agent.warnings().forEach(LOG::info));
   }
 
   private static Map<String, String> environment() {

@@ -7,7 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.clpool.cli.topology.Gpu;
+import org.clpool.agent.cards.Gpu;
 import org.clpool.proto.UserException;
 
 /** A node's GPUs as Slurm's generic resources. */

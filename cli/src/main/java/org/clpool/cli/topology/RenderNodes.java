@@ -1,5 +1,7 @@
 package org.clpool.cli.topology;
 
+import org.clpool.agent.cards.Gpu;
+import org.clpool.agent.cards.Gpus;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.AccessDeniedException;

@@ -1,5 +1,6 @@
 package org.clpool.cli.topology;
 
+import org.clpool.agent.cards.Gpus;
 import com.google.gson.GsonBuilder;
 import java.nio.file.Path;
 import java.util.List;

@@ -8,8 +8,8 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import org.clpool.cli.topology.FakeHost;
-import org.clpool.cli.topology.Gpu;
-import org.clpool.cli.topology.Gpus;
+import org.clpool.agent.cards.Gpu;
+import org.clpool.agent.cards.Gpus;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 

@@ -2,6 +2,9 @@ package org.clpool.cli.topology;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import org.clpool.agent.cards.Gpu;
+import org.clpool.agent.cards.Gpus;
+import org.clpool.agent.cards.PciAddress;
 import com.google.protobuf.ByteString;
 import java.io.IOException;
 import java.nio.ByteBuffer;

@@ -14,11 +14,11 @@ import org.clpool.proto.UserException;
 public final class Sandbox {
   /** What to do where the host lacks a mechanism. */
   public enum Mode {
-    /** Use what there is, and warn of the rest. */
+    /** Use what there is and warn of the rest, if that keeps tenants apart. */
     AUTO,
     /** Refuse to start. */
     REQUIRED,
-    /** Use neither Landlock nor seccomp. Workers still do not run as root. */
+    /** Confine nothing. Workers still do not run as root. */
     OFF
   }
 
@@ -68,6 +68,16 @@ public final class Sandbox {
     return support;
   }
 
+  /** Throws if tenants would not be kept apart, unless the administrator has chosen that. */
+  public void requireNoLeak() {
+    if (options.mode() != Mode.OFF && !support.leaks().isEmpty()) {
+      throw new UserException(
+          "cannot confine workers: "
+              + String.join("; ", support.leaks())
+              + ". If you trust every tenant with this host, give --sandbox=off");
+    }
+  }
+
   /** What an operator should know about this node's isolation. */
   public List<String> warnings() {
     return options.mode() == Mode.OFF
@@ -80,12 +90,15 @@ public final class Sandbox {
    *
    * @param scratch a path that does not exist yet, for the worker's working directory
    * @param own what this worker gets besides the profile, even within a secret directory
+   * @param closed files that this worker does not get, whatever the profile says
    * @param idle whether it starts at idle priority
    */
-  public List<String> wrap(List<String> command, Path scratch, List<Grant> own, boolean idle) {
+  public List<String> wrap(List<String> command, Path scratch, List<Grant> own, Set<Path> closed, boolean idle) {
+    List<Path> kept = new ArrayList<>(secrets);
+    closed.forEach(file -> kept.add(real(file)));
     Set<Grant> grants = new LinkedHashSet<>(own);
-    profile.grants().forEach(grant -> addAroundSecrets(grant, grants));
-    driverFiles.paths().forEach(path -> addAroundSecrets(Grant.read(path), grants));
+    profile.grants().forEach(grant -> addAround(kept, grant, grants));
+    driverFiles.paths().forEach(path -> addAround(kept, Grant.read(path), grants));
 
     List<String> line = new ArrayList<>(List.of(Installation.launcher().toString(), "worker"));
     line.addAll(List.of("--user", options.user(), "--scratch", scratch.toString()));
@@ -94,6 +107,8 @@ public final class Sandbox {
     }
     if (options.mode() == Mode.OFF) {
       line.add("--unconfined");
+    } else if (support.hasView()) {
+      line.add("--view");
     }
     for (Path library : driverFiles.preloads()) {
       line.addAll(List.of("--preload", library.toString()));
@@ -117,8 +132,8 @@ public final class Sandbox {
     return variables;
   }
 
-  /** Landlock has no exceptions, so a directory that holds a secret is granted entry by entry. */
-  private void addAroundSecrets(Grant grant, Set<Grant> grants) {
+  /** A grant has no exceptions, so a directory that holds a secret is granted entry by entry. */
+  private static void addAround(List<Path> secrets, Grant grant, Set<Grant> grants) {
     Path real = real(grant.path());
     if (secrets.stream().anyMatch(real::startsWith)) {
       return;
@@ -130,7 +145,7 @@ public final class Sandbox {
     grants.add(new Grant(Grant.Access.LIST, grant.path()));
     for (Path entry : Profile.children(grant.path(), "*")) {
       if (!Files.isSymbolicLink(entry)) {
-        addAroundSecrets(new Grant(grant.access(), entry), grants);
+        addAround(secrets, new Grant(grant.access(), entry), grants);
       }
     }
   }

@@ -14,12 +14,13 @@ import org.clpool.proto.UserException;
  * What this host can do for a sandbox, as the launcher found it.
  *
  * @param landlock the kernel's version of Landlock, or 0
+ * @param viewFault why workers cannot have a root directory of their own, or empty if they can
  * @param uid the user that workers run as
  * @param changesUser whether that is another user than the agent's
  * @param restoresPriority whether a worker that starts at idle priority can get the normal one back
  */
 public record SandboxSupport(
-    int landlock, boolean seccomp, long uid, boolean changesUser, boolean restoresPriority) {
+    int landlock, String viewFault, boolean seccomp, long uid, boolean changesUser, boolean restoresPriority) {
   /** Whom the workers of a root agent run as, unless it is told otherwise. */
   public static final String DEFAULT_USER = "nobody";
 
@@ -33,38 +34,59 @@ public record SandboxSupport(
         new ArrayList<>(List.of(Installation.launcher().toString(), "check", "--user", user));
     systemCalls.forEach(call -> command.addAll(List.of("--syscall", call)));
     Map<String, Long> facts = new HashMap<>();
+    String complaint = "the trial was killed";
     for (String line : run(command).lines().toList()) {
       if (line.matches("[a-z_]+=[0-9]+")) {
         int equals = line.indexOf('=');
         facts.put(line.substring(0, equals), Long.parseLong(line.substring(equals + 1)));
+      } else {
+        complaint = line.replaceFirst("^[^ ]*: ", "");
       }
     }
     return new SandboxSupport(
         facts.getOrDefault("landlock", 0L).intValue(),
+        facts.getOrDefault("view", 0L) != 0 ? "" : complaint,
         facts.getOrDefault("seccomp", 0L) != 0,
         facts.getOrDefault("uid", 0L),
         facts.getOrDefault("changes_user", 0L) != 0,
         facts.getOrDefault("restores_priority", 0L) != 0);
   }
 
-  /** What is missing, each with its effect and its mend. Empty if the sandbox is whole. */
-  public List<String> gaps() {
-    List<String> gaps = new ArrayList<>();
-    if (landlock == 0) {
-      gaps.add(
-          "the kernel offers no Landlock, so workers can reach every file that user "
+  /** Whether workers get a root directory of their own, which holds only what they are granted. */
+  public boolean hasView() {
+    return viewFault.isEmpty();
+  }
+
+  /** The gaps through which a tenant would reach the node or other tenants. */
+  public List<String> leaks() {
+    List<String> leaks = new ArrayList<>();
+    if (landlock == 0 && !hasView()) {
+      leaks.add(
+          "there is no Landlock, and no namespaces in its place (%s), so workers could reach every"
+                  .formatted(viewFault)
+              + " file that user "
               + uid
-              + " can, and each other. Use Linux 5.19 or newer with `landlock` in its lsm= list,"
-              + " and let a container make the landlock_* calls");
-    } else if (landlock == 1) {
-      gaps.add(
-          "the kernel's Landlock is version 1, which forbids moving a file between directories,"
-              + " as PoCL and other compiler caches do. Use Linux 5.19 or newer, or --sandbox=off");
+              + " can. Either add `landlock` to the lsm= list on the kernel's command line (Linux"
+              + " 5.19 or newer), or let the agent make user, mount and PID namespaces: sysctl"
+              + " user.max_user_namespaces above 0, clpool's own systemd unit, nesting=1 for an LXC"
+              + " container");
     }
     if (!seccomp) {
-      gaps.add(
-          "the kernel offers no seccomp filters, so workers can open sockets and signal other"
+      leaks.add(
+          "the kernel offers no seccomp filters, so workers could open sockets and signal other"
               + " processes. Use a kernel built with CONFIG_SECCOMP_FILTER");
+    }
+    return leaks;
+  }
+
+  /** What is missing, each with its effect and its mend. Empty if the sandbox is whole. */
+  public List<String> gaps() {
+    List<String> gaps = leaks();
+    if (landlock == 1 && !hasView()) {
+      gaps.add(
+          "the kernel's Landlock is version 1, which forbids moving a file between directories,"
+              + " as PoCL and other compiler caches do. Use Linux 5.19 or newer, or let the agent"
+              + " make namespaces");
     }
     if (uid == 0) {
       gaps.add(

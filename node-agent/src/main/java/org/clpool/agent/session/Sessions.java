@@ -11,7 +11,9 @@ import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
+import java.util.HashSet;
 import java.util.HexFormat;
+import org.clpool.agent.cards.Cards;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -44,9 +46,10 @@ public final class Sessions {
    *
    * @param devices the indices of the exported devices
    * @param processors those of them that are the host's own cores
+   * @param cards their device files
    */
   public record Rules(
-      Set<Integer> devices, Set<Integer> processors, Duration grace, int maxSessions) {}
+      Set<Integer> devices, Set<Integer> processors, Cards cards, Duration grace, int maxSessions) {}
 
   private record Applicant(
       Credential credential, String program, CompletableFuture<Session> admitted) {}
@@ -188,9 +191,11 @@ public final class Sessions {
   private Session start(Applicant applicant) {
     Credential credential = applicant.credential();
     Ticket ticket = credential.ticket();
+    Set<Integer> permitted = new HashSet<>(ticket.getPermittedDevicesList());
+    ticket.getDevicesList().forEach(right -> permitted.add(right.getIndex()));
     Spares.Spare spare;
     try {
-      spare = spares.take(ticket.getTenant());
+      spare = spares.take(ticket.getTenant(), rules.cards().filesOf(permitted));
     } catch (IOException e) {
       throw new RefusedException(REASON_UNAVAILABLE, "cannot start a worker: " + e.getMessage());
     }

@@ -1,6 +1,8 @@
 package org.clpool.agent.spawn;
 
 import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Set;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -27,7 +29,7 @@ import org.slf4j.LoggerFactory;
 public final class Spares {
   /** Starts a worker; see {@link WorkerFactory#spare}. */
   public interface Starter {
-    WorkerProcess start(String tenant, boolean idle) throws IOException;
+    WorkerProcess start(String tenant, Set<Path> cards, boolean idle) throws IOException;
   }
 
   /** A worker, and the key that is being made for its session. */
@@ -45,6 +47,10 @@ public final class Spares {
 
   private static final class Shelf {
     final Deque<Spare> spares = new ArrayDeque<>();
+
+    /** The files of cards that these spares may open. */
+    Set<Path> cards = Set.of();
+
     long lastTakenNanos = System.nanoTime() - RUSH_INTERVAL.toNanos();
     boolean rushed;
     @Nullable Future<?> refill;
@@ -73,21 +79,25 @@ public final class Spares {
   }
 
   /** Gets ready for a tenant that has not been here yet. */
-  public void expect(String tenant, @Nullable WorkerProcess started) {
-    Shelf shelf = visit(tenant);
+  public void expect(String tenant, Set<Path> cards, @Nullable WorkerProcess started) {
+    Shelf shelf = visit(tenant, cards);
     if (started != null) {
       shelve(tenant, shelf, started);
     }
     refill(tenant);
   }
 
-  /** The tenant's oldest spare, warm or not, or else a new worker. {@link #ended} must follow. */
-  public Spare take(String tenant) throws IOException {
-    Shelf shelf = visit(tenant);
+  /**
+   * The tenant's oldest spare, warm or not, or else a new worker. {@link #ended} must follow.
+   *
+   * @param cards the files of the cards that the tenant may use now
+   */
+  public Spare take(String tenant, Set<Path> cards) throws IOException {
+    Shelf shelf = visit(tenant, cards);
     shelf.spares.removeIf(dead -> dead.process().isEnding());
     Spare spare = shelf.spares.poll();
     if (spare == null) {
-      spare = new Spare(starter.start(tenant, false));
+      spare = new Spare(starter.start(tenant, cards, false));
     }
     spare.process().promote();
     running++;
@@ -119,9 +129,14 @@ public final class Spares {
     List.copyOf(shelves.keySet()).forEach(this::forget);
   }
 
-  private Shelf visit(String tenant) {
+  private Shelf visit(String tenant, Set<Path> cards) {
+    Shelf last = shelves.get(tenant);
+    if (last != null && !last.cards.equals(cards)) {
+      forget(tenant);
+    }
     Shelf known = shelves.remove(tenant);
     Shelf shelf = known == null ? new Shelf() : known;
+    shelf.cards = cards;
     shelves.put(tenant, shelf);
     if (shelves.size() > MAX_TENANTS) {
       forget(shelves.keySet().iterator().next());
@@ -152,7 +167,7 @@ public final class Spares {
     try {
       while (shelf.spares.size() < wanted + (shelf.rushed ? 1 : 0)) {
         boolean idle = mayIdle && (running > 0 || !shelf.spares.isEmpty());
-        shelve(tenant, shelf, starter.start(tenant, idle));
+        shelve(tenant, shelf, starter.start(tenant, shelf.cards, idle));
       }
     } catch (IOException e) {
       LOG.warn("cannot start a spare worker: {}", e.getMessage());

@@ -117,7 +117,8 @@ final class WorkerCommand {
         try (Stream<Path> entries = Files.walk(home.resolve(part).toRealPath())) {
           for (Path entry : entries.toList()) {
             if (Files.isRegularFile(entry) && !entry.toRealPath().startsWith(home)) {
-              paths.add(entry.toRealPath());
+              // By both names, so that the links between them are there too.
+              paths.addAll(List.of(entry, entry.toRealPath()));
             }
           }
         }

@@ -10,6 +10,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
+import org.clpool.agent.cards.Cards;
 import org.clpool.agent.child.WorkerMain;
 import org.clpool.agent.sandbox.Grant;
 import org.clpool.agent.sandbox.Sandbox;
@@ -40,21 +41,26 @@ public final class WorkerFactory implements AutoCloseable {
     this.archive = new ClassArchive(directories.classArchives(), command.installation());
   }
 
-  /** Starts a worker that warms up and waits for a session of the tenant. */
-  public WorkerProcess spare(String tenant, boolean idle) throws IOException {
-    return start(tenant, List.of(WorkerMain.SERVE), idle);
+  /**
+   * Starts a worker that warms up and waits for a session of the tenant.
+   *
+   * @param cards the only files of cards that it may open
+   */
+  public WorkerProcess spare(String tenant, Set<Path> cards, boolean idle) throws IOException {
+    return start(tenant, allBut(cards), List.of(WorkerMain.SERVE), idle);
   }
 
   /** Starts a worker that reports the devices, and then is a spare if it has a tenant. */
   public WorkerProcess probe(@Nullable String tenant) throws IOException {
     return tenant == null
-        ? start(null, List.of(WorkerMain.PROBE), false)
-        : start(tenant, List.of(WorkerMain.PROBE, WorkerMain.SERVE), false);
+        ? start(null, Set.of(), List.of(WorkerMain.PROBE), false)
+        : start(tenant, Set.of(), List.of(WorkerMain.PROBE, WorkerMain.SERVE), false);
   }
 
   /** Makes the class archive in the background, on idle CPU time, if it is missing. */
-  public void prepareArchive() {
-    Thread thread = new Thread(() -> archive.makeIfMissing(this::rehearse), "class-archive");
+  public void prepareArchive(Set<Path> cards) {
+    ClassArchive.Rehearsal rehearsal = (directory, file) -> rehearse(directory, file, cards);
+    Thread thread = new Thread(() -> archive.makeIfMissing(rehearsal), "class-archive");
     thread.setDaemon(true);
     thread.start();
   }
@@ -72,13 +78,19 @@ public final class WorkerFactory implements AutoCloseable {
         .join();
   }
 
-  private Exit rehearse(Path directory, Path file) throws IOException {
-    List<String> flags = List.of("-XX:ArchiveClassesAtExit=" + file);
-    List<String> tasks = List.of(WorkerMain.PROBE, WorkerMain.REHEARSE);
-    return launch(null, List.of(Grant.own(directory)), flags, tasks, true).exit().join();
+  private static Set<Path> allBut(Set<Path> cards) {
+    Set<Path> others = Cards.present(Path.of("/"));
+    others.removeAll(cards);
+    return others;
   }
 
-  private WorkerProcess start(@Nullable String tenant, List<String> tasks, boolean idle)
+  private Exit rehearse(Path directory, Path file, Set<Path> cards) throws IOException {
+    List<String> flags = List.of("-XX:ArchiveClassesAtExit=" + file);
+    List<String> tasks = List.of(WorkerMain.PROBE, WorkerMain.REHEARSE);
+    return launch(null, List.of(Grant.own(directory)), allBut(cards), flags, tasks, true).exit().join();
+  }
+
+  private WorkerProcess start(@Nullable String tenant, Set<Path> closedFiles, List<String> tasks, boolean idle)
       throws IOException {
     List<Grant> files = new ArrayList<>();
     List<String> flags = new ArrayList<>();
@@ -93,14 +105,14 @@ public final class WorkerFactory implements AutoCloseable {
       flags.add("-D" + GrantedFiles.PROPERTY + "=" + granted);
     }
     return launch(
-        tenant == null ? null : directories.tenantCache(tenant), files, flags, tasks, idle);
+        tenant == null ? null : directories.tenantCache(tenant), files, closedFiles, flags, tasks, idle);
   }
 
   /**
    * A worker with no tenant's cache has an empty one, so nothing that a tenant wrote runs in it.
    */
   private synchronized WorkerProcess launch(
-      @Nullable Path cache, List<Grant> files, List<String> flags, List<String> tasks, boolean idle)
+      @Nullable Path cache, List<Grant> files, Set<Path> closedFiles, List<String> flags, List<String> tasks, boolean idle)
       throws IOException {
     if (closed) {
       throw new IOException("the agent is stopping");
@@ -115,7 +127,7 @@ public final class WorkerFactory implements AutoCloseable {
     command.preload(environment);
     WorkerProcess worker =
         WorkerProcess.start(
-            sandbox.wrap(command.line(scratch, flags, tasks), scratch, grants, idle), environment);
+            sandbox.wrap(command.line(scratch, flags, tasks), scratch, grants, closedFiles, idle), environment);
     alive.add(worker);
     var unused = worker.exit().thenRun(() -> alive.remove(worker));
     return worker;

@@ -1,5 +1,6 @@
 package org.clpool.agent.sandbox;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
@@ -14,7 +15,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.Set;
 import java.util.List;
+import org.junit.jupiter.params.ParameterizedClass;
 import java.util.Map;
 import org.clpool.agent.Eventually;
 import org.clpool.agent.spawn.Exit;
@@ -29,15 +33,25 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** The real launcher, around a small program that tries things on what the test has made. */
+@ParameterizedClass
+@EnumSource(SandboxTest.Host.class)
 final class SandboxTest {
   private static final int EPERM = 1;
   private static final int ENOENT = 2;
   private static final int EACCES = 13;
+  private static final int EROFS = 30;
   private static final int ENOSYS = 38;
   private static final int EAFNOSUPPORT = 97;
   private static final String SCHED_OTHER = "0";
   private static final String SCHED_BATCH = "3";
   private static final String SCHED_IDLE = "5";
+
+  /** What the host offers to confine a worker's files. */
+  enum Host {
+    LANDLOCK_AND_NAMESPACES,
+    NAMESPACES_ALONE,
+    LANDLOCK_ALONE
+  }
 
   /** How the agent was started. */
   enum Start {
@@ -62,13 +76,26 @@ final class SandboxTest {
 
   private final List<WorkerProcess> started = new ArrayList<>();
   private final List<Grant> own = new ArrayList<>();
+  private final Set<Path> closed = new HashSet<>();
+  private final Host host;
+
+  /** The error for a file that is not granted: a view does not hold it. */
+  private final int hidden;
+
   private Start start = Start.AS_IT_IS;
   private Sandbox sandbox;
   private Path scratch;
 
+  SandboxTest(Host host) {
+    this.host = host;
+    this.hidden = host == Host.LANDLOCK_ALONE ? EACCES : ENOENT;
+  }
+
   @BeforeAll
   static void buildTools() throws Exception {
-    assumeTrue(SandboxSupport.detect().landlock() > 1 && SandboxSupport.detect().seccomp());
+    assumeTrue(SandboxSupport.detect().seccomp());
+    String without = tools.resolve("without").toString();
+    assertThat(run(List.of("cc", "-o", without, "src/test/c/without.c", "-lseccomp"))).isZero();
     String program = tools.resolve("attempt").toString();
     assertThat(run(List.of("cc", "-D_GNU_SOURCE", "-o", program, "src/test/c/attempt.c"))).isZero();
     // A copy, as another user may be unable to reach the checkout.
@@ -84,6 +111,8 @@ final class SandboxTest {
     chmod(root, "rwxrwxrwx");
     sandbox = sandbox(Sandbox.Mode.AUTO, "", Map.of());
     scratch = root;
+    assumeTrue(host == Host.NAMESPACES_ALONE || sandbox.support().landlock() > 1);
+    assumeTrue(host == Host.LANDLOCK_ALONE || sandbox.support().hasView());
   }
 
   @AfterEach
@@ -104,11 +133,14 @@ final class SandboxTest {
     assertThat(attempt("write", root.resolve("cache/tenant-a/kernel.so"))).isZero();
     assertThat(attempt("read", root.resolve("cache/tenant-a/kernel.so"))).isZero();
     for (Path path : List.of(secret, foreign)) {
-      assertThat(attempt("read", path)).isEqualTo(EACCES);
-      assertThat(attempt("write", path)).isEqualTo(EACCES);
+      assertThat(attempt("read", path)).isEqualTo(hidden);
+      assertThat(attempt("write", path)).isIn(EACCES, ENOENT, EROFS);
       assertThat(attempt("truncate", path)).isEqualTo(ENOSYS);
     }
-    assertThat(attempt("write", root.resolve("new"))).isEqualTo(EACCES);
+    assertThat(attempt("write", root.resolve("new"))).isIn(EACCES, EROFS);
+    if (host != Host.LANDLOCK_ALONE) {
+      assertThat(attempt("stat", secret)).isEqualTo(ENOENT);
+    }
 
     sandbox = sandbox(Sandbox.Mode.OFF, "", Map.of());
     assertThat(attempt("read", secret)).as("with the sandbox off").isZero();
@@ -119,6 +151,7 @@ final class SandboxTest {
   void keepsSocketsAndOtherWorkersAway(Start how) throws Exception {
     use(how);
     long other = linger(false).pid();
+    Path otherScratch = scratch;
     Path path = root.resolve("test.sock");
     try (ServerSocket tcp = new ServerSocket(0, 4, InetAddress.getLoopbackAddress());
         ServerSocketChannel unix = ServerSocketChannel.open(StandardProtocolFamily.UNIX)) {
@@ -129,7 +162,9 @@ final class SandboxTest {
       assertThat(attempt("unix", path)).isEqualTo(EAFNOSUPPORT);
       assertThat(attempt("signal", other)).isEqualTo(ENOSYS);
       assertThat(attempt("trace", other)).isEqualTo(ENOSYS);
-      assertThat(attempt("read", "/proc/" + other + "/cmdline")).isEqualTo(EACCES);
+      assertThat(attempt("read", "/proc/" + other + "/cmdline")).isIn(EACCES, ENOENT);
+      assertThat(attempt("read", "/proc/1/cmdline")).isIn(EACCES, ENOENT);
+      assertThat(attempt("read", otherScratch.resolve("lingering"))).isEqualTo(hidden);
       assertThat(attempt("unshare", "")).isEqualTo(ENOSYS);
       assertThat(attempt("outlive", "")).isEqualTo(EPERM);
 
@@ -189,8 +224,55 @@ final class SandboxTest {
     sandbox = sandbox(Sandbox.Mode.AUTO, "# all of it\r\nread " + root + "\r\n", Map.of());
 
     assertThat(attempt("read", data)).isZero();
-    assertThat(attempt("write", data)).isEqualTo(EACCES);
-    assertThat(attempt("read", secret)).isEqualTo(EACCES);
+    assertThat(attempt("write", data)).isIn(EACCES, EROFS);
+    assertThat(attempt("read", secret)).isEqualTo(hidden);
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void seesOnlyTheGrantedPartsOfProcAndNoSharedMemory(Start how) throws Exception {
+    use(how);
+    Path shared = Files.createTempFile(Path.of("/dev/shm"), "clpool-test", "");
+    try {
+      chmod(shared, "rw-rw-rw-");
+      assertThat(attempt("read", shared)).isEqualTo(hidden);
+    } finally {
+      Files.delete(shared);
+    }
+    assertThat(attempt("read", "/proc/cpuinfo")).isZero();
+    assertThat(attempt("read", "/proc/sys/vm/overcommit_memory")).isZero();
+    assertThat(attempt("read", "/proc/cmdline")).isEqualTo(EACCES);
+    assertThat(attempt("read", "/proc/sys/kernel/hostname")).isIn(EACCES, ENOENT);
+    assertThat(attempt("child", "")).as("a child's own /proc/self").isZero();
+  }
+
+  @Test
+  void opensOnlyItsOwnCardsUnderAnyName() throws Exception {
+    Path mine = file("dev/dri/renderD128");
+    Path other = file("dev/dri/renderD129");
+    Path control = file("dev/nvidiactl");
+    Path alias = Files.createSymbolicLink(root.resolve("dev/alias"), other);
+    closed.add(other);
+    for (String pattern : List.of("/dev", "/dev/*", "/dev/dri/renderD*")) {
+      String profile = "device " + root + pattern + "\ndevice " + control;
+      sandbox = sandbox(Sandbox.Mode.AUTO, profile, Map.of());
+
+      assertThat(attempt("read", mine)).isZero();
+      assertThat(attempt("write", control)).isZero();
+      assertThat(attempt("read", other)).isEqualTo(hidden);
+      assertThat(attempt("read", alias)).isEqualTo(hidden);
+    }
+  }
+
+  @Test
+  void followsLinksToWhatIsGranted() throws Exception {
+    file("versions/2/lib/driver.so");
+    Files.createSymbolicLink(root.resolve("versions/current"), Path.of("../versions/./2"));
+    Path link = Files.createSymbolicLink(root.resolve("vendor"), root.resolve("versions/current"));
+    own.add(Grant.read(link.resolve("lib")));
+
+    assertThat(attempt("read", link.resolve("lib/driver.so"))).isZero();
+    assertThat(attempt("read", file("versions/2/notes"))).isEqualTo(hidden);
   }
 
   @Test
@@ -225,7 +307,7 @@ final class SandboxTest {
     for (Path needed : List.of(icd, library, header)) {
       assertThat(attempt("read", needed)).as("%s", needed).isZero();
     }
-    assertThat(attempt("read", unrelated)).isEqualTo(EACCES);
+    assertThat(attempt("read", unrelated)).isEqualTo(hidden);
   }
 
   @Test
@@ -298,8 +380,9 @@ final class SandboxTest {
 
   @Test
   void saysWhatAHostLacks() {
-    assertThat(new SandboxSupport(6, true, 65534, true, true).gaps()).isEmpty();
-    assertThat(new SandboxSupport(0, false, 0, false, false).gaps())
+    assertThat(new SandboxSupport(6, "refused", true, 65534, true, true).gaps()).isEmpty();
+    assertThat(new SandboxSupport(0, "", true, 65534, true, true).gaps()).isEmpty();
+    assertThat(new SandboxSupport(0, "refused", false, 0, false, false).gaps())
         .satisfiesExactly(
             gap -> assertThat(gap).contains("no Landlock"),
             gap -> assertThat(gap).contains("no seccomp"),
@@ -311,6 +394,10 @@ final class SandboxTest {
     trial.add("true");
     assumeTrue(run(trial) == 0, "this user cannot start a process " + how);
     start = how;
+    trial.set(trial.size() - 1, tools.resolve("launch").toString());
+    trial.add("check");
+    String facts = new String(new ProcessBuilder(trial).start().getInputStream().readAllBytes(), UTF_8);
+    assumeTrue(host == Host.LANDLOCK_ALONE || facts.contains("view=1"));
   }
 
   private Sandbox sandbox(Sandbox.Mode mode, String profile, Map<String, String> environment)
@@ -336,9 +423,14 @@ final class SandboxTest {
     List<Grant> grants = new ArrayList<>(own);
     grants.add(Grant.read(tools));
     List<String> command = List.of(tools.resolve("attempt").toString(), what, target);
-    List<String> line = new ArrayList<>(sandbox.wrap(command, scratch, grants, idle));
+    List<String> line = new ArrayList<>(sandbox.wrap(command, scratch, grants, closed, idle));
     line.set(0, tools.resolve("launch").toString());
     line.addAll(0, start.words());
+    if (host == Host.NAMESPACES_ALONE) {
+      line.addAll(0, List.of(tools.resolve("without").toString(), "landlock", "--"));
+    } else if (host == Host.LANDLOCK_ALONE) {
+      line.remove("--view");
+    }
     WorkerProcess worker = WorkerProcess.start(line, sandbox.environment(scratch, scratch));
     started.add(worker);
     return worker;

@@ -7,6 +7,9 @@ import io.netty.channel.embedded.EmbeddedChannel;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.file.Path;
+import java.util.List;
+import org.clpool.agent.cards.Cards;
 import java.time.Duration;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -40,14 +43,14 @@ public final class HandshakeFuzzer {
     EventLoop loop = channel.eventLoop();
     AtomicBoolean started = new AtomicBoolean();
     Spares.Starter starter =
-        (tenant, idle) -> {
+        (tenant, cards, idle) -> {
           started.set(true);
           throw new IOException("this node has no workers");
         };
     TicketGate gate = new TicketGate();
     gate.registered(Registered.newBuilder().setNodeKey(NODE_KEY).build());
     try (PeerDialer peers = new PeerDialer(loop, () -> {})) {
-      Sessions.Rules rules = new Sessions.Rules(Set.of(0), Set.of(), Duration.ofSeconds(1), 1);
+      Sessions.Rules rules = new Sessions.Rules(Set.of(0), Set.of(), new Cards(Path.of("/"), List.of(), List.of()), Duration.ofSeconds(1), 1);
       Spares spares = new Spares(starter, loop, 0, false);
       Sessions sessions = new Sessions(rules, gate, spares, peers, loop, () -> {});
       channel.pipeline().addLast(new Entrance("node", gate, sessions));

@@ -1,4 +1,4 @@
-package org.clpool.cli.topology;
+package org.clpool.agent.cards;
 
 import java.util.List;
 import java.util.Objects;

@@ -1,4 +1,4 @@
-package org.clpool.cli.topology;
+package org.clpool.agent.cards;
 
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -39,7 +39,7 @@ public record PciAddress(int domain, int bus, int device, int function)
   }
 
   /** The address that an OpenCL device reports through the Khronos, AMD or NVIDIA extension. */
-  static Optional<PciAddress> of(DeviceDescription description) {
+  public static Optional<PciAddress> of(DeviceDescription description) {
     return property(description, KHR_BUS_INFO, 16)
         .map(
             info -> new PciAddress(info.getInt(0), info.getInt(4), info.getInt(8), info.getInt(12)))
@@ -65,11 +65,11 @@ public record PciAddress(int domain, int bus, int device, int function)
                     .map(slot -> new PciAddress(domain, bus, slot >> 3, slot & 7)));
   }
 
-  private static Optional<Integer> number(DeviceDescription description, int name) {
+  static Optional<Integer> number(DeviceDescription description, int name) {
     return property(description, name, Integer.BYTES).map(value -> value.getInt(0));
   }
 
-  private static Optional<ByteBuffer> property(DeviceDescription description, int name, int size) {
+  static Optional<ByteBuffer> property(DeviceDescription description, int name, int size) {
     return description.getPropertiesList().stream()
         .filter(property -> property.getName() == name && property.getValue().size() == size)
         .map(property -> ByteBuffer.wrap(property.getValue().toByteArray()))
@@ -82,7 +82,7 @@ public record PciAddress(int domain, int bus, int device, int function)
   }
 
   /** Whether this address, whose domain may be unknown, can mean the other. */
-  boolean canMean(PciAddress other) {
+  public boolean canMean(PciAddress other) {
     return other.equals(
         domain == ANY_DOMAIN ? new PciAddress(other.domain, bus, device, function) : this);
   }

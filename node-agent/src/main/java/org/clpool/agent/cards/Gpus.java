@@ -1,4 +1,4 @@
-package org.clpool.cli.topology;
+package org.clpool.agent.cards;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 

@@ -1,0 +1,135 @@
+package org.clpool.agent.cards;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Stream;
+import org.clpool.proto.DeviceDescription;
+import org.clpool.proto.ProbedDevice;
+import org.clpool.proto.UserException;
+
+/**
+ * Which device files belong to each of a node's exported devices. Files that all cards of a driver
+ * share, such as /dev/nvidiactl and /dev/kfd, belong to none, and stay open to every worker.
+ */
+public final class Cards {
+  private static final int CL_DEVICE_TYPE = 0x1000;
+  private static final int CL_DEVICE_VENDOR_ID = 0x1001;
+  private static final int CL_DEVICE_TYPE_CPU = 2;
+  private static final int CL_DEVICE_TYPE_GPU = 4;
+
+  private final Path root;
+  private final List<Gpu> gpus;
+  private final Map<Integer, Set<Path>> files = new HashMap<>();
+  private final List<String> warnings = new ArrayList<>();
+
+  /**
+   * @param root where /dev, /proc and /sys are
+   * @param all the host's devices, exported or not
+   */
+  public Cards(Path root, List<ProbedDevice> all, List<ProbedDevice> exported) {
+    this.root = root;
+    this.gpus = Gpus.scan(root);
+    List<Gpu> unclaimed = new ArrayList<>(gpus);
+    all.forEach(device -> unclaimed.removeAll(atAddressOf(device, gpus)));
+    // Those of a GPU that is not on the PCI bus, or all where sysfs is hidden.
+    Set<Path> unplaced = present(root);
+    unplaced.removeAll(filesOfGpus(gpus));
+
+    for (ProbedDevice device : exported) {
+      if (isProcessor(device.getDescription())) {
+        continue;
+      }
+      List<Gpu> candidates = atAddressOf(device, gpus);
+      if (candidates.isEmpty()) {
+        candidates = unclaimed.stream().filter(gpu -> isOfVendor(gpu, device)).toList();
+      }
+      files.put(device.getIndex(), candidates.isEmpty() ? unplaced : filesOfGpus(candidates));
+      if (candidates.size() > 1) {
+        warnings.add(
+            "the driver does not say which of the cards %s is device %d, so its workers may open"
+                    .formatted(candidates.stream().map(Gpu::pci).toList(), device.getIndex())
+                + " them all; use a driver with cl_khr_pci_bus_info");
+      }
+    }
+  }
+
+  /** Every device file that exists now and leads to one card. */
+  public static Set<Path> present(Path root) {
+    Set<Path> found = new TreeSet<>();
+    addEntries(root.resolve("dev"), "nvidia\\d+", found);
+    addEntries(root.resolve("dev/dri"), "(card|renderD)\\d+", found);
+    return found;
+  }
+
+  /** The files of those of the devices that are exported. */
+  public Set<Path> filesOf(Collection<Integer> devices) {
+    Set<Path> found = new HashSet<>();
+    devices.forEach(device -> found.addAll(files.getOrDefault(device, Set.of())));
+    return found;
+  }
+
+  public Set<Path> exportedFiles() {
+    return filesOf(files.keySet());
+  }
+
+  /** Whether ROCm's kernel driver runs more than one card here. */
+  public boolean hasSeveralForRocm() {
+    return Files.exists(root.resolve("dev/kfd"))
+        && gpus.stream().filter(gpu -> gpu.driver().equals("amdgpu")).count() > 1;
+  }
+
+  public List<String> warnings() {
+    return warnings;
+  }
+
+  private Set<Path> filesOfGpus(List<Gpu> gpus) {
+    Set<Path> found = new HashSet<>();
+    gpus.forEach(gpu -> gpu.files().forEach(file -> found.add(root.resolve(file.substring(1)))));
+    return found;
+  }
+
+  private static List<Gpu> atAddressOf(ProbedDevice device, List<Gpu> gpus) {
+    PciAddress pci = PciAddress.of(device.getDescription()).orElse(null);
+    return gpus.stream().filter(gpu -> pci != null && pci.canMean(gpu.pci())).toList();
+  }
+
+  private boolean isOfVendor(Gpu gpu, ProbedDevice device) {
+    int vendor = PciAddress.number(device.getDescription(), CL_DEVICE_VENDOR_ID).orElse(0);
+    Path file = root.resolve("sys/bus/pci/devices/" + gpu.pci() + "/vendor");
+    try {
+      return Files.readString(file, ISO_8859_1).strip().equals("0x%04x".formatted(vendor));
+    } catch (IOException hidden) {
+      return false;
+    }
+  }
+
+  private static boolean isProcessor(DeviceDescription description) {
+    long type =
+        PciAddress.property(description, CL_DEVICE_TYPE, Long.BYTES)
+            .map(value -> value.getLong(0))
+            .orElse(0L);
+    return (type & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU)) == CL_DEVICE_TYPE_CPU;
+  }
+
+  private static void addEntries(Path directory, String names, Set<Path> found) {
+    if (!Files.isDirectory(directory)) {
+      return;
+    }
+    try (Stream<Path> entries = Files.list(directory)) {
+      entries.filter(file -> String.valueOf(file.getFileName()).matches(names)).forEach(found::add);
+    } catch (IOException e) {
+      throw UserException.of("cannot list " + directory, e);
+    }
+  }
+}
