@@ -83,7 +83,9 @@ public final class Agent implements AutoCloseable {
     }
   }
 
-  /** What an operator should know about this node, such as gaps in its sandbox, after {@link #join}. */
+  /**
+   * What an operator should know about this node, such as gaps in its sandbox, after {@link #join}.
+   */
   public List<String> warnings() {
     return warnings;
   }
@@ -107,7 +109,8 @@ public final class Agent implements AutoCloseable {
     if (!config.isPrivate) {
       probe.kill();
     }
-    CompletableFuture<Void> joined = serving.serve(devices, cards, warnings, config.isPrivate ? probe : null);
+    CompletableFuture<Void> joined =
+        serving.serve(devices, cards, warnings, config.isPrivate ? probe : null);
     workers.prepareArchive(cards.exportedFiles());
     return joined;
   }

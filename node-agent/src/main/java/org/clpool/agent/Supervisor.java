@@ -4,7 +4,6 @@ import com.google.protobuf.ByteString;
 import io.netty.channel.EventLoop;
 import io.netty.channel.EventLoopGroup;
 import java.nio.file.Path;
-import org.clpool.agent.cards.Cards;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -13,6 +12,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import org.clpool.agent.cards.Cards;
 import org.clpool.agent.sandbox.Sandbox;
 import org.clpool.agent.session.Entrance;
 import org.clpool.agent.session.PeerDialer;
@@ -63,10 +63,14 @@ final class Supervisor implements AutoCloseable {
 
   /** See {@link Agent#join}. */
   synchronized CompletableFuture<Void> serve(
-      List<ProbedDevice> devices, Cards cards, List<String> warnings, @Nullable WorkerProcess firstSpare) {
+      List<ProbedDevice> devices,
+      Cards cards,
+      List<String> warnings,
+      @Nullable WorkerProcess firstSpare) {
     Set<Integer> indices = devices.stream().map(ProbedDevice::getIndex).collect(Collectors.toSet());
     Sessions.Rules rules =
-        new Sessions.Rules(indices, Exports.processors(devices), cards, config.grace, config.maxSessions);
+        new Sessions.Rules(
+            indices, Exports.processors(devices), cards, config.grace, config.maxSessions);
     Sessions table = new Sessions(rules, gate, spares, peers, loop, broker::hurry);
     sessions = table;
     // Only a lease says which cards a tenant may use; a private pool's one tenant may use all.

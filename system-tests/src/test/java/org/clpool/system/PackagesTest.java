@@ -16,6 +16,7 @@ import org.clpool.system.fixture.Lab;
 import org.clpool.system.fixture.Pool;
 import org.clpool.system.fixture.Project;
 import org.clpool.system.fixture.Result;
+import org.clpool.system.fixture.Server;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -43,6 +44,34 @@ class PackagesTest {
 
   /** Each part of `clpool check`, with few of the cases that BehaviourTest runs anyway. */
   private static final String SHORT_CHECK = "benchmark,random-model,fault,maps.,a_crashing_kernel";
+
+  /** The steps of docs/install.md, with a driver that tries to open the services' tokens. */
+  private static final String SERVICES =
+      """
+      cd /var/lib/clpool
+      cp -a /run/test/state/. broker
+      chown -R clpool: broker
+      userdel clpool-broker
+      find /etc/OpenCL/vendors -type f ! -name pocl.icd ! -name clpool.icd -delete
+      install /run/test/snoop.so /usr/lib/
+      echo /usr/lib/snoop.so >/etc/OpenCL/vendors/snoop.icd
+      echo "CLPOOL_WORKER_TEST_FILES=$PWD/agent/agent.token:$PWD/broker/admin.token" \\
+        >>/etc/default/clpool-agent
+      printf '#!/bin/sh\\necho "modprobe as $(id -u): $*" >>/run/modprobe\\n' |
+        install /dev/stdin /usr/local/bin/nvidia-modprobe
+
+      systemctl start clpool-broker
+      install -o clpool -m 600 broker/agent.token agent/
+      systemctl start clpool-agent
+      until grep -q 'joined the pool' /run/log; do
+        systemctl -q is-active clpool-agent
+        sleep 0.2
+      done
+      clpool run --broker unix:/run/clpool/broker.sock --token-file /run/test/state/client.token \\
+        -- /run/test/scan
+      stat -c '%U %n' /run/clpool/*
+      cat /run/modprobe
+      """;
 
   @RegisterExtension static final Lab lab = new Lab();
   private static Path packages;
@@ -161,7 +190,7 @@ class PackagesTest {
     in(system, "dpkg", "-i", file("clpool-client_*.deb"), file("clpool_*.deb")).run().succeeded();
 
     assertThat(output(in(system, "stat", "-c", "%U %a", "/var/lib/clpool/broker")))
-        .isEqualTo("clpool 700\n");
+        .isEqualTo("clpool-broker 700\n");
     assertScans(
         in(system, "setpriv", "--reuid=clpool", "--regid=clpool", "--init-groups", "--reset-env")
             .args("env", "OCL_ICD_VENDORS=" + Project.POCL, "HOME=/var/lib/clpool/agent")
@@ -180,6 +209,39 @@ class PackagesTest {
                 in(system, "find", "/etc", "/usr/bin", "/usr/lib", "/var/lib", "-maxdepth", 3)
                     .args("-name", "clpool*")))
         .isEmpty();
+  }
+
+  @Test
+  void unitsConfineWorkersWithoutLandlockAndTakeOverTheBrokersState() throws IOException {
+    Child system = scratchSystem();
+    assumeTrue(lab.command("findmnt", "-t", "cgroup2", "-O", "rw").run().status() == 0, "cgroups");
+    in(system, "dpkg", "-i", file("clpool-client_*.deb"), file("clpool_*.deb")).run().succeeded();
+    // The state of a broker that ran as clpool, on a host that has no other user.
+    Server earlier = lab.broker().start();
+    earlier.stop();
+    Path files = lab.newDirectory("files");
+    lab.command("cp", "-a", earlier.stateDirectory(), scan, files).run().succeeded();
+    Files.copy(
+        lab.compile("system-tests/src/test/c/drivers/snoop.c", "-shared", "-fPIC"),
+        files.resolve("snoop.so"));
+    Path boot = lab.directory().resolve("systemd-host");
+    lab.command("cp", Project.root() + "/system-tests/src/test/guests/systemd-host", boot).run();
+    Path without = lab.compile("node-agent/src/test/c/without.c", "-lseccomp");
+
+    Result result =
+        in(system, without, "landlock", "--", boot, files, SERVICES)
+            .unset("OCL_ICD_VENDORS")
+            .unset("XDG_CACHE_HOME")
+            .timeout(Duration.ofMinutes(4))
+            .run()
+            .succeeded();
+
+    assertThat(result.out())
+        .contains("correct: ", "modprobe as 0: -c 255", "modprobe as 0: -c 0 -u")
+        .contains("clpool /run/clpool/node-", "clpool-broker /run/clpool/broker.sock");
+    assertThat(result.err())
+        .contains("tenant-default/own: opened")
+        .contains("agent/agent.token: No such file", "broker/admin.token: No such file");
   }
 
   private static Child scratchSystem() {

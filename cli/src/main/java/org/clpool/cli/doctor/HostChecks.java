@@ -8,8 +8,8 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import org.clpool.agent.cards.NvidiaFiles;
 import java.util.stream.Stream;
+import org.clpool.agent.cards.NvidiaFiles;
 import org.clpool.agent.sandbox.SandboxSupport;
 import org.clpool.cli.topology.RenderNodes;
 import org.clpool.proto.UserException;
@@ -138,7 +138,8 @@ final class HostChecks {
       SandboxSupport support = SandboxSupport.detect();
       List<String> gaps = support.gaps();
       for (String gap : gaps) {
-        report.warn("sandbox", support.leaks().contains(gap) ? "an agent will not start: " + gap : gap);
+        report.warn(
+            "sandbox", support.leaks().contains(gap) ? "an agent will not start: " + gap : gap);
       }
       if (gaps.isEmpty()) {
         report.ok(
@@ -146,7 +147,9 @@ final class HostChecks {
             "workers get %s%sand seccomp, as user %d"
                 .formatted(
                     support.hasView() ? "a root of their own, " : "",
-                    support.landlock() > 1 ? "Landlock " + support.landlock() + " " : "a PID namespace ",
+                    support.landlock() > 1
+                        ? "Landlock " + support.landlock() + " "
+                        : "a PID namespace ",
                     support.uid()));
       }
     } catch (UserException e) {

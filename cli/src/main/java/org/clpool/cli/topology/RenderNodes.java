@@ -1,7 +1,5 @@
 package org.clpool.cli.topology;
 
-import org.clpool.agent.cards.Gpu;
-import org.clpool.agent.cards.Gpus;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.AccessDeniedException;
@@ -14,6 +12,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import org.clpool.agent.cards.Gpu;
+import org.clpool.agent.cards.Gpus;
 import org.clpool.proto.Text;
 import org.clpool.proto.UserException;
 

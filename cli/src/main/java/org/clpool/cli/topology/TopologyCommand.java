@@ -1,6 +1,5 @@
 package org.clpool.cli.topology;
 
-import org.clpool.agent.cards.Gpus;
 import com.google.gson.GsonBuilder;
 import java.nio.file.Path;
 import java.util.List;
@@ -9,6 +8,7 @@ import java.util.concurrent.Callable;
 import java.util.stream.Stream;
 import org.clpool.agent.Agent;
 import org.clpool.agent.AgentConfig;
+import org.clpool.agent.cards.Gpus;
 import org.clpool.agent.sandbox.TemporaryDirectory;
 import org.clpool.cli.admin.Table;
 import org.clpool.cli.local.LoaderSettings;

@@ -7,9 +7,9 @@ import static org.assertj.core.api.Assertions.entry;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
-import org.clpool.cli.topology.FakeHost;
 import org.clpool.agent.cards.Gpu;
 import org.clpool.agent.cards.Gpus;
+import org.clpool.cli.topology.FakeHost;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 

@@ -2,9 +2,6 @@ package org.clpool.cli.topology;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import org.clpool.agent.cards.Gpu;
-import org.clpool.agent.cards.Gpus;
-import org.clpool.agent.cards.PciAddress;
 import com.google.protobuf.ByteString;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -13,6 +10,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import org.clpool.agent.cards.Gpu;
+import org.clpool.agent.cards.Gpus;
+import org.clpool.agent.cards.PciAddress;
 import org.clpool.proto.DeviceDescription;
 import org.clpool.proto.ProbedDevice;
 import org.clpool.proto.Property;

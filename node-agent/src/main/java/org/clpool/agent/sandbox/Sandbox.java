@@ -93,7 +93,8 @@ public final class Sandbox {
    * @param closed files that this worker does not get, whatever the profile says
    * @param idle whether it starts at idle priority
    */
-  public List<String> wrap(List<String> command, Path scratch, List<Grant> own, Set<Path> closed, boolean idle) {
+  public List<String> wrap(
+      List<String> command, Path scratch, List<Grant> own, Set<Path> closed, boolean idle) {
     List<Path> kept = new ArrayList<>(secrets);
     closed.forEach(file -> kept.add(real(file)));
     Set<Grant> grants = new LinkedHashSet<>(own);

@@ -20,7 +20,12 @@ import org.clpool.proto.UserException;
  * @param restoresPriority whether a worker that starts at idle priority can get the normal one back
  */
 public record SandboxSupport(
-    int landlock, String viewFault, boolean seccomp, long uid, boolean changesUser, boolean restoresPriority) {
+    int landlock,
+    String viewFault,
+    boolean seccomp,
+    long uid,
+    boolean changesUser,
+    boolean restoresPriority) {
   /** Whom the workers of a root agent run as, unless it is told otherwise. */
   public static final String DEFAULT_USER = "nobody";
 

@@ -13,7 +13,6 @@ import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashSet;
 import java.util.HexFormat;
-import org.clpool.agent.cards.Cards;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -21,6 +20,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import org.clpool.agent.cards.Cards;
 import org.clpool.agent.spawn.Exit;
 import org.clpool.agent.spawn.Spares;
 import org.clpool.agent.spawn.WorkerProcess;
@@ -49,7 +49,11 @@ public final class Sessions {
    * @param cards their device files
    */
   public record Rules(
-      Set<Integer> devices, Set<Integer> processors, Cards cards, Duration grace, int maxSessions) {}
+      Set<Integer> devices,
+      Set<Integer> processors,
+      Cards cards,
+      Duration grace,
+      int maxSessions) {}
 
   private record Applicant(
       Credential credential, String program, CompletableFuture<Session> admitted) {}

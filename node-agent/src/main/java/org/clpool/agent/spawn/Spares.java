@@ -2,13 +2,13 @@ package org.clpool.agent.spawn;
 
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.Set;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;

@@ -87,10 +87,13 @@ public final class WorkerFactory implements AutoCloseable {
   private Exit rehearse(Path directory, Path file, Set<Path> cards) throws IOException {
     List<String> flags = List.of("-XX:ArchiveClassesAtExit=" + file);
     List<String> tasks = List.of(WorkerMain.PROBE, WorkerMain.REHEARSE);
-    return launch(null, List.of(Grant.own(directory)), allBut(cards), flags, tasks, true).exit().join();
+    return launch(null, List.of(Grant.own(directory)), allBut(cards), flags, tasks, true)
+        .exit()
+        .join();
   }
 
-  private WorkerProcess start(@Nullable String tenant, Set<Path> closedFiles, List<String> tasks, boolean idle)
+  private WorkerProcess start(
+      @Nullable String tenant, Set<Path> closedFiles, List<String> tasks, boolean idle)
       throws IOException {
     List<Grant> files = new ArrayList<>();
     List<String> flags = new ArrayList<>();
@@ -105,14 +108,24 @@ public final class WorkerFactory implements AutoCloseable {
       flags.add("-D" + GrantedFiles.PROPERTY + "=" + granted);
     }
     return launch(
-        tenant == null ? null : directories.tenantCache(tenant), files, closedFiles, flags, tasks, idle);
+        tenant == null ? null : directories.tenantCache(tenant),
+        files,
+        closedFiles,
+        flags,
+        tasks,
+        idle);
   }
 
   /**
    * A worker with no tenant's cache has an empty one, so nothing that a tenant wrote runs in it.
    */
   private synchronized WorkerProcess launch(
-      @Nullable Path cache, List<Grant> files, Set<Path> closedFiles, List<String> flags, List<String> tasks, boolean idle)
+      @Nullable Path cache,
+      List<Grant> files,
+      Set<Path> closedFiles,
+      List<String> flags,
+      List<String> tasks,
+      boolean idle)
       throws IOException {
     if (closed) {
       throw new IOException("the agent is stopping");
@@ -127,7 +140,8 @@ public final class WorkerFactory implements AutoCloseable {
     command.preload(environment);
     WorkerProcess worker =
         WorkerProcess.start(
-            sandbox.wrap(command.line(scratch, flags, tasks), scratch, grants, closedFiles, idle), environment);
+            sandbox.wrap(command.line(scratch, flags, tasks), scratch, grants, closedFiles, idle),
+            environment);
     alive.add(worker);
     var unused = worker.exit().thenRun(() -> alive.remove(worker));
     return worker;

@@ -16,10 +16,9 @@ import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
 import java.util.HashSet;
-import java.util.Set;
 import java.util.List;
-import org.junit.jupiter.params.ParameterizedClass;
 import java.util.Map;
+import java.util.Set;
 import org.clpool.agent.Eventually;
 import org.clpool.agent.spawn.Exit;
 import org.clpool.agent.spawn.WorkerProcess;
@@ -29,6 +28,7 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
@@ -396,7 +396,8 @@ final class SandboxTest {
     start = how;
     trial.set(trial.size() - 1, tools.resolve("launch").toString());
     trial.add("check");
-    String facts = new String(new ProcessBuilder(trial).start().getInputStream().readAllBytes(), UTF_8);
+    String facts =
+        new String(new ProcessBuilder(trial).start().getInputStream().readAllBytes(), UTF_8);
     assumeTrue(host == Host.LANDLOCK_ALONE || facts.contains("view=1"));
   }
 

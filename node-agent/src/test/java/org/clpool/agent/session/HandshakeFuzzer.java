@@ -8,11 +8,11 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Path;
-import java.util.List;
-import org.clpool.agent.cards.Cards;
 import java.time.Duration;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
+import org.clpool.agent.cards.Cards;
 import org.clpool.agent.spawn.Spares;
 import org.clpool.proto.Frames;
 import org.clpool.proto.Macs;
@@ -50,7 +50,13 @@ public final class HandshakeFuzzer {
     TicketGate gate = new TicketGate();
     gate.registered(Registered.newBuilder().setNodeKey(NODE_KEY).build());
     try (PeerDialer peers = new PeerDialer(loop, () -> {})) {
-      Sessions.Rules rules = new Sessions.Rules(Set.of(0), Set.of(), new Cards(Path.of("/"), List.of(), List.of()), Duration.ofSeconds(1), 1);
+      Sessions.Rules rules =
+          new Sessions.Rules(
+              Set.of(0),
+              Set.of(),
+              new Cards(Path.of("/"), List.of(), List.of()),
+              Duration.ofSeconds(1),
+              1);
       Spares spares = new Spares(starter, loop, 0, false);
       Sessions sessions = new Sessions(rules, gate, spares, peers, loop, () -> {});
       channel.pipeline().addLast(new Entrance("node", gate, sessions));
