@@ -31,7 +31,8 @@ static void replace_link(stream *link) {
   if (held.anchor != MAP_FAILED) munmap(held.anchor, 1);
   held.anchor = MAP_FAILED;
   held.link = link;
-  held.has_told_of_fork = held.is_inherited = false;
+  held.has_told_of_fork = false;
+  held.is_inherited = false;
   pthread_mutex_unlock(&held.mutex);
 }
 
@@ -129,7 +130,8 @@ const descriptor *hold_after_fork_in_child(bool is_heir) {
   if (kept && !held.is_inherited) {
     held.anchor = mmap(NULL, 1, PROT_READ, MAP_SHARED, kept->number, 0);
   }
-  held.is_inherited = held.is_heir = held.lease != NULL;
+  held.is_heir = held.lease != NULL;
+  held.is_inherited = held.is_heir;
   pthread_mutex_unlock(&held.mutex);
   return kept;
 }

@@ -51,11 +51,13 @@ static void *serve(void *unused) {
   (void)unused;
   bool is_open = get_empty_table();
   vault.state = is_open ? VAULT_OPEN : VAULT_IMPOSSIBLE;
-  for (sem_post(&vault.done); is_open; sem_post(&vault.done)) {
+  sem_post(&vault.done);
+  if (!is_open) return NULL;
+  for (;;) {
     await(&vault.asked);
     vault.task(vault.argument);
+    sem_post(&vault.done);
   }
-  return NULL;
 }
 
 static bool start(void) {
