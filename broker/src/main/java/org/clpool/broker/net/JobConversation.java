@@ -57,7 +57,8 @@ final class JobConversation implements Conversation, Holder {
       }
       case CHECK_LINK -> acknowledge();
       case LOGIN -> throw Refusals.badRequest("this connection is logged in already");
-      case KIND_NOT_SET -> throw Refusals.badRequest("this broker does not know that request");
+      case FIND_DEVICES, KIND_NOT_SET ->
+          throw Refusals.badRequest("this broker does not know that request");
     };
   }
 
