@@ -27,9 +27,12 @@ public final class Cards {
   private static final int CL_DEVICE_VENDOR_ID = 0x1001;
   private static final int CL_DEVICE_TYPE_CPU = 2;
   private static final int CL_DEVICE_TYPE_GPU = 4;
+  private static final int NVIDIA_MAJOR = 195;
+  private static final int DRM_MAJOR = 226;
 
   private final Path root;
   private final List<Gpu> gpus;
+  private final Map<Path, Path> kernelNames = new HashMap<>();
   private final Map<Integer, Set<Path>> files = new HashMap<>();
   private final List<String> warnings = new ArrayList<>();
 
@@ -40,10 +43,11 @@ public final class Cards {
   public Cards(Path root, List<ProbedDevice> all, List<ProbedDevice> exported) {
     this.root = root;
     this.gpus = Gpus.scan(root);
+    present(root).forEach(file -> kernelNames.put(file, kernelName(file)));
     List<Gpu> unclaimed = new ArrayList<>(gpus);
     all.forEach(device -> unclaimed.removeAll(atAddressOf(device, gpus)));
     // Those of a GPU that is not on the PCI bus, or all where sysfs is hidden.
-    Set<Path> unplaced = present(root);
+    Set<Path> unplaced = new HashSet<>(kernelNames.keySet());
     unplaced.removeAll(filesOfGpus(gpus));
 
     for (ProbedDevice device : exported) {
@@ -54,7 +58,15 @@ public final class Cards {
       if (candidates.isEmpty()) {
         candidates = unclaimed.stream().filter(gpu -> isOfVendor(gpu, device)).toList();
       }
-      files.put(device.getIndex(), candidates.isEmpty() ? unplaced : filesOfGpus(candidates));
+      Set<Path> own = candidates.isEmpty() ? unplaced : filesOfGpus(candidates);
+      if (candidates.stream()
+          .anyMatch(gpu -> gpu.driver().equals("nvidia") && gpu.nvidia() == null)) {
+        // /proc/driver/nvidia is hidden, as in a container, which then has only its own cards.
+        unplaced.stream()
+            .filter(file -> !file.startsWith(root.resolve("dev/dri")))
+            .forEach(own::add);
+      }
+      files.put(device.getIndex(), own);
       if (candidates.size() > 1) {
         warnings.add(
             "the driver does not say which of the cards %s is device %d, so its workers may open"
@@ -93,10 +105,35 @@ public final class Cards {
     return warnings;
   }
 
-  private Set<Path> filesOfGpus(List<Gpu> gpus) {
-    Set<Path> found = new HashSet<>();
-    gpus.forEach(gpu -> gpu.files().forEach(file -> found.add(root.resolve(file.substring(1)))));
+  private Set<Path> filesOfGpus(List<Gpu> owners) {
+    Set<Path> named = new HashSet<>();
+    owners.forEach(gpu -> gpu.files().forEach(file -> named.add(root.resolve(file.substring(1)))));
+    Set<Path> found = new HashSet<>(named);
+    found.removeAll(kernelNames.keySet());
+    kernelNames.forEach(
+        (file, kernelName) -> {
+          if (named.contains(kernelName)) {
+            found.add(file);
+          }
+        });
     return found;
+  }
+
+  /** A container may have been given a card's file under another number. */
+  private Path kernelName(Path file) {
+    long number;
+    try {
+      number = (Long) Files.getAttribute(file, "unix:rdev");
+    } catch (IOException gone) {
+      return file;
+    }
+    long major = (number >> 8) & 0xfff;
+    long minor = (number & 0xff) | ((number >> 12) & 0xfff00);
+    if (major == DRM_MAJOR) {
+      return file.resolveSibling(
+          String.valueOf(file.getFileName()).replaceFirst("\\d+", "" + minor));
+    }
+    return major == NVIDIA_MAJOR ? root.resolve("dev/nvidia" + minor) : file;
   }
 
   private static List<Gpu> atAddressOf(ProbedDevice device, List<Gpu> gpus) {

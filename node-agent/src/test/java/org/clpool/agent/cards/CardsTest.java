@@ -1,6 +1,7 @@
 package org.clpool.agent.cards;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.google.protobuf.ByteString;
 import java.io.IOException;
@@ -73,6 +74,27 @@ final class CardsTest {
         .singleElement()
         .asString()
         .contains("0000:03:00.0, 0000:04:00.0", "device 1");
+  }
+
+  @Test
+  void findsAContainersFilesUnderOtherNamesAndWithoutNvidiasProc() throws Exception {
+    card("0000:03:00.0", AMD, "renderD128");
+    card("0000:04:00.0", NVIDIA, "renderD129");
+    Path driver = root.resolve("sys/bus/pci/devices/0000:04:00.0/driver");
+    Files.createSymbolicLink(driver, Path.of("../../drivers/nvidia"));
+    write("dev/nvidia5", "");
+    Path renamed = root.resolve("dev/dri/renderD128");
+    Files.delete(renamed);
+    Files.delete(root.resolve("dev/dri/renderD129"));
+    Process mknod = new ProcessBuilder("mknod", renamed.toString(), "c", "226", "129").start();
+    assumeTrue(mknod.waitFor() == 0, "needs root");
+    List<ProbedDevice> all =
+        List.of(device(0, GPU, ints(0x410F, 0, 3, 0, 0)), device(1, GPU, ints(0x410F, 0, 4, 0, 0)));
+
+    Cards cards = new Cards(root, all, all);
+
+    assertThat(files(cards, 0)).isEmpty();
+    assertThat(files(cards, 1)).contains("dri/renderD128", "nvidia5");
   }
 
   @Test
