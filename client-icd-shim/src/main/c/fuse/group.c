@@ -161,10 +161,12 @@ void fuse_place_launch(cl_command_queue queue, cl_kernel kernel) {
   queue->lane = object_retain(there);
 }
 
-void fuse_place_if_bound(cl_command_queue queue, cl_kernel kernel) {
+cl_int fuse_place_if_bound(cl_command_queue queue, cl_kernel kernel) {
   cl_device_id device = queue->lane->seat->device;
   executable *built = NULL;
   if (kernel_facts_on(kernel, device, &built) && recipe_binding(built, device)) {
     fuse_place_launch(queue, kernel);
+    return seat_connect(queue->lane->seat);
   }
+  return CL_SUCCESS;
 }

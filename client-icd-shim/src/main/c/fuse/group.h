@@ -20,7 +20,7 @@ lane *fuse_lane_on(cl_command_queue queue, seat *member);
 /* Moves the queue to the member that is best for this kernel with its present arguments. */
 void fuse_place_launch(cl_command_queue queue, cl_kernel kernel);
 
-/* The same, but only if the kernel can run on no other member. */
-void fuse_place_if_bound(cl_command_queue queue, cl_kernel kernel);
+/* The same, but only if the kernel can run on no other member. An error if that one is lost. */
+cl_int fuse_place_if_bound(cl_command_queue queue, cl_kernel kernel);
 
 #endif

@@ -128,7 +128,7 @@ static cl_int check_worker(const session *to) {
 cl_int micro_run_enqueue(const enqueuing *call, microprogram *program,
                          const micro_options *options) {
   for (uint32_t i = 0; call->queue->lane->seat->device->is_fused && i < program->step_count; i++) {
-    if (program->steps[i].kernel) fuse_place_if_bound(call->queue, program->steps[i].kernel);
+    if (program->steps[i].kernel) TRY(fuse_place_if_bound(call->queue, program->steps[i].kernel));
   }
   TRY(seat_connect(call->queue->lane->seat));
   TRY(check_worker(call->queue->lane->seat->session));
