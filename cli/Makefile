@@ -1,11 +1,12 @@
-# Fills target/native: the JNI library with which `clpool run` starts a program, and the
-# OpenCL programs behind `clpool bench` and `clpool check`.
+# Fills target/native: the JNI libraries that read settings and with which `clpool run` starts a
+# program, and the OpenCL programs behind `clpool bench` and `clpool check`.
 include ../config/c.mk
 
 JDK ?= $(patsubst %/bin/javac,%,$(realpath $(shell command -v javac)))
 SOURCE := src/main/c
+SHIM := ../client-icd-shim/src/main/c
 NATIVE := target/native
-PREPROCESS := $(LANGUAGE) -I$(SOURCE) -isystem $(JDK)/include -isystem $(JDK)/include/linux
+PREPROCESS := $(LANGUAGE) -I$(SOURCE) -I$(SHIM) -isystem $(JDK)/include -isystem $(JDK)/include/linux
 BUILD := $(CC) $(PREPROCESS) $(WARNINGS) $(HARDEN) $(CFLAGS)
 LINK := $(HARDEN_LINK) $(LDFLAGS)
 
@@ -13,16 +14,20 @@ LINK := $(HARDEN_LINK) $(LDFLAGS)
 DEVICES := target/devices.o
 WRAP := -Wl,--wrap=clGetPlatformIDs,--wrap=clGetDeviceIDs
 OWN := $(addprefix $(NATIVE)/clpool-,bench describe steps)
+LIBRARIES := $(NATIVE)/libclpool_run.so $(NATIVE)/libclpool_settings.so
 BORROWED := behaviour random-model
 
 .PHONY: all flags borrowed
-all: $(NATIVE)/libclpool_run.so $(OWN) borrowed
+all: $(LIBRARIES) $(OWN) borrowed
 flags:
 	@echo $(PREPROCESS)
 
-$(NATIVE)/libclpool_run.so: $(SOURCE)/program.c ../config/c.mk
+$(NATIVE)/libclpool_run.so: $(SOURCE)/program.c
+$(NATIVE)/libclpool_settings.so: $(SOURCE)/settings.c $(SHIM)/util/os.c $(SHIM)/util/problem.c \
+  $(filter-out %/settings.c,$(wildcard $(SHIM)/settings/* $(SHIM)/util/*.h))
+$(LIBRARIES): ../config/c.mk
 	@mkdir -p $(@D)
-	$(BUILD) $(LINK) -fPIC -fvisibility=hidden -shared -Wl,-z,defs -o $@ $<
+	$(BUILD) $(LINK) -fPIC -fvisibility=hidden -shared -Wl,-z,defs -o $@ $(filter %.c,$^)
 
 $(DEVICES): $(SOURCE)/check/devices.c $(SOURCE)/check/devices.h ../config/c.mk
 	@mkdir -p $(@D)

@@ -1,4 +1,4 @@
-/* Addresses as people write them. The twin of Addresses.java. No name is looked up here. */
+/* Addresses as people write them. No name is looked up here. */
 #ifndef CLPOOL_SETTINGS_ADDRESS_H
 #define CLPOOL_SETTINGS_ADDRESS_H
 

@@ -1,4 +1,5 @@
-/* The checked settings of one source: the environment or a file. The twin of Layer.java. */
+/* Checked settings, and their sources: the environment and files. The clpool command uses this
+ * code too, through cli/src/main/c/settings.c. */
 #ifndef CLPOOL_SETTINGS_LAYER_H
 #define CLPOOL_SETTINGS_LAYER_H
 
@@ -9,12 +10,12 @@
 #include "util/problem.h"
 
 typedef struct {
-  /* The canonical value, or NULL if it is not set. */
+  /* NULL if it is not set. An amount or a switch is as written; the rest is in one spelling. */
   char *text;
   /* Bytes, nanoseconds, a count, 0 or 1, or the index of a choice. */
   int64_t number;
-  /* Its line in the file. */
-  int line;
+  /* "environment" or "FILE:LINE". */
+  char *origin;
 } setting_value;
 
 /* Starts as all zeros, and owns its texts. */
@@ -24,14 +25,18 @@ typedef struct {
 
 const char *setting_key(setting_id id);
 
-bool layer_read_environment(settings_layer *self, const char *home, problem *why);
+/* Checks one value. `file` is where it was written, or empty. */
+bool layer_put(settings_layer *self, setting_id id, const char *written, const char *file, int line,
+               problem *why);
 
 /* Takes the decoded text of the file at a path, and cuts it up. */
-bool layer_read_text(settings_layer *self, const char *path, char *text, const char *home,
-                     problem *why);
+bool layer_read_text(settings_layer *self, const char *path, char *text, problem *why);
 
-/* Fills the layer's gaps from a weaker one, which is emptied. */
-void layer_absorb(settings_layer *self, settings_layer *weaker);
+/* Reads the environment, and those of the files that exist, strongest first. NULL ends the list,
+ * and no list means the user's file and the system's. A file that may not be read is passed over,
+ * as another source may say all that is needed; `unreadable` then says why. */
+bool layer_read_sources(settings_layer *self, const char *const *files, problem *unreadable,
+                        problem *why);
 
 void layer_clear(settings_layer *self);
 

@@ -1,46 +1,16 @@
 #include "settings/settings.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "settings/text.h"
 #include "util/log.h"
 #include "util/os.h"
-
-static const char SYSTEM_FILE[] = "/etc/clpool/clpool.conf";
-
-static const char *home_directory(void) {
-  const char *home = secure_getenv("HOME");
-  return home ? home : "";
-}
-
-/* A file that this user may not read is passed over, as another source may say all that is needed.
- */
-static bool absorb_file(settings *self, const char *path, problem *unreadable, problem *why) {
-  int error = 0;
-  char *text = text_read_file(path, &error, why);
-  if (error) {
-    if (access(path, F_OK) == 0) problem_set(unreadable, "cannot read %s", why->text);
-    return true;
-  }
-  settings_layer layer = {0};
-  bool parsed = text && layer_read_text(&layer, path, text, home_directory(), why);
-  layer_absorb(&self->all, &layer);
-  free(text);
-  return parsed;
-}
 
 bool settings_load(settings *self, const char *const *files, problem *why) {
   *self = (settings){.spin_ns = -1, .park_timeout_ns = 300 * NS_PER_S};
   problem unreadable = {""};
-  if (!layer_read_environment(&self->all, home_directory(), why)) return false;
-  for (; *files; files++) {
-    if (!absorb_file(self, *files, &unreadable, why)) return false;
-  }
+  if (!layer_read_sources(&self->all, files, &unreadable, why)) return false;
 
   const setting_value *values = self->all.values;
   const char *brokers = values[SETTING_BROKER].text;
@@ -80,11 +50,8 @@ static settings process_settings;
 
 static void load_process_settings(void) {
   int saved_errno = errno;
-  char user_file[PATH_MAX];
-  (void)snprintf(user_file, sizeof user_file, "%s/.config/clpool/clpool.conf", home_directory());
-  const char *files[] = {user_file, SYSTEM_FILE, NULL};
   problem why;
-  bool valid = settings_load(&process_settings, *home_directory() ? files : files + 1, &why);
+  bool valid = settings_load(&process_settings, NULL, &why);
   const setting_value *level = &process_settings.all.values[SETTING_LOG];
   if (level->text) log_set_level((log_level)level->number);
   if (!valid) log_line(LOG_ERROR, "%s", why.text);

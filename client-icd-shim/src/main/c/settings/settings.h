@@ -38,8 +38,8 @@ typedef struct {
 /* Reads the settings on the first call, and applies CLPOOL_LOG. Any thread may call. */
 const settings *settings_get(void);
 
-/* Reads the environment, and those of the files that exist, strongest first; NULL ends the list.
- * The result needs settings_clear even if it is not valid. */
+/* Takes the files as layer_read_sources does. The result needs settings_clear even if it is not
+ * valid. */
 bool settings_load(settings *self, const char *const *files, problem *why);
 void settings_clear(settings *self);
 

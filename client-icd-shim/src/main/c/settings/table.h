@@ -1,5 +1,5 @@
 /* Every setting: its name after "CLPOOL_", its kind, and a choice's words, the default first unless
- * settings.c says otherwise. Setting.java and docs/settings.md hold the same list. */
+ * settings.c says otherwise. docs/settings.md describes each. */
 #ifndef CLPOOL_SETTINGS_TABLE_H
 #define CLPOOL_SETTINGS_TABLE_H
 

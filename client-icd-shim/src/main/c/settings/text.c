@@ -1,6 +1,7 @@
 #include "settings/text.h"
 
 #include <errno.h>
+#include <iconv.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,46 +18,37 @@ static const struct {
 } QUOTES[] = {
     {"\"", "\""}, {"'", "'"}, {"\xe2\x80\x9c", "\xe2\x80\x9d"}, {"\xe2\x80\x98", "\xe2\x80\x99"}};
 
-static size_t put_utf8(uint32_t code, char *out) {
-  static const uint8_t LEAD[] = {0, 0, 0xc0, 0xe0, 0xf0};
-  size_t size = 1 + (size_t)(code >= 0x80) + (size_t)(code >= 0x800) + (size_t)(code >= 0x10000);
-  for (size_t i = size - 1; i > 0; i--, code >>= 6) out[i] = (char)(0x80 | (code & 0x3f));
-  out[0] = (char)(LEAD[size] | code);
+/* Appends to *out the UTF-8 of as many bytes as are valid. Gives how many bytes that left over. */
+static size_t convert(const char *encoding, const char *bytes, size_t size, char **out,
+                      size_t room) {
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  if ((intptr_t)converter == -1) return size;
+  (void)iconv(converter, (char **)&bytes, &size, out, &room);
+  iconv_close(converter);
   return size;
 }
 
-static uint32_t utf16_unit(const uint8_t *at, bool big_endian) {
-  return big_endian ? (uint32_t)at[0] << 8 | at[1] : (uint32_t)at[1] << 8 | at[0];
-}
-
-static size_t utf16_to_utf8(const uint8_t *bytes, size_t size, char *out) {
-  bool big_endian = bytes[0] == 0xfe;
-  size_t length = 0;
-  for (size_t i = 2; i + 1 < size; i += 2) {
-    uint32_t code = utf16_unit(bytes + i, big_endian);
-    uint32_t next = i + 3 < size ? utf16_unit(bytes + i + 2, big_endian) : 0;
-    if ((code & 0xfc00) == 0xd800 && (next & 0xfc00) == 0xdc00) {
-      code = 0x10000 + ((code & 0x3ff) << 10 | (next & 0x3ff));
-      i += 2;
-    }
-    length += put_utf8(code, out + length);
-  }
-  return length;
+size_t text_valid_size(const char *text) {
+  /* glibc would let through what lies past U+10FFFF, which protobuf refuses. */
+  size_t size = 0;
+  while (text[size] && strncmp(text + size, "\xf4\x90", 2) < 0) size++;
+  char *copy = malloc(size + 1);
+  char *end = copy;
+  size_t left = copy ? convert("UTF-8", text, size, &end, size) : size;
+  free(copy);
+  return size - left;
 }
 
 char *text_decode(const char *bytes, size_t size, problem *why) {
-  char *text = malloc(2 * size + 1);
+  char *text = calloc(2 * size + 1, 1);
   if (!text) {
     problem_out_of_memory(why);
     return NULL;
   }
-  if (size >= 2 && (memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0)) {
-    size = utf16_to_utf8((const uint8_t *)bytes, size, text);
-  } else {
-    memcpy(text, bytes, size);
-  }
-  text[size] = '\0';
-  if (strlen(text) == size) return text;
+  bool marked = size >= 2 && (!memcmp(bytes, "\xff\xfe", 2) || !memcmp(bytes, "\xfe\xff", 2));
+  char *end = marked ? text : mempcpy(text, bytes, size);
+  bool whole = !marked || convert("UTF-16", bytes, size, &end, 2 * size) == 0;
+  if (whole && text + strlen(text) == end) return text;
   free(text);
   problem_set(why, "is not text; save it as UTF-8");
   return NULL;
@@ -83,15 +75,6 @@ char *text_read_file(const char *path, int *error, problem *why) {
   free(bytes);
   if (!text) problem_set(why, "%s: %s", path, why->text);
   return text;
-}
-
-char *text_next_line(char **cursor) {
-  char *line = *cursor;
-  if (!*line) return NULL;
-  char *end = line + strcspn(line, "\r\n");
-  *cursor = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
-  *end = '\0';
-  return line;
 }
 
 size_t text_blank_size(const char *text) {
@@ -143,34 +126,22 @@ int text_choice(const char *word, const char *choices) {
   }
 }
 
-/* The size of the character at the start, or 0 if it is the end or not UTF-8. */
-static size_t character_size(const uint8_t *at) {
-  static const uint32_t LEAST[] = {0, 0, 0x80, 0x800, 0x10000};
-  if (*at < 0x80) return *at != 0;
-  if (*at < 0xc0 || *at >= 0xf8) return 0;
-  size_t size = 2 + (size_t)(*at >= 0xe0) + (size_t)(*at >= 0xf0);
-  uint32_t code = *at & (0x7fU >> size);
-  for (size_t i = 1; i < size; i++) {
-    if ((at[i] & 0xc0) != 0x80) return 0;
-    code = code << 6 | (at[i] & 0x3fU);
+bool text_each_statement(const char *path, char *text, text_taker *take, void *context,
+                         problem *why) {
+  for (int number = 1; *text; number++) {
+    char *line = text;
+    char *end = line + strcspn(line, "\r\n");
+    text = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
+    *end = '\0';
+    line = text_trim(line);
+    if (!*line || *line == '#' || *line == ';') continue;
+    size_t length = strlen("export");
+    if (text_starts_with(line, "export") && text_blank_size(line + length)) line += length;
+    if (!take(text_trim(line), number, context, why)) {
+      return problem_set(why, "%s:%d: %s", path, number, why->text);
+    }
   }
-  bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  return code < LEAST[size] || code > 0x10ffff || surrogate ? 0 : size;
-}
-
-size_t text_valid_size(const char *text) {
-  size_t valid = 0;
-  for (size_t size = 1; size > 0; valid += size)
-    size = character_size((const uint8_t *)text + valid);
-  return valid;
-}
-
-char *text_statement(char *line) {
-  char *text = text_trim(line);
-  if (*text == '#' || *text == ';') *text = '\0';
-  size_t length = strlen("export");
-  bool exported = text_starts_with(text, "export") && text_blank_size(text + length);
-  return exported ? text_trim(text + length) : text;
+  return true;
 }
 
 static char *quoted_value(char *inside, const char *closing, problem *why) {

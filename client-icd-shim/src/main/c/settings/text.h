@@ -1,4 +1,4 @@
-/* Text as people save it, whatever the locale. The twin of Text.java. Functions that return a
+/* Text as people save it, whatever the locale. Functions that return a
  * string cut it out of their argument, in place. */
 #ifndef CLPOOL_SETTINGS_TEXT_H
 #define CLPOOL_SETTINGS_TEXT_H
@@ -18,8 +18,11 @@ char *text_decode(const char *bytes, size_t size, problem *why);
 /* A decoded file. On failure *error is errno, or 0 if the fault lies in the contents. */
 char *text_read_file(const char *path, int *error, problem *why);
 
-/* The next line, ended by LF, CRLF or CR. NULL at the end. */
-char *text_next_line(char **cursor);
+/* Gives each line of a file's text to `take`, without its margins and a leading "export", unless it
+ * is blank or a comment. A problem gets the path and the line's number in front. */
+typedef bool text_taker(char *statement, int line, void *context, problem *why);
+bool text_each_statement(const char *path, char *text, text_taker *take, void *context,
+                         problem *why);
 
 /* The size of the blank that the text starts with, or 0. */
 size_t text_blank_size(const char *text);
@@ -35,9 +38,6 @@ int text_choice(const char *word, const char *choices);
 
 /* The size of the longest start of the text that is valid UTF-8. */
 size_t text_valid_size(const char *text);
-
-/* A line without its margins and a leading "export"; empty if it is a comment. */
-char *text_statement(char *line);
 
 /* What follows an equals sign, without its quotes and its comment. NULL if quotes are wrong. */
 char *text_value(char *written, problem *why);

@@ -13,8 +13,6 @@ static const char *skip_part(const char *text) {
   return size > 0 && size <= TOKEN_MAX_PART && text[size] == '.' ? text + size + 1 : NULL;
 }
 
-static int hex_value(char digit) { return digit <= '9' ? digit - '0' : digit - 'a' + 10; }
-
 bool token_parse(const char *text, token *result, problem *why) {
   *result = (token){0};
   const char *digits = NULL;
@@ -29,13 +27,15 @@ bool token_parse(const char *text, token *result, problem *why) {
         why, "not a whole token (clpool1.ID.SECRET.FINGERPRINT, on one line); copy it again");
   }
   for (size_t i = 0; i < sizeof result->fingerprint; i++) {
-    result->fingerprint[i] =
-        (uint8_t)(hex_value(digits[2 * i]) * 16 + hex_value(digits[2 * i + 1]));
+    const char pair[] = {digits[2 * i], digits[2 * i + 1], '\0'};
+    result->fingerprint[i] = (uint8_t)strtoul(pair, NULL, 16);
   }
   return true;
 }
 
-static bool take_statement(char *statement, token *result, problem *why) {
+static bool take_statement(char *statement, int line, void *context, problem *why) {
+  (void)line;
+  token *result = context;
   if (text_starts_with(statement, "CLPOOL_TOKEN")) {
     char *rest = text_trim(statement + strlen("CLPOOL_TOKEN"));
     if (*rest == '=') statement = rest + 1;
@@ -52,13 +52,7 @@ static bool take_statement(char *statement, token *result, problem *why) {
 
 bool token_parse_file(const char *path, char *text, token *result, problem *why) {
   *result = (token){0};
-  char *line = NULL;
-  for (int number = 1; (line = text_next_line(&text)); number++) {
-    char *statement = text_statement(line);
-    if (*statement && !take_statement(statement, result, why)) {
-      return problem_set(why, "%s:%d: %s", path, number, why->text);
-    }
-  }
+  if (!text_each_statement(path, text, take_statement, result, why)) return false;
   return result->text[0] || problem_set(why, "%s: holds no token", path);
 }
 

@@ -1,4 +1,4 @@
-/* Tokens and the files that hold them. The twin of TokenFile.java. No problem shows a token. */
+/* Tokens and the files that hold them. No problem shows a token. */
 #ifndef CLPOOL_SETTINGS_TOKEN_H
 #define CLPOOL_SETTINGS_TOKEN_H
 

@@ -1,5 +1,6 @@
 #include "settings/values.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "settings/text.h"
@@ -26,15 +27,9 @@ static const unit TIME_UNITS[] = {{"ns", 1},
                                   {"d|day|days", 86400 * NS_PER_S},
                                   {NULL, 0}};
 
-static uint64_t digits_value(const char *digits, size_t count) {
-  uint64_t value = 0;
-  for (size_t i = 0; i < count; i++) value = 10 * value + (uint64_t)(digits[i] - '0');
-  return value;
-}
-
 int64_t value_of_digits(const char *text) {
   size_t count = strspn(text, TEXT_DIGITS);
-  return count == 0 || count > 9 || text[count] ? -1 : (int64_t)digits_value(text, count);
+  return count == 0 || count > 9 || text[count] ? -1 : strtoll(text, NULL, 10);
 }
 
 static const char *skip_spaces(const char *text) {
@@ -59,7 +54,7 @@ static int64_t take_unit(const char **cursor, const unit *units) {
 static int64_t take_quantity(const char **cursor, const unit *units) {
   size_t whole_digits = strspn(*cursor, TEXT_DIGITS);
   if (whole_digits == 0 || whole_digits > 19) return -1;
-  uint64_t whole = digits_value(*cursor, whole_digits);
+  uint64_t whole = strtoull(*cursor, NULL, 10);
   *cursor += whole_digits;
   const char *fraction = *cursor + (**cursor == '.');
   size_t fraction_digits = strspn(fraction, TEXT_DIGITS);

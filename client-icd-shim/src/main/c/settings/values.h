@@ -1,4 +1,4 @@
-/* Sizes, durations, counts and switches. The twin of Values.java. */
+/* Sizes, durations, counts and switches. */
 #ifndef CLPOOL_SETTINGS_VALUES_H
 #define CLPOOL_SETTINGS_VALUES_H
 

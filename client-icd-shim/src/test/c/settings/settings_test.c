@@ -1,4 +1,4 @@
-/* Runs the cases that SettingsTest.java runs too; their file explains the format. */
+/* The file of cases explains their format. */
 #include "settings/settings.h"
 
 #include <stdio.h>
@@ -38,6 +38,9 @@ static size_t expand(const char *text, char *out) {
   return (size_t)(end - out);
 }
 
+#define KIND_NAME(name, kind, choices) #kind,
+static const char *const KINDS[] = {SETTINGS_TABLE(KIND_NAME)};
+
 static void describe(char *out) {
   char user[300];
   char system[300];
@@ -54,7 +57,12 @@ static void describe(char *out) {
   } else {
     *out = '\0';
     for (setting_id id = 0; id < SETTING_COUNT; id++) {
-      if (values[id].text) out += sprintf(out, "%s=%s\n", setting_key(id), values[id].text);
+      if (!values[id].text) continue;
+      if (text_choice(KINDS[id], "switch|count|size|duration") >= 0) {
+        out += sprintf(out, "%s=%lld\n", setting_key(id), (long long)values[id].number);
+      } else {
+        out += sprintf(out, "%s=%s\n", setting_key(id), values[id].text);
+      }
     }
     if (has_token) sprintf(out, "token=%s\n", credential.text);
   }
@@ -73,14 +81,14 @@ static void check_and_reset(int line, const char *expected, bool is_error) {
   for (setting_id id = 0; id < SETTING_COUNT; id++) unsetenv(setting_key(id));
 }
 
-static void passes_the_shared_cases(void) {
+static void passes_the_cases(void) {
   EXPECT(getcwd(directory, sizeof directory));
   setenv("HOME", "/home/ann", 1);
   char expected[4096] = "";
   char *rest = cases;
   int checked = 0;
   char *line = NULL;
-  for (int number = 1; (line = text_next_line(&rest)); number++) {
+  for (int number = 1; (line = strsep(&rest, "\n")); number++) {
     if (!*line || *line == '#') continue;
     const char *verb = strsep(&line, " ");
     char text[2048];
@@ -88,7 +96,7 @@ static void passes_the_shared_cases(void) {
     if (*verb == '>' || *verb == '!') {
       strcat(expected, text);
       if (*verb == '>' && size > 0) strcat(expected, "\n");
-      if (*rest == '>') continue;
+      if (rest && *rest == '>') continue;
       check_and_reset(number, expected, *verb == '!');
       *expected = '\0';
       checked++;
@@ -115,6 +123,10 @@ static void fills_the_typed_fields(void) {
   settings_clear(&config);
   EXPECT(settings_load(&config, (const char *[]){NULL}, &why));
   EXPECT(config.transport == TRANSPORT_AUTO && config.spin_ns < 0 && !config.fuse);
+  EXPECT(config.park_timeout_ns == 300 * NS_PER_S);
+  setenv("CLPOOL_PARK_TIMEOUT", "0", 1);
+  EXPECT(settings_load(&config, (const char *[]){NULL}, &why) && config.park_timeout_ns == 0);
+  settings_clear(&config);
 }
 
 static void reports_an_unreadable_file_only_if_no_broker_is_set(void) {
@@ -134,12 +146,21 @@ static void refuses_an_endless_file(void) {
   EXPECT_CONTAINS(why.text, "larger than 64 KiB");
 }
 
+static void measures_valid_text(void) {
+  EXPECT(text_valid_size("") == 0 && text_valid_size("a\xf0\x9f\x98\x80") == 5);
+  const char *const BROKEN[] = {"a\xc3", "a\xc0\x80", "a\xed\xa0\x80", "a\xf4\x90\x80\x80",
+                                "a\xf8\x88\x80\x80\x80"};
+  for (size_t i = 0; i < sizeof BROKEN / sizeof *BROKEN; i++)
+    EXPECT(text_valid_size(BROKEN[i]) == 1);
+}
+
 int main(void) {
   size_t size = 0;
   cases = os_read_file(CASES, 1 << 20, &size);
   EXPECT(cases);
-  RUN_ISOLATED(passes_the_shared_cases);
+  RUN_ISOLATED(passes_the_cases);
   RUN_ISOLATED(fills_the_typed_fields);
   RUN_ISOLATED(reports_an_unreadable_file_only_if_no_broker_is_set);
+  RUN_ISOLATED(measures_valid_text);
   RUN_ISOLATED(refuses_an_endless_file);
 }

@@ -85,7 +85,7 @@ public final class BrokerFuzzer {
 
   private static void parseText(String text) {
     for (Runnable parser :
-        List.<Runnable>of(() -> Token.parse(text), () -> Address.parseList(text, 1))) {
+        List.<Runnable>of(() -> Token.parse(text), () -> Address.parse(text, 1))) {
       try {
         parser.run();
       } catch (UserException refused) {

@@ -66,20 +66,6 @@ public record Address(String host, int port, String path) {
     return tcp(host, Integer.parseInt(port));
   }
 
-  /** Reads addresses that commas separate. */
-  public static List<Address> parseList(String text, int defaultPort) {
-    List<Address> addresses = new ArrayList<>();
-    for (String part : text.split(",", -1)) {
-      if (!part.isBlank()) {
-        addresses.add(parse(part, defaultPort));
-      }
-    }
-    if (addresses.isEmpty()) {
-      throw bad(text, "it is empty");
-    }
-    return List.copyOf(addresses);
-  }
-
   /** Whether a link to this peer stays on the machine: a Unix socket, or loopback. */
   public static boolean isLocal(SocketAddress peer) {
     return !(peer instanceof InetSocketAddress inet)

@@ -1,13 +1,9 @@
 package org.clpool.proto;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import java.io.IOException;
-import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HexFormat;
-import java.util.List;
 import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -18,13 +14,8 @@ public final class Token {
 
   private static final Pattern FORM =
       Pattern.compile("clpool1\\.([0-9a-f]{1,64})\\.((?:[0-9a-f]{2}){1,64})\\.([0-9a-f]{64})");
-  private static final Pattern WRAPPING =
-      Pattern.compile(
-          "(?i)(?:export\\s+)?(?:CLPOOL_TOKEN\\s*=\\s*)?([\"']?)([^\\s\"'#]*)\\1\\s*(?:#.*)?");
   private static final int ID_BYTES = 6;
   private static final int SECRET_BYTES = 24;
-  private static final int MAX_FILE_BYTES = 64 * 1024;
-  private static final char BYTE_ORDER_MARK = 0xFEFF;
   private static final HexFormat HEX = HexFormat.of();
 
   private final String id;
@@ -50,39 +41,21 @@ public final class Token {
         HEX.formatHex(fingerprint));
   }
 
-  /** Reads a token as people save one: among comments, blank lines, quotes and spaces. */
+  /** Reads a bare token. What people save or set is read by the settings parser first. */
   public static Token parse(String text) {
-    return parse(text, "the token");
-  }
-
-  private static Token parse(String text, String what) {
-    List<String> lines =
-        text.replace(BYTE_ORDER_MARK, ' ')
-            .lines()
-            .map(String::strip)
-            .filter(line -> !line.isEmpty() && !line.startsWith("#"))
-            .toList();
-    Matcher wrapping = WRAPPING.matcher(lines.size() == 1 ? lines.get(0) : "");
-    Matcher form =
-        FORM.matcher(wrapping.matches() ? wrapping.group(2).toLowerCase(Locale.ROOT) : "");
+    Matcher form = FORM.matcher(text.strip().toLowerCase(Locale.ROOT));
     if (!form.matches()) {
       throw new UserException(
-          what
-              + (lines.isEmpty()
-                  ? " is empty"
-                  : " is not of the form clpool1.ID.SECRET.FINGERPRINT")
-              + ". Copy a whole token from the broker's state directory, or make one with"
-              + " `clpool token create`");
+          "the token is not of the form clpool1.ID.SECRET.FINGERPRINT. Copy a whole token from the"
+              + " broker's state directory, or make one with `clpool token create`");
     }
     return new Token(form.group(1), form.group(2), form.group(3));
   }
 
+  /** Reads a file as a broker wrote it. */
   public static Token read(Path file) {
-    if (file.toString().startsWith(PREFIX) && !Files.exists(file)) {
-      throw new UserException("a token was given in place of a file's name; use CLPOOL_TOKEN");
-    }
-    try (InputStream in = Files.newInputStream(file)) {
-      return parse(new String(in.readNBytes(MAX_FILE_BYTES), UTF_8), "the token in " + file);
+    try {
+      return parse(Files.readString(file));
     } catch (IOException e) {
       throw UserException.of("cannot read the token file " + file, e);
     }

@@ -16,8 +16,8 @@ import org.junit.jupiter.api.Test;
 class SharedPartsTest {
   @Test
   void addressesAreReadAsPeopleWriteThem() {
-    assertThat(Address.parseList("a, b:1,::1,[fe80::1%eth0]:2,unix:/run/b.sock", 7))
-        .map(Address::toString)
+    assertThat(List.of("a", " b:1", "::1", "[fe80::1%eth0]:2", "unix:/run/b.sock"))
+        .map(text -> Address.parse(text, 7).toString())
         .containsExactly("a:7", "b:1", "[::1]:7", "[fe80::1%eth0]:2", "unix:/run/b.sock");
     for (String bad : List.of("", ":1", "a:", "a:65536", "http://a:1", "[::1]x", "unix:", "a b")) {
       assertThatThrownBy(() -> Address.parse(bad, 7)).hasMessageContaining("is not an address");
@@ -25,11 +25,10 @@ class SharedPartsTest {
   }
 
   @Test
-  void aTokenIsReadFromUntidyTextAndNeverShown() {
+  void aTokenIsReadAndNeverShown() {
     Token token = Token.generate(new byte[32]);
     String secret = token.reveal().split("\\.", -1)[2];
-    assertThat(Token.parse("\ufeff# mine\r\n \"" + token.reveal() + "\" \r\n").reveal())
-        .isEqualTo(token.reveal());
+    assertThat(Token.parse(token.reveal() + "\r\n").reveal()).isEqualTo(token.reveal());
     assertThat(token.toString()).doesNotContain(secret);
     assertThatThrownBy(() -> Token.parse(token.reveal() + "0")).hasMessageNotContaining(secret);
     assertThatThrownBy(() -> Address.parse(token.reveal() + ":x", 1))

@@ -3,7 +3,7 @@ package org.clpool.cli.guest;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.Callable;
-import org.clpool.cli.settings.Addresses;
+import org.clpool.cli.settings.Values;
 import org.clpool.proto.Address;
 import org.clpool.proto.Host;
 import org.clpool.proto.UserException;
@@ -59,7 +59,7 @@ public final class GuestCommand implements Callable<Integer> {
     Path sockets = socketDirectory;
     List<String> network = List.of();
     if (brokers != null) {
-      List<String> addresses = Addresses.canonicalList(brokers, Addresses.BROKER_PORT);
+      List<String> addresses = Values.parseBrokers(brokers);
       Address first = Address.parse(addresses.get(0), Address.BROKER_PORT);
       if (first.isUnix() && !kind.equals("vm")) {
         sockets = Path.of(first.path()).resolveSibling("");

@@ -67,7 +67,7 @@ public final class PoolJob {
   public static int runPrivately(Work work) {
     PoolJob job = new PoolJob();
     job.localNodes = 1;
-    return job.run(Settings.load(Map.of(), List.of()), work);
+    return job.run(Settings.none(), work);
   }
 
   Settings settings() {

@@ -1,78 +1,44 @@
 package org.clpool.cli.settings;
 
-import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 
-/** Every setting. The shim's settings/table.h and docs/settings.md hold the same list. */
-public enum Setting {
-  BROKER(Kind.ADDRESSES),
-  TOKEN(Kind.TOKEN),
-  TOKEN_FILE(Kind.PATH),
-  DEVICES(Kind.COUNT),
-  EXCLUSIVE(Kind.SWITCH),
-  WAIT(Kind.DURATION),
-  PARK_TIMEOUT(Kind.DURATION),
-  DEVICE_TYPE(Kind.TEXT),
-  DEVICE_VENDOR(Kind.TEXT),
-  DEVICE_NAME(Kind.TEXT),
-  NODE(Kind.TEXT),
-  LABEL(Kind.TEXT),
-  MIN_MEMORY(Kind.SIZE),
-  PER_RANK(Kind.SWITCH),
-  FUSE(Kind.SWITCH),
-  FUSE_SPLIT(Kind.CHOICE, "auto|always"),
-  PLATFORM_NAME(Kind.TEXT),
-  TRANSPORT(Kind.CHOICE, "auto|tcp|shm"),
-  TLS(Kind.CHOICE, "auto|always"),
-  SPIN(Kind.DURATION),
-  LOG(Kind.CHOICE, "off|error|info|debug"),
-  TRACE(Kind.PATH),
-  JOB(Kind.TEXT),
-  LEASE_FILE(Kind.PATH),
-  SHIM(Kind.PATH),
-  PAYLOAD_PATH(Kind.CHOICE, "auto|mapped|ring");
+/**
+ * A setting's name. The shim's settings/table.h defines them all; here are those that Java uses.
+ *
+ * @param key the name in the environment and in files
+ */
+public record Setting(String key) {
+  public static final Setting BROKER = new Setting("CLPOOL_BROKER");
+  public static final Setting TOKEN = new Setting("CLPOOL_TOKEN");
+  public static final Setting TOKEN_FILE = new Setting("CLPOOL_TOKEN_FILE");
+  public static final Setting DEVICES = new Setting("CLPOOL_DEVICES");
+  public static final Setting EXCLUSIVE = new Setting("CLPOOL_EXCLUSIVE");
+  public static final Setting WAIT = new Setting("CLPOOL_WAIT");
+  public static final Setting DEVICE_TYPE = new Setting("CLPOOL_DEVICE_TYPE");
+  public static final Setting DEVICE_VENDOR = new Setting("CLPOOL_DEVICE_VENDOR");
+  public static final Setting DEVICE_NAME = new Setting("CLPOOL_DEVICE_NAME");
+  public static final Setting NODE = new Setting("CLPOOL_NODE");
+  public static final Setting LABEL = new Setting("CLPOOL_LABEL");
+  public static final Setting MIN_MEMORY = new Setting("CLPOOL_MIN_MEMORY");
+  public static final Setting PER_RANK = new Setting("CLPOOL_PER_RANK");
+  public static final Setting FUSE = new Setting("CLPOOL_FUSE");
+  public static final Setting TRANSPORT = new Setting("CLPOOL_TRANSPORT");
+  public static final Setting TLS = new Setting("CLPOOL_TLS");
+  public static final Setting LOG = new Setting("CLPOOL_LOG");
+  public static final Setting TRACE = new Setting("CLPOOL_TRACE");
+  public static final Setting JOB = new Setting("CLPOOL_JOB");
+  public static final Setting LEASE_FILE = new Setting("CLPOOL_LEASE_FILE");
+  public static final Setting SHIM = new Setting("CLPOOL_SHIM");
+  public static final Setting PAYLOAD_PATH = new Setting("CLPOOL_PAYLOAD_PATH");
 
-  enum Kind {
-    TEXT,
-    PATH,
-    ADDRESSES,
-    TOKEN,
-    CHOICE,
-    SWITCH,
-    COUNT,
-    SIZE,
-    DURATION
-  }
-
-  private final Kind kind;
-  private final String choices;
-
-  Setting(Kind kind) {
-    this(kind, "");
-  }
-
-  Setting(Kind kind, String choices) {
-    this.kind = kind;
-    this.choices = choices;
-  }
-
-  /** The name in the environment and in files. */
-  public String key() {
-    return "CLPOOL_" + name();
+  /** Every setting, in the table's order. */
+  public static List<Setting> values() {
+    return Parser.keys().stream().map(Setting::new).toList();
   }
 
   /** The setting of this name, in any letter case. */
   public static Optional<Setting> named(String key) {
-    String wanted = Text.lower(key);
-    return Arrays.stream(values()).filter(s -> Text.lower(s.key()).equals(wanted)).findFirst();
-  }
-
-  Kind kind() {
-    return kind;
-  }
-
-  List<String> choices() {
-    return List.of(choices.split("\\|", -1));
+    return values().stream().filter(setting -> setting.key.equalsIgnoreCase(key)).findFirst();
   }
 }

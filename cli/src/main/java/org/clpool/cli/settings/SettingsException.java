@@ -7,9 +7,4 @@ public final class SettingsException extends IllegalArgumentException {
   SettingsException(String message) {
     super(message);
   }
-
-  /** The same fault, with the place where it was found in front. */
-  SettingsException at(String place) {
-    return new SettingsException(place + ": " + getMessage());
-  }
 }

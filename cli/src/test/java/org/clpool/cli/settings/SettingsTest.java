@@ -1,147 +1,137 @@
 package org.clpool.cli.settings;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_16;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.nio.file.StandardOpenOption.APPEND;
-import static java.nio.file.StandardOpenOption.CREATE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.io.IOException;
+import java.lang.reflect.Field;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.junit.jupiter.api.DynamicTest;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.TestFactory;
 import org.junit.jupiter.api.io.TempDir;
 
+/** The way to the parser and back. The shim's settings_test.c tests the syntax. */
 class SettingsTest {
   private static final Path ROOT = Path.of(System.getProperty("clpool.root", ".."));
-  private static final String TOKEN =
-      "clpool1.0a1b.00112233445566778899aabbccddeeff."
-          + "000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f";
-  private static final Pattern ESCAPE = Pattern.compile("DIR|@T|\\\\(x..|.)");
+  private static final String TOKEN = "clpool1.0a1b.0011223344556677." + "0f".repeat(32);
 
-  /** The shim's settings_test.c runs these too; their file explains the format. */
-  @TestFactory
-  List<DynamicTest> passesTheSharedCases(@TempDir Path scratch) throws IOException {
-    List<String> lines =
-        Files.readAllLines(ROOT.resolve("client-icd-shim/src/test/resources/settings-cases.txt"));
-    List<DynamicTest> tests = new ArrayList<>();
-    int start = 0;
-    for (int end = 1; end <= lines.size(); end++) {
-      boolean goesOn = end < lines.size() && lines.get(end).startsWith(">");
-      if (lines.get(end - 1).matches("[>!].*") && !goesOn) {
-        List<String> steps = lines.subList(start, end);
-        Path directory = Files.createDirectory(scratch.resolve("case" + end));
-        tests.add(DynamicTest.dynamicTest("line " + end, () -> check(steps, directory)));
-        start = end;
+  @TempDir Path home;
+
+  /** Prints some of the settings that its process has, in UTF-8. */
+  static final class Show {
+    private Show() {}
+
+    public static void main(String[] arguments) throws IOException {
+      StringBuilder out = new StringBuilder();
+      try {
+        Settings settings = Settings.load();
+        for (Setting setting : new Setting[] {Setting.TOKEN, Setting.NODE, Setting.LABEL}) {
+          out.append(settings.shown(setting).orElseThrow()).append(' ');
+          out.append(settings.origin(setting).orElseThrow()).append('\n');
+        }
+        out.append(settings.brokers()).append(settings.duration(Setting.WAIT).orElseThrow());
+        Settings flagged = settings.withFlag(Setting.TOKEN_FILE, "--token-file", "~/a.token");
+        out.append(flagged.text(Setting.TOKEN)).append(flagged.token().orElseThrow());
+      } catch (SettingsException e) {
+        out.append(e.getMessage());
       }
+      System.out.write(out.toString().getBytes(UTF_8));
+      System.out.flush();
     }
-    assertThat(tests).hasSizeGreaterThan(80);
-    return tests;
-  }
-
-  private static void check(List<String> steps, Path directory) throws IOException {
-    Map<String, String> environment = new HashMap<>(Map.of("HOME", "/home/ann"));
-    List<String> expected = new ArrayList<>();
-    for (String step :
-        steps.stream().filter(line -> line.contains(" ") && !line.startsWith("#")).toList()) {
-      String[] words = step.split(" ", 2);
-      byte[] bytes = expand(words[1], directory);
-      String text = new String(bytes, UTF_8);
-      switch (words[0]) {
-        case "env" -> environment.put(text.split("=", 2)[0], text.split("=", 2)[1]);
-        case "token" -> Files.write(directory.resolve("a.token"), bytes, CREATE, APPEND);
-        case ">", "!" -> expected.add(text);
-        default -> Files.write(directory.resolve(words[0] + ".conf"), bytes, CREATE, APPEND);
-      }
-    }
-    if (steps.get(steps.size() - 1).startsWith("!")) {
-      assertThatThrownBy(() -> describe(environment, directory))
-          .isInstanceOf(SettingsException.class)
-          .hasMessageStartingWith(expected.get(0));
-    } else {
-      assertThat(describe(environment, directory)).isEqualTo(expected);
-    }
-  }
-
-  private static byte[] expand(String text, Path directory) {
-    return ESCAPE
-        .matcher(text)
-        .replaceAll(found -> Matcher.quoteReplacement(meaning(found.group(), directory)))
-        .getBytes(ISO_8859_1);
-  }
-
-  private static String meaning(String escape, Path directory) {
-    return switch (escape) {
-      case "DIR" -> directory.toString();
-      case "@T" -> TOKEN;
-      case "\\n", "\\r", "\\t" -> escape.translateEscapes();
-      default -> Character.toString(Integer.parseInt(escape.substring(2), 16));
-    };
-  }
-
-  private static List<String> describe(Map<String, String> environment, Path directory) {
-    Settings settings =
-        Settings.load(
-            environment, List.of(directory.resolve("user.conf"), directory.resolve("system.conf")));
-    List<String> lines = new ArrayList<>();
-    for (Setting setting : Setting.values()) {
-      settings.text(setting).ifPresent(text -> lines.add(setting.key() + "=" + text));
-    }
-    settings.token().ifPresent(token -> lines.add("token=" + token));
-    return lines;
   }
 
   @Test
-  void flagsWinAndReachAChildUnchanged() {
+  void filesAndVariablesAreReadWhateverTheLocale() throws Exception {
+    Path file = Files.createDirectories(home.resolve(".config/clpool")).resolve("clpool.conf");
+    String text =
+        "CLPOOL_LABEL=x\r\nCLPOOL_NODE=é😀\r\nCLPOOL_BROKER=A b:1\r\nCLPOOL_WAIT=1.5m\r\n";
+    Files.writeString(file, text + "CLPOOL_TOKEN=" + TOKEN.replace("0a1b", "01"), UTF_16);
+    Files.writeString(home.resolve("a.token"), "# mine\r\n'" + TOKEN + "'\r\n", UTF_16);
+    assertThat(show())
+        .isEqualTo(
+            "... %s:5\né😀 %s:2\nü environment\n[a:7470, b:1]PT1M30SOptional.empty%s",
+            file, file, TOKEN);
+
+    Files.writeString(file, "\nCLPOOL_WAIT=é");
+    assertThat(show()).startsWith(file + ":2: CLPOOL_WAIT: \"é\" is not a duration");
+  }
+
+  private String show() throws Exception {
+    ProcessBuilder builder =
+        new ProcessBuilder(
+            "/bin/bash",
+            "-c",
+            "CLPOOL_LABEL=$'\\xc3\\xbc' exec \"$0\" \"$@\"",
+            System.getProperty("java.home") + "/bin/java",
+            "-Djava.library.path=" + System.getProperty("java.library.path"),
+            "-cp",
+            System.getProperty("java.class.path"),
+            Show.class.getName());
+    builder.environment().clear();
+    builder.environment().put("HOME", home.toString());
+    Process process = builder.redirectError(ProcessBuilder.Redirect.DISCARD).start();
+    String output = new String(process.getInputStream().readAllBytes(), UTF_8);
+    assertThat(process.waitFor()).isZero();
+    return output;
+  }
+
+  @Test
+  void flagsAreCheckedAndReachAChild() {
+    Settings settings =
+        Settings.none()
+            .withFlag(Setting.TOKEN_FILE, "--token-file", "a.token")
+            .withFlag(Setting.DEVICES, "--devices", "all")
+            .withFlag(Setting.EXCLUSIVE, "--exclusive", "Yes")
+            .withFlag(Setting.NODE, "--node", null);
+    assertThat(settings.path(Setting.TOKEN_FILE)).contains(Path.of("a.token"));
+    assertThat(settings.number(Setting.DEVICES)).hasValue(0);
+    assertThat(settings.isOn(Setting.EXCLUSIVE)).isTrue();
+    assertThat(settings.origin(Setting.DEVICES)).contains("--devices");
+
     Map<String, String> environment =
         new HashMap<>(Map.of("CLPOOL_TOKEN", TOKEN, "CLPOOL_DEVICES", "2", "CLPOOL_NODE", "a"));
-    Settings.load(environment, List.of())
-        .withFlag(Setting.TOKEN_FILE, "--token-file", "a.token")
-        .withFlag(Setting.DEVICES, "--devices", "all")
-        .withFlag(Setting.WAIT, "--wait", "1.5m")
-        .withFlag(Setting.NODE, "--node", null)
-        .exportFlags(environment);
-
-    Settings child = Settings.load(environment, List.of());
-    assertThat(child.text(Setting.TOKEN)).isEmpty();
-    assertThat(child.path(Setting.TOKEN_FILE)).contains(Path.of("a.token").toAbsolutePath());
-    assertThat(child.number(Setting.DEVICES)).hasValue(0);
-    assertThat(child.duration(Setting.WAIT)).contains(Duration.ofSeconds(90));
-    assertThat(child.text(Setting.NODE)).contains("a");
+    settings.exportFlags(environment);
+    assertThat(environment)
+        .isEqualTo(
+            Map.of(
+                "CLPOOL_TOKEN_FILE", "a.token",
+                "CLPOOL_DEVICES", "all",
+                "CLPOOL_EXCLUSIVE", "Yes",
+                "CLPOOL_NODE", "a"));
   }
 
   @Test
   void aWrongFlagIsNamed() {
-    Settings none = Settings.load(Map.of(), List.of());
-    assertThatThrownBy(() -> none.withFlag(Setting.WAIT, "--wait", "30"))
+    assertThatThrownBy(() -> Settings.none().withFlag(Setting.WAIT, "--wait", "30"))
         .hasMessageStartingWith("--wait: \"30\" is not a duration");
+    assertThatThrownBy(() -> Settings.none().withFlag(Setting.NODE, "--node", " "))
+        .hasMessage("--node: needs a value");
+    assertThatThrownBy(() -> Settings.none().withFlag(Setting.NODE, "--node", "caf\ufffd"))
+        .hasMessageStartingWith("--node: the value is not text in this locale");
   }
 
   @Test
-  void theShimAndTheManualListTheSameSettings() throws IOException {
-    assertThat(
-            matches("client-icd-shim/src/main/c/settings/table.h", "X\\((\\w+, \\w+, \".*\")\\)"))
-        .isEqualTo(
-            Arrays.stream(Setting.values())
-                .map(s -> "%s, %s, \"%s\"".formatted(s, s.kind(), String.join("|", s.choices())))
-                .toList());
-    assertThat(matches("docs/settings.md", "(?m)^\\| `(CLPOOL_\\w+)`"))
-        .isEqualTo(Arrays.stream(Setting.values()).map(Setting::key).toList());
+  void otherFlagsTakeTheSameValues() {
+    assertThat(Values.parseSize(" 1.5 GiB")).isEqualTo(3L << 29);
+    assertThat(Values.parseDuration("1h30m")).isEqualTo(Duration.ofMinutes(90));
+    assertThat(Values.parseBrokers("::1, /a b")).containsExactly("[::1]:7470", "unix:/a b");
   }
 
-  private static List<String> matches(String file, String pattern) throws IOException {
-    String text = Files.readString(ROOT.resolve(file));
-    return Pattern.compile(pattern).matcher(text).results().map(found -> found.group(1)).toList();
+  @Test
+  void theManualAndJavaNameTheSettingsOfTheTable() throws Exception {
+    String manual = Files.readString(ROOT.resolve("docs/settings.md"));
+    assertThat(Pattern.compile("(?m)^\\| `(CLPOOL_\\w+)`").matcher(manual).results())
+        .map(found -> new Setting(found.group(1)))
+        .isEqualTo(Setting.values());
+    for (Field constant : Setting.class.getFields()) {
+      assertThat(Setting.named("clpool_" + constant.getName()))
+          .contains((Setting) constant.get(null));
+    }
   }
 }
