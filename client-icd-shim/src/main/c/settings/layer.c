@@ -114,6 +114,11 @@ static bool parse(setting_id id, setting_value *value, const char *file, problem
     case KIND_DURATION:
       return value_parse_duration(text, &value->number, why);
     case KIND_TEXT:
+      /* A name copied from a web page may have no-break spaces, which would match nothing. */
+      for (char *at = strstr(text, "\xc2\xa0"); at; at = strstr(at, "\xc2\xa0")) {
+        *at = ' ';
+        memmove(at + 1, at + 2, strlen(at + 1));
+      }
       break;
   }
   return !text[text_valid_size(text)] || problem_set(why, "is not UTF-8 text");
