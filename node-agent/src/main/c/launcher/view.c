@@ -135,7 +135,7 @@ static struct mounts lay_out(const struct plan *plan, bool own_processes) {
   if (mounts.grants == NULL) FAIL("out of memory");
   for (size_t i = 0; i < plan->grant_count; i++) {
     struct grant grant = plan->grants[i];
-    char real[PATH_MAX];
+    char real[PATH_MAX] = "";
     if (shows_processes(grant.path) || !copy_way(grant.path, real)) continue;
     if (own_processes ? shows_processes(real) : is_within(real, "/proc")) continue;
     if (grant.access == ACCESS_LIST) {
