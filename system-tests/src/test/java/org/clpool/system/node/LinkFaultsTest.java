@@ -3,7 +3,9 @@ package org.clpool.system.node;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import java.time.Duration;
 import org.clpool.system.fixture.Await;
+import org.clpool.system.fixture.Child;
 import org.clpool.system.fixture.Lab;
 import org.clpool.system.fixture.Network;
 import org.clpool.system.fixture.Pool;
@@ -52,6 +54,24 @@ final class LinkFaultsTest {
     program.succeeds().does("step 0").exits();
     assertThat(program.child().err()).isEmpty();
     assertThat(agent.process().err()).containsOnlyOnce("started: job");
+  }
+
+  @Test
+  void aJobWhoseLinksAreAllResetHasTheGracePeriod() {
+    Server agent = pool.agent("node1", node).args("--grace", "10m").start();
+    Puppet program = puppet().does("step 0");
+
+    // Stopped, so that it gets no link back.
+    program.child().signal("STOP");
+    String ports = "dport = %d or dport = %d".formatted(agent.port(), pool.broker().port());
+    String killed = lab.command("ss", "-HKt", ports).on(guest).run().out();
+    assumeTrue(!killed.isBlank(), "this kernel cannot close sockets by request");
+    Child broker = pool.broker().process();
+    boolean ended = Await.within(Duration.ofSeconds(4), () -> broker.err().contains("was ended"));
+    program.child().signal("CONT");
+
+    assertThat(ended).isFalse();
+    program.does("step 0").exits();
   }
 
   @Test
