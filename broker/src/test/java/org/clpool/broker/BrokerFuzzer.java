@@ -96,7 +96,12 @@ public final class BrokerFuzzer {
 
   private static EmbeddedChannel logIn(Switchboard board, Role role, Login.Purpose purpose) {
     EmbeddedChannel channel = new EmbeddedChannel(board.acceptor());
-    send(channel, Greeting.newBuilder().setVersion(1).setService(Service.SERVICE_BROKER).build());
+    send(
+        channel,
+        Greeting.newBuilder()
+            .setVersion(Frames.VERSION)
+            .setService(Service.SERVICE_BROKER)
+            .build());
     Login.Builder login = Login.newBuilder().setToken(KEYS.firstToken(role).reveal());
     send(channel, ToBroker.newBuilder().setLogin(login.setPurpose(purpose)).build());
     return channel;

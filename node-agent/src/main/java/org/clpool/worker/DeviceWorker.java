@@ -5,6 +5,7 @@ import java.util.ArrayList;
 import java.util.List;
 import org.clpool.proto.Assignment;
 import org.clpool.proto.Attachment;
+import org.clpool.proto.Leave;
 import org.clpool.proto.ProbedDevice;
 import org.clpool.proto.Usage;
 import org.clpool.worker.device.Device;
@@ -87,6 +88,14 @@ final class DeviceWorker implements Worker {
   public Usage usage() {
     Session assigned = session;
     return assigned == null ? Usage.getDefaultInstance() : assigned.usage();
+  }
+
+  @Override
+  public void leave(Leave order) {
+    Session assigned = session;
+    if (assigned != null) {
+      assigned.leave(order);
+    }
   }
 
   @Override

@@ -3,6 +3,8 @@ package org.clpool.worker;
 import java.util.List;
 import org.clpool.proto.Assignment;
 import org.clpool.proto.Attachment;
+import org.clpool.proto.Leave;
+import org.clpool.proto.Left;
 import org.clpool.proto.ProbedDevice;
 import org.clpool.proto.Usage;
 
@@ -26,6 +28,9 @@ public interface Worker {
   /** The session's counters. Any thread may call. */
   Usage usage();
 
+  /** Passes the order on to the shim, also one that is resuming. It does not block. */
+  void leave(Leave order);
+
   /** Tells the shim why its session is over, then calls {@link Host#ended}. */
   void end(String reason);
 
@@ -48,6 +53,9 @@ public interface Worker {
      * killed, and with false when it has resumed. Silence is neither.
      */
     void hungUp(boolean hungUp);
+
+    /** The shim has answered a {@link Worker#leave}, or pretends to. */
+    void left(Left answer);
 
     /** The session is over: the process halts. */
     void ended(String reason);

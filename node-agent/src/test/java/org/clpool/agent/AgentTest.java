@@ -22,6 +22,7 @@ import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.clpool.proto.Address;
 import org.clpool.proto.DeviceRight;
 import org.clpool.proto.EndSessions;
+import org.clpool.proto.Frames;
 import org.clpool.proto.Greeting;
 import org.clpool.proto.GreetingReply;
 import org.clpool.proto.Macs;
@@ -131,7 +132,11 @@ final class AgentTest {
         "not valid on this node");
 
     Caller lost = call();
-    lost.send(Greeting.newBuilder().setVersion(1).setService(Service.SERVICE_BROKER).build());
+    lost.send(
+        Greeting.newBuilder()
+            .setVersion(Frames.VERSION)
+            .setService(Service.SERVICE_BROKER)
+            .build());
     assertThat(GreetingReply.parseFrom(lost.receive()).getRefusal().getMessage())
         .contains("not a broker");
 

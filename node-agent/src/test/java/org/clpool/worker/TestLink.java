@@ -7,6 +7,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayDeque;
+import org.clpool.proto.Frames;
 import org.clpool.proto.Hello;
 import org.clpool.proto.ToShim;
 import org.clpool.proto.ToWorker;
@@ -103,7 +104,8 @@ final class TestLink {
 
   static ToWorker hello(ByteString secret) {
     return ToWorker.newBuilder()
-        .setHello(Hello.newBuilder().setVersion(1).setSecret(secret).setSpinNs(200_000))
+        .setHello(
+            Hello.newBuilder().setVersion(Frames.VERSION).setSecret(secret).setSpinNs(200_000))
         .build();
   }
 

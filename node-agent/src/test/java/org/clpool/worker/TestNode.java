@@ -14,9 +14,11 @@ import java.util.function.UnaryOperator;
 import org.clpool.proto.Assignment;
 import org.clpool.proto.Attachment;
 import org.clpool.proto.DeviceRight;
+import org.clpool.proto.Frames;
 import org.clpool.proto.Greeting;
 import org.clpool.proto.GreetingReply;
 import org.clpool.proto.Identity;
+import org.clpool.proto.Left;
 import org.clpool.worker.device.Device;
 import org.clpool.worker.device.PayloadPath;
 import org.clpool.worker.link.Framed;
@@ -36,6 +38,7 @@ final class TestNode implements Worker.Host, AutoCloseable {
   final int device;
   final CompletableFuture<String> ended = new CompletableFuture<>();
   final BlockingQueue<Boolean> hangUps = new LinkedBlockingQueue<>();
+  final BlockingQueue<Left> answers = new LinkedBlockingQueue<>();
   final Map<String, TestNode> reachable = new ConcurrentHashMap<>();
   final AtomicLong reservedBytes = new AtomicLong();
   private final long limitBytes;
@@ -101,7 +104,7 @@ final class TestNode implements Worker.Host, AutoCloseable {
     try {
       Framed link = new Framed(new Socket(descriptor));
       link.receive(Greeting.parser());
-      link.send(GreetingReply.newBuilder().setVersion(1).build());
+      link.send(GreetingReply.newBuilder().setVersion(Frames.VERSION).build());
       session.attach(descriptor, Attachment.newBuilder().setPeer(true).build());
     } catch (IOException e) {
       throw new UncheckedIOException(e);
@@ -111,6 +114,11 @@ final class TestNode implements Worker.Host, AutoCloseable {
   @Override
   public void hungUp(boolean hungUp) {
     hangUps.add(hungUp);
+  }
+
+  @Override
+  public void left(Left answer) {
+    answers.add(answer);
   }
 
   @Override

@@ -95,7 +95,9 @@ public final class BrokerConnection implements AutoCloseable {
       throw new RefusedException(reply.getRefusal());
     }
     if (reply.getVersion() != Frames.VERSION) {
-      throw new IOException("it speaks protocol version " + reply.getVersion());
+      throw new RefusedException(
+          Refusal.Reason.REASON_VERSION,
+          Frames.mismatch(Frames.VERSION, "broker", reply.getVersion()));
     }
     if (!reply.getTls()) {
       if (!link.isLocal()) {

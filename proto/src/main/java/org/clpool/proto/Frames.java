@@ -10,12 +10,32 @@ import java.nio.ByteOrder;
 
 /** Frames outside sessions: a header and a message, with no payload. See handshake.proto. */
 public final class Frames {
-  /** The newest protocol version. */
+  /** The protocol version, which both ends of every link must share. */
   public static final int VERSION = 1;
 
   public static final int HEADER_BYTES = 24;
 
   private Frames() {}
+
+  /** Refuses a caller of another version. {@code server} is what this end is: "broker". */
+  public static void requireVersion(int callerVersion, String server) {
+    if (callerVersion != VERSION) {
+      throw new RefusedException(
+          Refusal.Reason.REASON_VERSION, mismatch(callerVersion, server, VERSION));
+    }
+  }
+
+  /** Says which of two ends with different versions is to be upgraded. */
+  public static String mismatch(int callerVersion, String server, int serverVersion) {
+    return "the %s speaks protocol version %s and its caller version %s; upgrade clpool on the %s"
+        .formatted(
+            server,
+            Integer.toUnsignedString(serverVersion),
+            Integer.toUnsignedString(callerVersion),
+            Integer.compareUnsigned(callerVersion, serverVersion) < 0
+                ? "calling host, where a guest has it as the shim"
+                : server);
+  }
 
   public static byte[] encode(MessageLite message) {
     byte[] body = message.toByteArray();

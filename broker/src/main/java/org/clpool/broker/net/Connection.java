@@ -253,9 +253,7 @@ final class Connection extends SimpleChannelInboundHandler<byte[]> {
     if (greeting.getService() != Service.SERVICE_BROKER) {
       throw Refusals.badRequest("this is a broker's port, not an agent's; check --advertise");
     }
-    if (greeting.getVersion() == 0) {
-      throw new RefusedException(Refusal.Reason.REASON_VERSION, "the first protocol version is 1");
-    }
+    Frames.requireVersion(greeting.getVersion(), "broker");
     leadingPool();
     boolean tls = greeting.getWantsTls() || !Address.isLocal(channel.remoteAddress());
     send(GreetingReply.newBuilder().setVersion(Frames.VERSION).setTls(tls).build());

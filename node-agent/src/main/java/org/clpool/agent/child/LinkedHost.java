@@ -1,5 +1,6 @@
 package org.clpool.agent.child;
 
+import com.google.protobuf.ByteString;
 import com.google.protobuf.InvalidProtocolBufferException;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -14,6 +15,7 @@ import org.clpool.proto.DeviceRight;
 import org.clpool.proto.FromSupervisor;
 import org.clpool.proto.HostAnswer;
 import org.clpool.proto.HostRequest;
+import org.clpool.proto.Left;
 import org.clpool.proto.ToSupervisor;
 import org.clpool.proto.Usage;
 import org.clpool.worker.Worker;
@@ -31,7 +33,7 @@ final class LinkedHost implements Worker.Host {
   /** One entry for each thread that waits. */
   private final Map<Long, CompletableFuture<Answer>> waiting = new ConcurrentHashMap<>();
 
-  private volatile Usage reported = Usage.getDefaultInstance();
+  private Usage reported = Usage.getDefaultInstance();
 
   LinkedHost(Link link, Worker worker) {
     this.link = link;
@@ -73,13 +75,24 @@ final class LinkedHost implements Worker.Host {
   }
 
   @Override
+  public void left(Left answer) {
+    reportUsage();
+    ByteString objection = answer.getObjection();
+    Left.Builder bounded =
+        Left.newBuilder()
+            .setOrder(answer.getOrder())
+            .setObjection(objection.substring(0, Math.min(objection.size(), MAX_TEXT_CHARS)));
+    link.send(ToSupervisor.newBuilder().setLeft(bounded).build());
+  }
+
+  @Override
   public void ended(String reason) {
     reportUsage();
     link.send(ToSupervisor.newBuilder().setEnded(shorten(reason)).build());
     Posix.exit(0);
   }
 
-  void reportUsage() {
+  synchronized void reportUsage() {
     Usage usage = worker.usage();
     if (!usage.equals(reported)) {
       reported = usage;

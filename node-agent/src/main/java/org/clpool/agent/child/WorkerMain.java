@@ -117,6 +117,8 @@ public final class WorkerMain {
           linked.reportUsage();
         } else if (order.message().hasEnd()) {
           worker.end(order.message().getEnd());
+        } else if (order.message().hasLeave()) {
+          worker.leave(order.message().getLeave());
         } else if (order.socket() != Link.NONE) {
           worker.attach(order.socket(), order.message().getAttachment());
         }

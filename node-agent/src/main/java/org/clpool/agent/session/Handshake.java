@@ -5,7 +5,6 @@ import static org.clpool.proto.Refusal.Reason.REASON_FORBIDDEN;
 import static org.clpool.proto.Refusal.Reason.REASON_NOT_FOUND;
 import static org.clpool.proto.Refusal.Reason.REASON_UNAUTHENTICATED;
 import static org.clpool.proto.Refusal.Reason.REASON_UNAVAILABLE;
-import static org.clpool.proto.Refusal.Reason.REASON_VERSION;
 
 import com.google.protobuf.ByteString;
 import com.google.protobuf.InvalidProtocolBufferException;
@@ -113,9 +112,7 @@ final class Handshake extends SimpleChannelInboundHandler<byte[]> {
   private void greeted(byte[] message) throws InvalidProtocolBufferException {
     greetingBytes = message;
     greeting = Greeting.parseFrom(message);
-    if (greeting.getVersion() == 0) {
-      throw new RefusedException(REASON_VERSION, "this agent speaks version " + Frames.VERSION);
-    }
+    Frames.requireVersion(greeting.getVersion(), "node");
     if (greeting.getService() != Service.SERVICE_AGENT) {
       throw new RefusedException(
           REASON_BAD_REQUEST, "this is a node's agent and not a broker; check the port");

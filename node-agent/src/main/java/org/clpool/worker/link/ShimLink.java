@@ -9,6 +9,7 @@ import org.clpool.proto.Assignment;
 import org.clpool.proto.Attachment;
 import org.clpool.proto.Capability;
 import org.clpool.proto.Fatal;
+import org.clpool.proto.Frames;
 import org.clpool.proto.Hello;
 import org.clpool.proto.ToShim;
 import org.clpool.proto.ToWorker;
@@ -21,7 +22,7 @@ import org.slf4j.LoggerFactory;
 
 /** A session's link to its shim, which outlives any one connection. Any thread may call. */
 public final class ShimLink {
-  public static final int VERSION = 1;
+  public static final int VERSION = Frames.VERSION;
 
   private static final Logger LOG = LoggerFactory.getLogger(ShimLink.class);
   private static final long FIRST_ATTACH_MILLIS = 60_000;
@@ -115,8 +116,8 @@ public final class ShimLink {
     if (!first.hasHello() || framed.payloadSize() != 0) {
       throw refuse(framed, "a connection must start with a Hello");
     }
-    if (hello.getVersion() == 0) {
-      throw refuse(framed, "the shim names no protocol version; this node speaks " + VERSION);
+    if (hello.getVersion() != VERSION) {
+      throw refuse(framed, Frames.mismatch(hello.getVersion(), "node", VERSION));
     }
     if (attachment.getTls() && !MessageDigest.isEqual(secret, hello.getSecret().toByteArray())) {
       throw refuse(framed, "the Hello has the wrong secret");

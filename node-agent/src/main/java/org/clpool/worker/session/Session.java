@@ -18,6 +18,7 @@ import org.clpool.proto.CreateSampler;
 import org.clpool.proto.CreateSubBuffer;
 import org.clpool.proto.DeviceRight;
 import org.clpool.proto.Identity;
+import org.clpool.proto.Leave;
 import org.clpool.proto.Output;
 import org.clpool.proto.ToShim;
 import org.clpool.proto.ToWorker;
@@ -142,6 +143,11 @@ public final class Session {
         .build();
   }
 
+  /** See {@link Worker#leave}. */
+  public void leave(Leave order) {
+    Threads.run(() -> link.outbox().send(Frame.of(ToShim.newBuilder().setLeave(order).build())));
+  }
+
   /** Tells the shim, and then the host. It calls no driver, which may be stuck. */
   public void end(String reason) {
     if (ended.compareAndSet(false, true)) {
@@ -187,6 +193,8 @@ public final class Session {
       case REQUEST -> requests.submit(message.getRequest());
       case MICRO_CONTROL -> commands.microprograms().control(message.getMicroControl());
       case PEER -> peers.introduce(message.getPeer());
+      case LEFT -> host.left(message.getLeft());
+      case DISMISS -> Threads.run(() -> end("the program no longer needs this worker"));
       default -> throw new ProtocolViolation(message.getKindCase() + " has a sequence number");
     }
   }

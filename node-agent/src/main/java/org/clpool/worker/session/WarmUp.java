@@ -16,6 +16,7 @@ import org.clpool.proto.CreateQueue;
 import org.clpool.proto.DeviceRight;
 import org.clpool.proto.Identity;
 import org.clpool.proto.Launch;
+import org.clpool.proto.Left;
 import org.clpool.proto.Marker;
 import org.clpool.proto.Read;
 import org.clpool.proto.Region;
@@ -221,6 +222,9 @@ public final class WarmUp {
 
     @Override
     public void hungUp(boolean hungUp) {}
+
+    @Override
+    public void left(Left answer) {}
 
     @Override
     public void ended(String reason) {}
