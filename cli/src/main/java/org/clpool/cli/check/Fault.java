@@ -7,6 +7,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import org.clpool.agent.child.WorkerMain;
 
 /**
@@ -15,6 +17,7 @@ import org.clpool.agent.child.WorkerMain;
  */
 final class Fault {
   private static final String WORKING_SECONDS = "60";
+  private static final int DYING_SECONDS = 60;
 
   /** The status with which clpool-steps reports an OpenCL error. */
   private static final int OPENCL_ERROR = 2;
@@ -33,10 +36,7 @@ final class Fault {
       }
       if (route.pooled()) {
         System.err.println("  killing the private pool's workers on purpose");
-        ProcessHandle.current()
-            .descendants()
-            .filter(Fault::isWorker)
-            .forEach(ProcessHandle::destroyForcibly);
+        killWorkers();
         output.addAll(child.rest());
         if (!child.exitedWith(OPENCL_ERROR)) {
           return Outcome.failed(
@@ -46,6 +46,18 @@ final class Fault {
     }
     Outcome next = route.run("steps");
     return next.ok() ? next : Outcome.failed(next.output(), "that was the program after the fault");
+  }
+
+  /** Spares go too. It waits for their launchers, or the next program might get a dying spare. */
+  private static void killWorkers() {
+    List<CompletableFuture<ProcessHandle>> ends = new ArrayList<>();
+    for (ProcessHandle launcher : ProcessHandle.current().children().toList()) {
+      for (ProcessHandle worker : launcher.descendants().filter(Fault::isWorker).toList()) {
+        worker.destroyForcibly();
+        ends.add(launcher.onExit().completeOnTimeout(launcher, DYING_SECONDS, TimeUnit.SECONDS));
+      }
+    }
+    ends.forEach(CompletableFuture::join);
   }
 
   /** The JVM, not the launcher that watches it. ProcessHandle cuts so long a command line short. */
