@@ -2,12 +2,20 @@
 #include "api/memory.h"
 #include "util/sizes.h"
 
+/* The flags beyond the specification's that some device of the context takes for a buffer. */
+static cl_mem_flags extra_flags(cl_context context) {
+  for (cl_uint i = 0; i < context->seat_count; i++) {
+    if (context->seats[i].device->description->takes_unrestricted_size) return UNRESTRICTED_SIZE;
+  }
+  return 0;
+}
+
 static cl_int create_buffer(cl_context context, const cl_mem_properties *properties,
                             cl_mem_flags flags, size_t size, void *host_pointer, cl_mem *created) {
   TRY(object_check(context, &context_kind));
   TRY(check_memory_properties(properties));
-  TRY(check_memory_flags(flags));
-  size_t most = context_most_allocation(context);
+  TRY(check_memory_flags(flags & ~extra_flags(context)));
+  size_t most = context_most_allocation(context, flags);
   if (size == 0 || size > most) {
     return REFUSE(CL_INVALID_BUFFER_SIZE, "%zu is not from 1 to the devices' %zu bytes", size,
                   most);

@@ -194,7 +194,7 @@ static cl_int create_image(cl_context context, const cl_mem_properties *properti
     return REFUSE(CL_IMAGE_FORMAT_NOT_SUPPORTED, "no device has order 0x%X with type 0x%X",
                   format->image_channel_order, format->image_channel_data_type);
   }
-  if (image.size > PTRDIFF_MAX || packed_size(&image) > context_most_allocation(context)) {
+  if (image.size > PTRDIFF_MAX || packed_size(&image) > context_most_allocation(context, flags)) {
     return REFUSE(CL_MEM_OBJECT_ALLOCATION_FAILURE, "no device takes that many bytes at once");
   }
 

@@ -54,9 +54,11 @@ static cl_int check_shape(cl_device_id device, const kernel_facts *facts, const 
     items = size_times(items, size);
     shape->is_uniform &= range->global_size[i] % size == 0;
   }
-  if (items > device->max_group_size) {
-    return REFUSE(CL_INVALID_WORK_GROUP_SIZE, "the device's work-groups have at most %zu items",
-                  device->max_group_size);
+  /* ROCm runs a kernel that asks for it in larger groups than it reports for the device. */
+  size_t most_items = size_max(device->max_group_size, facts->max_group_size);
+  if (items > most_items) {
+    return REFUSE(CL_INVALID_WORK_GROUP_SIZE, "the kernel's work-groups have at most %zu items",
+                  most_items);
   }
   if (!shape->is_uniform && !device_number(device, CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT)) {
     return REFUSE(CL_INVALID_WORK_GROUP_SIZE, "the local size does not divide the global size");

@@ -5,6 +5,7 @@
 
 #include "api/call.h"
 #include "api/microprogram.h"
+#include "core/free_memory.h"
 #include "core/identity.h"
 #include "fuse/group.h"
 #include "settings/settings.h"
@@ -168,6 +169,13 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info param_name, size_t pa
   if (param_name == CL_DEVICE_REFERENCE_COUNT) return INFO_VALUE(&query, cl_uint, 1);
   const ProtobufCBinaryData *answer =
       device_property(fuse_answering_member(device, param_name), param_name);
+  if (answer && param_value && param_name == CL_DEVICE_GLOBAL_FREE_MEMORY_AMD) {
+    free_memory now;
+    TRY(free_memory_of(device, &now));
+    /* AMD's drivers give the total alone where there is no room for more. */
+    bool has_room = answer->len >= sizeof now.kib && param_value_size >= sizeof now.kib;
+    return info_bytes(&query, now.kib, has_room ? sizeof now.kib : sizeof now.kib[0]);
+  }
   return answer ? info_bytes(&query, answer->data, answer->len) : info_unknown(param_name);
 }
 

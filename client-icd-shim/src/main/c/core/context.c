@@ -27,7 +27,10 @@ static cl_int connect_any(cl_context self) {
   for (cl_uint i = 0; i < self->seat_count; i++) {
     bool tried_node = false;
     for (cl_uint j = 0; j < i; j++) {
-      tried_node |= self->seats[j].device->node == self->seats[i].device->node;
+      const node *own = self->seats[i].device->node;
+      /* A node that has answered may lack one device and have the next. */
+      tried_node |= self->seats[j].device->node == own &&
+                    !(own->session && own->session->state != SESSION_LOST);
     }
     if (!tried_node && seat_connect(&self->seats[i]) == CL_SUCCESS) return CL_SUCCESS;
   }
@@ -84,10 +87,10 @@ seat *context_seat(cl_context self, cl_device_id device) {
   return NULL;
 }
 
-size_t context_most_allocation(cl_context self) {
+size_t context_most_allocation(cl_context self, cl_mem_flags flags) {
   size_t most = 0;
   for (cl_uint i = 0; i < self->seat_count; i++) {
-    most = size_max(most, self->seats[i].device->most_allocation);
+    most = size_max(most, device_most_allocation(self->seats[i].device, flags));
   }
   return most;
 }
@@ -101,7 +104,7 @@ bool context_has_images(cl_context self) {
 
 cl_int seat_connect(seat *self) {
   if (!self->session) {
-    session *opened = node_session(self->device->node);
+    session *opened = device_session(self->device);
     if (!self->session) self->session = opened;
   }
   if (seat_is_alive(self)) return CL_SUCCESS;

@@ -38,7 +38,7 @@ cl_int context_create(const cl_device_id *devices, cl_uint count,
 seat *context_seat(cl_context self, cl_device_id device);
 
 /* The largest memory object that some device of the context takes. */
-size_t context_most_allocation(cl_context self);
+size_t context_most_allocation(cl_context self, cl_mem_flags flags);
 
 bool context_has_images(cl_context self);
 

@@ -60,6 +60,11 @@ bool device_has_type(cl_device_id device, cl_device_type wanted) {
   return (device_number(device, CL_DEVICE_TYPE) & wanted & ~(cl_device_type)CL_DEVICE_TYPE_DEFAULT);
 }
 
+size_t device_most_allocation(cl_device_id device, cl_mem_flags flags) {
+  bool is_lifted = (flags & UNRESTRICTED_SIZE) && device->description->takes_unrestricted_size;
+  return is_lifted ? device_number(device, CL_DEVICE_GLOBAL_MEM_SIZE) : device->most_allocation;
+}
+
 ProtobufCBinaryData device_image_formats(cl_device_id device, cl_mem_flags access,
                                          cl_mem_object_type type) {
   for (size_t i = 0; i < device->description->n_image_formats; i++) {
@@ -218,7 +223,7 @@ __attribute__((destructor)) static void at_exit(void) {
 
 static bool is_not_dialing(void *self) { return !((node *)self)->is_dialing; }
 
-session *node_session(node *self) {
+static session *node_session(node *self) {
   progress_wait(is_not_dialing, self);
   if (self->session && self->session->state != SESSION_LOST) return self->session;
   if (os_now_ns() < self->undialed_until_ns) return NULL;
@@ -232,4 +237,18 @@ session *node_session(node *self) {
     self->undialed_until_ns = os_now_ns() + REDIAL_PAUSE_FACTOR * (os_now_ns() - start_ns);
   progress_notify();
   return self->session;
+}
+
+session *device_session(cl_device_id self) {
+  session *opened = node_session(self->node);
+  const Clpool__Welcome *welcome = opened ? opened->welcome->welcome : NULL;
+  for (size_t i = 0; welcome && i < welcome->n_missing; i++) {
+    if (welcome->missing[i]->device != self->leased->index) continue;
+    if (self->missed_by != opened) {
+      log_line(LOG_ERROR, "node %s: %s", self->node->leased->name, welcome->missing[i]->reason);
+    }
+    self->missed_by = opened;
+    return NULL;
+  }
+  return opened;
 }

@@ -36,6 +36,8 @@ struct _cl_device_id {
   size_t base_alignment;
   bool has_32_bit_addresses;
   bool is_in_trace;
+  /* The last session of which the user was told that it lacks this device. */
+  const session *missed_by;
 
   /* The device that the program sees in its place: itself, unless it is fused with an earlier one.
    * See fuse/group.h. */
@@ -62,6 +64,12 @@ uint64_t device_number(cl_device_id device, cl_device_info name);
 
 bool device_has_type(cl_device_id device, cl_device_type wanted);
 
+/* Intel's flag for a buffer that may pass CL_DEVICE_MAX_MEM_ALLOC_SIZE. */
+#define UNRESTRICTED_SIZE ((cl_mem_flags)1 << 23)
+
+/* The largest object with these flags that the device takes. */
+size_t device_most_allocation(cl_device_id device, cl_mem_flags flags);
+
 /* The device's formats for this kernel access and image type, as an array of cl_image_format. */
 ProtobufCBinaryData device_image_formats(cl_device_id device, cl_mem_flags access,
                                          cl_mem_object_type type);
@@ -71,8 +79,8 @@ bool device_supports_format(cl_device_id device, cl_mem_flags access, cl_mem_obj
 /* `extent` is in the coordinates of an origin. */
 bool device_fits_image(cl_device_id device, cl_mem_object_type type, const size_t extent[3]);
 
-/* The node's session, a new one if the last was lost. Lets go of the lock. NULL after a logged
- * error. */
-session *node_session(node *self);
+/* The session on the device's node, a new one if the last was lost. Lets go of the lock. NULL after
+ * a logged error, also if its worker cannot find the device. */
+session *device_session(cl_device_id self);
 
 #endif

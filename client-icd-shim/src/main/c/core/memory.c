@@ -161,9 +161,10 @@ cl_int memory_check_usable_on(cl_mem self, cl_device_id device) {
     return REFUSE(CL_MISALIGNED_SUB_BUFFER_OFFSET,
                   "this device needs offsets in steps of %zu bytes", device->base_alignment);
   }
-  if (self->root->bytes.end > device->most_allocation) {
+  size_t most = device_most_allocation(device, self->root->flags);
+  if (self->root->bytes.end > most) {
     return REFUSE(CL_MEM_OBJECT_ALLOCATION_FAILURE, "this device takes at most %zu bytes at once",
-                  device->most_allocation);
+                  most);
   }
   if (!memory_is_image(self)) return CL_SUCCESS;
   if (!device_number(device, CL_DEVICE_IMAGE_SUPPORT)) {

@@ -71,7 +71,6 @@ cl_device_id fuse_answering_member(cl_device_id face, cl_device_info name) {
     case CL_DEVICE_LOCAL_MEM_SIZE:
     case CL_DEVICE_MAX_COMPUTE_UNITS:
     case CL_DEVICE_MAX_CLOCK_FREQUENCY:
-    case CL_DEVICE_HOST_UNIFIED_MEMORY:
     case CL_DEVICE_IMAGE2D_MAX_WIDTH:
     case CL_DEVICE_IMAGE2D_MAX_HEIGHT:
     case CL_DEVICE_IMAGE3D_MAX_WIDTH:

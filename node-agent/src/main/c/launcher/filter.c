@@ -164,6 +164,8 @@ static void allow_listed(const struct plan *plan) {
   add_all(filter, plan, SCMP_ACT_ALLOW, SIGNALS, &worker);
   // Java and Netty probe for IPv6, and take this answer calmly.
   add_all(filter, plan, SCMP_ACT_ERRNO(EAFNOSUPPORT), "socket", NULL);
+  // Drivers look for their vendor's daemons, and are made for hosts on which none runs.
+  add_all(filter, plan, SCMP_ACT_ERRNO(ENOENT), "connect", NULL);
   allow_unix_sockets(filter, "socketpair");
   for (size_t i = 0; i < plan->call_count; i++) {
     if (strcmp(plan->calls[i], "socket") == 0) {

@@ -71,6 +71,9 @@ struct host_side {
 struct host_side host_side_of(cl_mem memory);
 // Whether some command may be waiting for the program itself.
 bool has_open_user_events(void);
+// Takes over a launch's event. Reports a call that blocks, if it would spin while that runs.
+void note_launch(cl_event launch);
+void note_wait(void);
 
 void patch_devices(cl_icd_dispatch *table);
 void patch_memory(cl_icd_dispatch *table);

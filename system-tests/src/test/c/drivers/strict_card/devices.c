@@ -75,6 +75,7 @@ static cl_int device_info(cl_device_id device, cl_device_info name, size_t room,
     case CL_DEVICE_MAX_MEM_ALLOC_SIZE:
       return ANSWER(cl_ulong, settings.memory_bytes / 4);
     case CL_DEVICE_GLOBAL_FREE_MEMORY_AMD:
+      if (out && room < 2 * sizeof free_kib) return ANSWER(size_t, free_kib);
       return ANSWER(size_t[], free_kib, free_kib);
     case CL_DEVICE_WAVEFRONT_WIDTH_AMD:
       return ANSWER(cl_uint, WAVEFRONT);

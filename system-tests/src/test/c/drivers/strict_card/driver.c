@@ -26,7 +26,7 @@ static _Noreturn void die(const char *why) {
 }
 
 void report(const struct card *card, const char *format, ...) {
-  if (!settings.logs) return;
+  if (!settings.logs || !card) return;
   char text[128];
   va_list arguments;
   va_start(arguments, format);

@@ -121,8 +121,13 @@ static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimension
     cl_int status = arguments->memory[i] ? make_resident(queue, arguments->memory[i]) : CL_SUCCESS;
     if (status != CL_SUCCESS) return status;
   }
-  return pocl.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, count, after,
-                                     event);
+  cl_event made = NULL;
+  cl_int status = pocl.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local,
+                                              count, after, &made);
+  if (status != CL_SUCCESS) return status;
+  if (event) pocl.clRetainEvent(*event = made);
+  note_launch(made);
+  return status;
 }
 
 static cl_int task(cl_command_queue queue, cl_kernel kernel, cl_uint count, const cl_event *after,

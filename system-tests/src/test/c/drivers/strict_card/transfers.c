@@ -10,10 +10,11 @@
   } while (0)
 
 static cl_bool blocks(cl_command_queue queue, cl_bool asked, const void *host, const char *what) {
+  if (asked) note_wait();
   // A call that waited for its own caller would never return.
   if (asked || is_pinned(host) || has_open_user_events()) return asked;
-  const struct card *card = card_of_queue(queue);
-  if (card) report(card, "%s blocks, as its host memory is not pinned", what);
+  report(card_of_queue(queue), "%s blocks, as its host memory is not pinned", what);
+  note_wait();
   return CL_TRUE;
 }
 

@@ -1,9 +1,12 @@
 // User events, and waits that spin.
+#include <pthread.h>
 #include <sched.h>
 
 #include "card.h"
 
 static atomic_uint open_user_events;
+static cl_event last_launch;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 bool has_open_user_events(void) { return open_user_events != 0; }
 
@@ -25,12 +28,35 @@ static bool has_ended(cl_event event) {
   return state <= CL_COMPLETE;
 }
 
-static void spin(cl_event event) {
+static cl_command_queue queue_of(cl_event event) {
   cl_command_queue queue = NULL;
   pocl.clGetEventInfo(event, CL_EVENT_COMMAND_QUEUE, sizeof(cl_command_queue), &queue, NULL);
+  return queue;
+}
+
+void note_launch(cl_event launch) {
+  cl_event dropped = launch;
+  if (settings.spins && settings.logs) {
+    pthread_mutex_lock(&lock);
+    dropped = last_launch;
+    last_launch = launch;
+    pthread_mutex_unlock(&lock);
+  }
+  if (dropped) pocl.clReleaseEvent(dropped);
+}
+
+void note_wait(void) {
+  pthread_mutex_lock(&lock);
+  if (last_launch && !has_ended(last_launch)) {
+    report(card_of_queue(queue_of(last_launch)), "a wait spins while a kernel runs");
+  }
+  pthread_mutex_unlock(&lock);
+}
+
+static void spin(cl_event event) {
+  cl_command_queue queue = queue_of(event);
   if (!queue || has_ended(event)) return;
-  const struct card *card = card_of_queue(queue);
-  if (card) report(card, "a wait spins");
+  note_wait();
   pocl.clFlush(queue);
   while (!has_ended(event)) sched_yield();
 }

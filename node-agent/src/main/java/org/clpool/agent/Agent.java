@@ -103,7 +103,7 @@ public final class Agent implements AutoCloseable {
     Supervisor serving = new Supervisor(config, sandbox, workers, new BrokerLink(brokers, token));
     supervisor = serving;
     List<ProbedDevice> all = awaitDevices();
-    List<ProbedDevice> devices = exported(all);
+    List<ProbedDevice> devices = describe(exported(all));
     Cards cards = new Cards(ROOT, all, devices);
     warnings = warningsOf(cards);
     if (!config.isPrivate) {
@@ -111,7 +111,7 @@ public final class Agent implements AutoCloseable {
     }
     CompletableFuture<Void> joined =
         serving.serve(devices, cards, warnings, config.isPrivate ? probe : null);
-    workers.prepareArchive(cards.exportedFiles());
+    workers.prepareArchive(cards.exportedFiles(), Exports.practiceAmong(devices).build());
     return joined;
   }
 
@@ -163,13 +163,30 @@ public final class Agent implements AutoCloseable {
     directories.close();
   }
 
-  /** All of this host's devices, exported or not. */
+  /** All of this host's devices, exported or not, with what can be known without opening them. */
   public List<ProbedDevice> awaitDevices() {
-    CompletableFuture.anyOf(probe.devices(), probe.exit())
+    return await(probe.devices());
+  }
+
+  private List<ProbedDevice> describe(List<ProbedDevice> chosen) {
+    List<String> ids = chosen.stream().map(ProbedDevice::getId).toList();
+    probe.prepare(Exports.practiceAmong(chosen).addAllDescribe(ids).build());
+    List<ProbedDevice> described = await(probe.described());
+    if (described.isEmpty()) {
+      throw new UserException(
+          "cannot open any of the devices to export: "
+              + Exports.describe(chosen)
+              + ". The log has the driver's answer; check that no other program holds them alone");
+    }
+    return described;
+  }
+
+  private List<ProbedDevice> await(CompletableFuture<List<ProbedDevice>> devices) {
+    CompletableFuture.anyOf(devices, probe.exit())
         .completeOnTimeout(null, PROBE_TIMEOUT.toSeconds(), TimeUnit.SECONDS)
         .join();
-    if (probe.devices().isDone()) {
-      return probe.devices().join();
+    if (devices.isDone()) {
+      return devices.join();
     }
     Exit exit = probe.exit().getNow(null);
     throw new UserException(

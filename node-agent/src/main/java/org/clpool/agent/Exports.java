@@ -1,11 +1,13 @@
 package org.clpool.agent;
 
 import com.google.protobuf.ByteString;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
+import org.clpool.proto.Preparation;
 import org.clpool.proto.ProbedDevice;
 import org.clpool.proto.Property;
 import org.clpool.proto.Text;
@@ -42,12 +44,18 @@ final class Exports {
         .toList();
   }
 
-  /** The indices of the devices that are the host's own cores. */
-  static Set<Integer> processors(List<ProbedDevice> devices) {
+  /** The ids of the devices that are the host's own cores. */
+  static Set<String> processors(List<ProbedDevice> devices) {
     return devices.stream()
         .filter(device -> matches(device, "cpu") && !matches(device, "gpu"))
-        .map(ProbedDevice::getIndex)
-        .collect(Collectors.toSet());
+        .map(ProbedDevice::getId)
+        .collect(Collectors.toCollection(LinkedHashSet::new));
+  }
+
+  /** Lets a worker warm up on the first processor. A context on a card would take its memory. */
+  static Preparation.Builder practiceAmong(List<ProbedDevice> exported) {
+    return Preparation.newBuilder()
+        .setPractice(processors(exported).stream().findFirst().orElse(""));
   }
 
   static String describe(List<ProbedDevice> devices) {

@@ -15,6 +15,7 @@ import java.util.stream.Collectors;
 import org.clpool.agent.cards.Cards;
 import org.clpool.agent.sandbox.Sandbox;
 import org.clpool.agent.session.Entrance;
+import org.clpool.agent.session.Offer;
 import org.clpool.agent.session.PeerDialer;
 import org.clpool.agent.session.Sessions;
 import org.clpool.agent.spawn.Spares;
@@ -25,6 +26,7 @@ import org.clpool.proto.Heartbeat;
 import org.clpool.proto.Host;
 import org.clpool.proto.Listener;
 import org.clpool.proto.Macs;
+import org.clpool.proto.Preparation;
 import org.clpool.proto.ProbedDevice;
 import org.clpool.proto.Register;
 import org.clpool.proto.Roll;
@@ -52,13 +54,18 @@ final class Supervisor implements AutoCloseable {
   private final Spares spares;
   private final List<Listener> listeners = new ArrayList<>();
   private @Nullable Sessions sessions;
+  private volatile Preparation preparation = Preparation.getDefaultInstance();
 
   Supervisor(AgentConfig config, Sandbox sandbox, WorkerFactory workers, BrokerLink broker) {
     this.config = config;
     this.broker = broker;
     this.peers = new PeerDialer(loop, broker::hurry);
     this.spares =
-        new Spares(workers::spare, loop, config.spares, sandbox.support().restoresPriority());
+        new Spares(
+            (tenant, cards, idle) -> workers.spare(tenant, cards, idle).prepare(preparation),
+            loop,
+            config.spares,
+            sandbox.support().restoresPriority());
   }
 
   /** See {@link Agent#join}. */
@@ -67,10 +74,14 @@ final class Supervisor implements AutoCloseable {
       Cards cards,
       List<String> warnings,
       @Nullable WorkerProcess firstSpare) {
-    Set<Integer> indices = devices.stream().map(ProbedDevice::getIndex).collect(Collectors.toSet());
+    preparation = Exports.practiceAmong(devices).build();
     Sessions.Rules rules =
         new Sessions.Rules(
-            indices, Exports.processors(devices), cards, config.grace, config.maxSessions);
+            new Offer(devices),
+            Exports.processors(devices),
+            cards,
+            config.grace,
+            config.maxSessions);
     Sessions table = new Sessions(rules, gate, spares, peers, loop, broker::hurry);
     sessions = table;
     // Only a lease says which cards a tenant may use; a private pool's one tenant may use all.

@@ -10,6 +10,7 @@ import org.clpool.proto.ProbedDevice;
 import org.clpool.proto.Usage;
 import org.clpool.worker.device.Device;
 import org.clpool.worker.device.PayloadPath;
+import org.clpool.worker.device.Survey;
 import org.clpool.worker.driver.ClException;
 import org.clpool.worker.os.Native;
 import org.clpool.worker.session.Session;
@@ -31,33 +32,35 @@ final class DeviceWorker implements Worker {
   }
 
   @Override
-  public List<ProbedDevice> probe() {
-    List<ProbedDevice> probed = new ArrayList<>();
-    for (Device device : devices()) {
-      try {
-        probed.add(device.probe());
-      } catch (ClException e) {
-        LOG.warn("Not exporting {}: {}", device.identity(), e.reason());
-      }
-    }
-    return probed;
+  public List<ProbedDevice> list() {
+    return devices().stream().map(Device::listing).toList();
   }
 
   @Override
-  public void warmUp() {
-    List<Device> all = devices();
-    if (all.isEmpty()) {
-      return;
-    }
-    try {
-      for (int i = 0; i < all.size() && session == null; i++) {
-        all.get(i).context();
-        all.get(i).isCoherent();
+  public List<ProbedDevice> describe(List<String> ids) {
+    List<ProbedDevice> described = new ArrayList<>();
+    for (Device device : devices()) {
+      try {
+        if (ids.contains(device.id())) {
+          described.add(Survey.of(device));
+        }
+      } catch (ClException e) {
+        LOG.warn("Not exporting {}: {}", device.id(), e.reason());
       }
-      if (session == null) {
-        // A card may be another job's alone, so a CPU does the practice where there is one.
-        Device device = all.stream().filter(Device::isCpu).findFirst().orElse(all.get(0));
-        WarmUp.run(all, device, () -> session != null);
+    }
+    return described;
+  }
+
+  @Override
+  public void warmUp(String practice) {
+    Device device =
+        devices().stream().filter(d -> d.id().equals(practice)).findFirst().orElse(null);
+    try {
+      if (device != null && session == null) {
+        device.isCoherent();
+        WarmUp.run(device, () -> session != null);
+      } else if (!devices().isEmpty() && session == null) {
+        WarmUp.runDry(devices().get(0), () -> session != null);
       }
     } catch (IOException | ClException e) {
       LOG.warn("The warm-up failed, so this session will start slowly: {}", e.getMessage());

@@ -10,14 +10,23 @@ import org.clpool.proto.Usage;
 
 /** The part of a worker process that drives devices, as its link to the supervisor sees it. */
 public interface Worker {
-  /** Every device of the node's loader but the pool's own. Empty if there is no driver. */
-  List<ProbedDevice> probe();
+  /**
+   * Every device of the node's loader but the pool's own, with its properties alone. It opens none.
+   * Empty if there is no driver.
+   */
+  List<ProbedDevice> list();
 
   /**
-   * Makes the first session fast: opens contexts and runs the hot paths. It blocks, and returns
-   * early once {@link #assign} is called from another thread.
+   * These devices as the catalogue shows them, less those that cannot be opened. None stays open.
    */
-  void warmUp();
+  List<ProbedDevice> describe(List<String> ids);
+
+  /**
+   * Makes the first session fast: runs the hot paths, on the device of this id if there is one. It
+   * opens no other. It blocks, and returns early once {@link #assign} is called from another
+   * thread.
+   */
+  void warmUp(String practice);
 
   /** Starts this worker's one session. It ends if no shim attaches within the grace period. */
   void assign(Assignment assignment, Host host);

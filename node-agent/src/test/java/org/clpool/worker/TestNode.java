@@ -49,12 +49,12 @@ final class TestNode implements Worker.Host, AutoCloseable {
 
   TestNode(PayloadPath path, UnaryOperator<Assignment.Builder> change) {
     List<Device> devices = DEVICES.computeIfAbsent(path, Device::all);
-    device =
+    Device pocl =
         devices.stream()
             .filter(candidate -> candidate.identity().contains("PoCL"))
             .findFirst()
-            .orElseThrow(() -> new IllegalStateException("install pocl-opencl-icd"))
-            .index();
+            .orElseThrow(() -> new IllegalStateException("install pocl-opencl-icd"));
+    device = pocl.listing().getIndex();
     Assignment.Builder assignment =
         change.apply(
             Assignment.newBuilder()
@@ -63,7 +63,8 @@ final class TestNode implements Worker.Host, AutoCloseable {
                 .setCertificate(ByteString.copyFrom(IDENTITY.certificateDer()))
                 .addDevices(DeviceRight.getDefaultInstance())
                 .setGraceMs(60_000));
-    limitBytes = assignment.getDevicesBuilder(0).setIndex(device).getMemoryLimitBytes();
+    limitBytes =
+        assignment.getDevicesBuilder(0).setIndex(device).setId(pocl.id()).getMemoryLimitBytes();
     session = new Session(devices, assignment.build(), this);
     session.start();
   }

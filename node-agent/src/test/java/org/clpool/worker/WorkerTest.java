@@ -18,7 +18,8 @@ import org.junit.jupiter.api.Test;
 class WorkerTest {
   @Test
   void theProbeFindsPoclWithItsImageFormats() {
-    assertThat(Workers.create().probe())
+    Worker worker = Workers.create();
+    assertThat(worker.describe(worker.list().stream().map(ProbedDevice::getId).toList()))
         .filteredOn(device -> device.getPlatform().equals("Portable Computing Language"))
         .isNotEmpty()
         .extracting(ProbedDevice::getDescription)
@@ -30,11 +31,18 @@ class WorkerTest {
   void theWarmUpPlaysUntilItIsStopped() throws IOException {
     List<Device> devices = Device.all(PayloadPath.AUTO);
     AtomicInteger rounds = new AtomicInteger();
-    WarmUp.run(devices, devices.get(0), () -> rounds.incrementAndGet() < 0);
+    WarmUp.run(devices.get(0), () -> rounds.incrementAndGet() < 0);
     assertThat(rounds).hasValueGreaterThan(3);
     rounds.set(0);
-    WarmUp.run(devices, devices.get(0), () -> rounds.incrementAndGet() > 1);
+    WarmUp.run(devices.get(0), () -> rounds.incrementAndGet() > 1);
     assertThat(rounds).hasValue(3);
+  }
+
+  @Test
+  void theWarmUpAlsoPlaysWithoutOpeningADevice() throws IOException {
+    AtomicInteger rounds = new AtomicInteger();
+    WarmUp.runDry(Device.all(PayloadPath.AUTO).get(0), () -> rounds.incrementAndGet() > 20);
+    assertThat(rounds).hasValueGreaterThan(3);
   }
 
   @Test

@@ -6,6 +6,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.clpool.broker.access.Refusals;
 import org.clpool.broker.access.Tenants;
@@ -63,7 +64,12 @@ final class Agents {
     if (known != null) {
       makeWay(known, tokenId, registration);
     }
+    boolean lackedIds =
+        known != null && known.devices.values().stream().anyMatch(d -> d.id.isEmpty());
     Node node = catalogue.register(registration, tokenId);
+    if (lackedIds) {
+      node.jobs.forEach(jobs::saveLater);
+    }
     node.link = link;
     node.instance = registration.getInstance();
     node.heardAtMs = clock.nowMs();
@@ -175,6 +181,11 @@ final class Agents {
     if (devices.stream().map(ProbedDevice::getIndex).filter(i -> i >= 0).distinct().count()
         != devices.size()) {
       throw Refusals.badRequest("each device of a node needs an index of its own");
+    }
+    List<String> ids =
+        devices.stream().map(ProbedDevice::getId).filter(id -> !id.isEmpty()).toList();
+    if (Set.copyOf(ids).size() != ids.size()) {
+      throw Refusals.badRequest("each device of a node needs an id of its own");
     }
   }
 

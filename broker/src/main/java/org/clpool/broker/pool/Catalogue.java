@@ -2,9 +2,10 @@ package org.clpool.broker.pool;
 
 import java.lang.ref.WeakReference;
 import java.util.Collection;
-import java.util.HashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.WeakHashMap;
 import java.util.concurrent.CompletableFuture;
@@ -103,20 +104,41 @@ final class Catalogue {
     node.tokenId = tokenId;
     node.key = keys.nodeKey(node.name, tokenId);
     // Running jobs keep their devices, also one that was gone for a while.
-    Map<Integer, Device> earlier = new HashMap<>(node.devices);
-    for (Job job : node.jobs) {
-      job.devicesByNode.getOrDefault(node, List.of()).forEach(d -> earlier.put(d.index, d));
-    }
+    Set<Device> earlier = new LinkedHashSet<>(node.devices.values());
+    node.jobs.forEach(job -> earlier.addAll(job.devicesByNode.getOrDefault(node, List.of())));
     node.devices.clear();
     for (ProbedDevice probed : registration.getDevicesList()) {
       DeviceFacts facts = share(DeviceFacts.withoutIdentifiers(probed.getDescription()));
-      Device device = earlier.computeIfAbsent(probed.getIndex(), i -> new Device(node, i, facts));
+      Device device =
+          earlier.stream()
+              .filter(known -> isSame(known, probed, facts))
+              .findFirst()
+              .orElseGet(() -> new Device(node, probed.getIndex(), facts));
+      earlier.remove(device);
+      device.id = probed.getId();
+      device.index = probed.getIndex();
       device.facts = facts;
       device.identifiers = DeviceFacts.identifiers(probed.getDescription());
       device.platform = probed.getPlatform();
       node.devices.put(device.index, device);
     }
+    for (Device gone : earlier) {
+      // A lease with no id would get whichever device has the index now.
+      if (gone.id.isEmpty()) {
+        gone.id = gone.facts.name + " (once device " + gone.index + ")";
+      }
+    }
     return node;
+  }
+
+  private static boolean isSame(Device known, ProbedDevice probed, DeviceFacts facts) {
+    if (!known.id.isEmpty()) {
+      return known.id.equals(probed.getId());
+    }
+    return known.index == probed.getIndex()
+        && known.platform.equals(probed.getPlatform())
+        && known.facts.name.equals(facts.name)
+        && known.identifiers.equals(DeviceFacts.identifiers(probed.getDescription()));
   }
 
   private DeviceFacts share(DeviceDescription description) {
@@ -136,6 +158,7 @@ final class Catalogue {
       registration.addDevices(
           ProbedDevice.newBuilder()
               .setIndex(device.index)
+              .setId(device.id)
               .setPlatform(device.platform)
               .setDescription(
                   device.facts.description.toBuilder().addAllProperties(device.identifiers)));

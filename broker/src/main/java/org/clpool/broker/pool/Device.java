@@ -6,7 +6,13 @@ import org.clpool.proto.Property;
 /** One device of a node, and how it is leased. The same object while its node is known. */
 final class Device {
   final Node node;
-  final int index;
+
+  /** ProbedDevice.id. Empty for a device of an older record, until its node registers. */
+  String id = "";
+
+  /** Its place on its node, which may change when the agent starts again. */
+  int index;
+
   DeviceFacts facts;
   List<Property> identifiers = List.of();
   String platform = "";

@@ -7,6 +7,7 @@ import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import org.clpool.proto.SessionReport;
 import org.clpool.proto.StoredJob;
@@ -52,9 +53,14 @@ final class Job {
   /** The devices whose load counts this job. */
   private List<Device> loaded = List.of();
 
-  Job(StoredJob stored, List<Device> devices) {
+  /** By which its sessions name each device. They stay, wherever the device moves on its node. */
+  private final Map<Device, Integer> numbers;
+
+  /** {@code numbers} is in the order of {@link #devices}. */
+  Job(StoredJob stored, Map<Device, Integer> numbers) {
+    this.numbers = numbers;
     this.about = stored.toBuilder().clearDevices().clearTokenIds().clearLapsed().build();
-    this.devices = List.copyOf(devices);
+    this.devices = List.copyOf(numbers.keySet());
     tokenIds.addAll(stored.getTokenIdsList());
     for (Device device : devices) {
       devicesByNode.computeIfAbsent(device.node, node -> new ArrayList<>()).add(device);
@@ -63,6 +69,10 @@ final class Job {
 
   String id() {
     return about.getId();
+  }
+
+  int numberOf(Device device) {
+    return Objects.requireNonNull(numbers.get(device));
   }
 
   boolean isKept() {
@@ -132,7 +142,10 @@ final class Job {
     StoredJob.Builder stored = about.toBuilder().addAllTokenIds(tokenIds).setLapsed(lapsed);
     for (Device device : devices) {
       stored.addDevices(
-          StoredJob.Device.newBuilder().setNode(device.node.name).setIndex(device.index));
+          StoredJob.Device.newBuilder()
+              .setNode(device.node.name)
+              .setIndex(numberOf(device))
+              .setId(device.id));
     }
     return stored.build();
   }

@@ -117,7 +117,9 @@ final class Jobs {
             .setKeptAs(holder.keptAs())
             .setStartedMs(clock.wallMs())
             .build();
-    Job job = new Job(about, devices);
+    Map<Device, Integer> numbers = new LinkedHashMap<>();
+    devices.forEach(device -> numbers.put(device, device.index));
+    Job job = new Job(about, numbers);
     run(job);
     hold(job, holder);
     started++;
@@ -136,6 +138,10 @@ final class Jobs {
   /** A shared lease does not wait for the disk, as losing it to a power cut harms no other job. */
   CompletableFuture<Void> save(Job job) {
     return journal.put(RECORDS + job.id(), job.stored(false), job.about.getExclusive());
+  }
+
+  void saveLater(Job job) {
+    journal.putLater(RECORDS + job.id(), job.stored(false));
   }
 
   /** A running job of this tenant, or of any if it is null. */
@@ -342,12 +348,12 @@ final class Jobs {
 
   /** The job, with those of its devices that the catalogue has. Null if there are none. */
   private @Nullable Job build(StoredJob stored) {
-    List<Device> devices = new ArrayList<>();
+    Map<Device, Integer> devices = new LinkedHashMap<>();
     for (StoredJob.Device named : stored.getDevicesList()) {
       Node node = catalogue.find(named.getNode());
-      Device device = node == null ? null : node.devices.get(named.getIndex());
+      Device device = node == null ? null : node.find(named);
       if (device != null) {
-        devices.add(device);
+        devices.put(device, named.getIndex());
       }
     }
     return devices.isEmpty() || stored.getTokenIdsCount() == 0 ? null : new Job(stored, devices);

@@ -58,7 +58,7 @@ final class Leases {
     job.devicesByNode.forEach(
         (node, devices) -> {
           nodes.put(node, nodes.size());
-          lease.addNodes(sign(node, devices, rights, tenant));
+          lease.addNodes(sign(job, node, devices, rights, tenant));
         });
     var descriptions = new IdentityHashMap<DeviceFacts, Integer>();
     for (Device device : job.devices) {
@@ -68,7 +68,7 @@ final class Leases {
       LeasedDevice.Builder leased =
           LeasedDevice.newBuilder()
               .setNode(nodes.getOrDefault(device.node, 0))
-              .setIndex(device.index)
+              .setIndex(job.numberOf(device))
               .setDescription(descriptions.getOrDefault(device.facts, 0))
               .addAllOverrides(device.identifiers);
       if (tenant.getMemoryLimitBytes() != 0) {
@@ -99,17 +99,21 @@ final class Leases {
     return roster.build();
   }
 
-  private static LeasedNode sign(Node node, List<Device> devices, Ticket rights, Tenant tenant) {
+  private static LeasedNode sign(
+      Job job, Node node, List<Device> devices, Ticket rights, Tenant tenant) {
     long memoryLimit = tenant.getMemoryLimitBytes();
     Ticket.Builder ticket = rights.toBuilder().setNode(node.name);
     for (Device device : devices) {
       ticket.addDevices(
-          DeviceRight.newBuilder().setIndex(device.index).setMemoryLimitBytes(memoryLimit));
+          DeviceRight.newBuilder()
+              .setIndex(job.numberOf(device))
+              .setId(device.id)
+              .setMemoryLimitBytes(memoryLimit));
     }
     DeviceFilter allowed = DeviceFilter.of(tenant);
     for (Device device : node.devices.values()) {
       if (allowed.allows(node) && allowed.allows(device.facts)) {
-        ticket.addPermittedDevices(device.index);
+        ticket.addPermittedDevices(device.id);
       }
     }
     byte[] serialized = ticket.build().toByteArray();

@@ -9,6 +9,7 @@ import java.util.TreeMap;
 import org.clpool.proto.Peers;
 import org.clpool.proto.Register;
 import org.clpool.proto.SessionReport;
+import org.clpool.proto.StoredJob;
 import org.clpool.proto.ToAgent;
 import org.jspecify.annotations.Nullable;
 
@@ -47,6 +48,15 @@ public final class Node {
 
   Node(String name) {
     this.name = name;
+  }
+
+  /** The exported device that a job's record means. */
+  @Nullable Device find(StoredJob.Device named) {
+    return devices.values().stream()
+        .filter(device -> device.id.equals(named.getId()))
+        .filter(device -> !device.id.isEmpty() || device.index == named.getIndex())
+        .findFirst()
+        .orElse(null);
   }
 
   boolean isUp() {

@@ -21,6 +21,7 @@ import org.clpool.proto.DeviceRequest;
 import org.clpool.proto.Heartbeat;
 import org.clpool.proto.Lease;
 import org.clpool.proto.OpenJob;
+import org.clpool.proto.Register;
 import org.clpool.proto.Role;
 import org.clpool.proto.SessionReport;
 import org.clpool.proto.SetTenant;
@@ -186,6 +187,33 @@ class PoolTest implements Clock {
   }
 
   @Test
+  void aLeaseStaysWithItsDeviceWhenTheNodeComesBackWithOthers() {
+    new Agent(withIds("x", "y"));
+    Caller job = open(exclusive(2));
+    agents.clear();
+    Agent agent = new Agent(withIds("y", "z"));
+    assertThat(rights(agent, join(client, job))).containsExactly("0 x", "1 y");
+    assertThat(rights(agent, open(shared(0)))).containsExactly("1 z");
+    pool = restart();
+    agent = new Agent(withIds("z", "y"));
+    assertThat(rights(agent, reclaim(job))).containsExactly("1 y");
+  }
+
+  @Test
+  void recordsWithoutIdsGetThemFromTheDevicesThatAreStillThere() {
+    new Agent("a", "gg");
+    Caller job = open(exclusive(2));
+    pool = restart();
+    Register.Builder upgraded = withIds("x", "y");
+    upgraded.getDevicesBuilder(0).setPlatform("another");
+    Agent agent = new Agent(upgraded);
+    assertThat(rights(agent, reclaim(job))).containsExactly("0 Radeon <b> (once device 0)", "1 y");
+    pool = restart();
+    agent = new Agent(withIds("y", "x"));
+    assertThat(rights(agent, reclaim(job))).containsExactly("1 y");
+  }
+
+  @Test
   void aKilledJobStaysDeadOverARestart() {
     new Agent("a", "g");
     Caller job = open(shared(0));
@@ -322,6 +350,18 @@ class PoolTest implements Clock {
     return caller;
   }
 
+  private static Register.Builder withIds(String... ids) {
+    Register.Builder node = Samples.node("a", "g".repeat(ids.length));
+    node.getDevicesBuilderList().forEach(device -> device.setId(ids[device.getIndex()]));
+    return node;
+  }
+
+  private static List<String> rights(Agent agent, Caller job) {
+    return agent.admit(job).getDevicesList().stream()
+        .map(r -> r.getIndex() + " " + r.getId())
+        .toList();
+  }
+
   private static SessionReport.Builder session(Caller job) {
     return SessionReport.newBuilder()
         .setId(ByteString.copyFromUtf8(job.id()))
@@ -377,7 +417,11 @@ class PoolTest implements Clock {
     final Node node;
 
     Agent(String name, String devices) {
-      node = pool.register(this, first(Role.ROLE_AGENT), Samples.node(name, devices).build());
+      this(Samples.node(name, devices));
+    }
+
+    Agent(Register.Builder registration) {
+      node = pool.register(this, first(Role.ROLE_AGENT), registration.build());
       agents.add(this);
     }
 

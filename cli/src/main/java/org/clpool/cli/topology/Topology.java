@@ -3,7 +3,7 @@ package org.clpool.cli.topology;
 import java.util.ArrayList;
 import java.util.List;
 import org.clpool.agent.cards.Gpu;
-import org.clpool.agent.cards.PciAddress;
+import org.clpool.proto.PciAddress;
 import org.clpool.proto.ProbedDevice;
 import org.jspecify.annotations.Nullable;
 

@@ -15,6 +15,7 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Stream;
 import org.clpool.proto.DeviceDescription;
+import org.clpool.proto.PciAddress;
 import org.clpool.proto.ProbedDevice;
 import org.clpool.proto.UserException;
 

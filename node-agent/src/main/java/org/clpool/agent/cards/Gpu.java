@@ -3,6 +3,7 @@ package org.clpool.agent.cards;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;
+import org.clpool.proto.PciAddress;
 import org.jspecify.annotations.Nullable;
 
 /**

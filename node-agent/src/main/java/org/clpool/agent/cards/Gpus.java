@@ -12,6 +12,7 @@ import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.clpool.proto.PciAddress;
 import org.clpool.proto.UserException;
 import org.jspecify.annotations.Nullable;
 

@@ -10,6 +10,7 @@ import java.util.concurrent.TimeUnit;
 import org.clpool.agent.link.Link;
 import org.clpool.agent.link.Posix;
 import org.clpool.proto.FromSupervisor;
+import org.clpool.proto.Preparation;
 import org.clpool.proto.ProbedDevice;
 import org.clpool.proto.ToSupervisor;
 import org.clpool.worker.Worker;
@@ -38,6 +39,7 @@ public final class WorkerMain {
   private record Order(FromSupervisor message, int socket) {}
 
   private final Link link = Link.toSupervisor();
+  private final CompletableFuture<Preparation> preparation = new CompletableFuture<>();
   private final CompletableFuture<Worker> made = new CompletableFuture<>();
   private final CompletableFuture<LinkedHost> host = new CompletableFuture<>();
   private final BlockingQueue<Order> orders = new ArrayBlockingQueue<>(MAX_ORDERS);
@@ -68,17 +70,13 @@ public final class WorkerMain {
   private void prepare(List<String> tasks) {
     Worker worker = Workers.create();
     if (tasks.contains(PROBE)) {
-      for (ProbedDevice device : worker.probe()) {
-        if (!link.send(ToSupervisor.newBuilder().setDevice(device).build())) {
-          throw new IllegalStateException("cannot report device " + device.getIndex());
-        }
-      }
-      link.send(ToSupervisor.newBuilder().setProbed(true).build());
+      report(worker.list());
+      report(worker.describe(preparation.join().getDescribeList()));
     }
     made.complete(worker);
     if (!assigned && (tasks.contains(SERVE) || tasks.contains(REHEARSE))) {
       LinkedHost.loadMessages();
-      worker.warmUp();
+      worker.warmUp(preparation.join().getPractice());
       if (!assigned) {
         // The JIT and the driver's compiler leave tens of megabytes free there.
         Posix.trimHeap(0);
@@ -90,6 +88,15 @@ public final class WorkerMain {
     }
   }
 
+  private void report(List<ProbedDevice> devices) {
+    for (ProbedDevice device : devices) {
+      if (!link.send(ToSupervisor.newBuilder().setDevice(device).build())) {
+        throw new IllegalStateException("cannot report device " + device.getIndex());
+      }
+    }
+    link.send(ToSupervisor.newBuilder().setProbed(true).build());
+  }
+
   private void listen() throws IOException {
     for (ByteBuffer bytes = link.receive(); bytes != null; bytes = link.receive()) {
       FromSupervisor message = FromSupervisor.parseFrom(bytes);
@@ -97,7 +104,9 @@ public final class WorkerMain {
       if (message.hasAssignment()) {
         assigned = true;
       }
-      if (message.hasAnswer()) {
+      if (message.hasPreparation()) {
+        preparation.complete(message.getPreparation());
+      } else if (message.hasAnswer()) {
         host.join().answered(message.getAnswer(), socket);
       } else if (!orders.offer(new Order(message, socket)) && socket != Link.NONE) {
         Posix.close(socket);

@@ -3,11 +3,12 @@ package org.clpool.agent.session;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import org.clpool.proto.DeviceRight;
 
 /** The device memory that each tenant holds on this node, over all its sessions. One thread. */
 final class MemoryLedger {
-  private record Holding(String tenant, int device) {}
+  private record Holding(String tenant, String device) {}
 
   private final Map<Holding, Long> totals = new HashMap<>();
 
@@ -17,13 +18,13 @@ final class MemoryLedger {
 
   /** One session's part. Amounts come from its worker, and may be anything. */
   final class Account {
-    private final String tenant;
+    private final Map<Integer, Holding> holdings = new HashMap<>();
     private final Map<Integer, Long> limits = new HashMap<>();
     private final Map<Integer, Long> held = new HashMap<>();
 
     private Account(String tenant, List<DeviceRight> rights) {
-      this.tenant = tenant;
       for (DeviceRight right : rights) {
+        holdings.put(right.getIndex(), new Holding(tenant, right.getId()));
         long limit = right.getMemoryLimitBytes();
         limits.put(right.getIndex(), limit <= 0 ? Long.MAX_VALUE : limit);
       }
@@ -33,7 +34,7 @@ final class MemoryLedger {
       Long limit = limits.get(device);
       if (limit == null
           || bytes < 0
-          || bytes > limit - totals.getOrDefault(new Holding(tenant, device), 0L)) {
+          || bytes > limit - totals.getOrDefault(holdings.get(device), 0L)) {
         return false;
       }
       change(device, bytes);
@@ -42,7 +43,7 @@ final class MemoryLedger {
 
     /** Gives back no more than this session holds. */
     void release(int device, long bytes) {
-      if (bytes > 0) {
+      if (bytes > 0 && held.containsKey(device)) {
         change(device, -Math.min(bytes, held.getOrDefault(device, 0L)));
       }
     }
@@ -54,7 +55,7 @@ final class MemoryLedger {
     }
 
     private void change(int device, long bytes) {
-      Holding holding = new Holding(tenant, device);
+      Holding holding = Objects.requireNonNull(holdings.get(device));
       held.merge(device, bytes, Long::sum);
       held.remove(device, 0L);
       totals.merge(holding, bytes, Long::sum);

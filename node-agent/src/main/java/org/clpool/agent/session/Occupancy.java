@@ -24,7 +24,7 @@ final class Occupancy {
       if ((ticket.getExclusive() || other.getExclusive())
           && !other.getJob().equals(ticket.getJob())) {
         for (DeviceRight right : ticket.getDevicesList()) {
-          if (other.getDevicesList().stream().anyMatch(r -> r.getIndex() == right.getIndex())) {
+          if (other.getDevicesList().stream().anyMatch(r -> r.getId().equals(right.getId()))) {
             return Optional.of(
                 "device "
                     + right.getIndex()

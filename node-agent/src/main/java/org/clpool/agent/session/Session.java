@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 /** One session and its worker, which may say anything. Lives on the agent's thread. */
 final class Session {
   /** What a session needs from its node. */
-  record Context(EventLoop loop, PeerDialer peers, Runnable changed) {}
+  record Context(EventLoop loop, PeerDialer peers, Offer offer, Runnable changed) {}
 
   /** How long a worker has to tell its shim why the session ends. */
   private static final long FAREWELL_MILLIS = 1000;
@@ -194,7 +194,10 @@ final class Session {
     }
   }
 
-  /** Only known fields and the session's own devices, so that a heartbeat stays small. */
+  /**
+   * Only known fields and the session's own devices, so that a heartbeat stays small. Each device
+   * gets the number that the broker knows now, which may not be the session's.
+   */
   private Usage bounded(Usage told) {
     Usage.Builder usage =
         Usage.newBuilder()
@@ -211,7 +214,7 @@ final class Session {
               memory ->
                   usage
                       .addMemoryBuilder()
-                      .setDevice(memory.getDevice())
+                      .setDevice(context.offer().find(right).getIndex())
                       .setBytes(memory.getBytes()));
     }
     return usage.build();

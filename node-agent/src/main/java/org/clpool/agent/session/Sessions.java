@@ -1,7 +1,6 @@
 package org.clpool.agent.session;
 
 import static org.clpool.proto.Refusal.Reason.REASON_BUSY;
-import static org.clpool.proto.Refusal.Reason.REASON_NOT_FOUND;
 import static org.clpool.proto.Refusal.Reason.REASON_UNAVAILABLE;
 
 import com.google.protobuf.ByteString;
@@ -11,7 +10,6 @@ import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
-import java.util.HashSet;
 import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -25,7 +23,6 @@ import org.clpool.agent.spawn.Exit;
 import org.clpool.agent.spawn.Spares;
 import org.clpool.agent.spawn.WorkerProcess;
 import org.clpool.proto.Assignment;
-import org.clpool.proto.DeviceRight;
 import org.clpool.proto.EndSessions;
 import org.clpool.proto.Heartbeat;
 import org.clpool.proto.Identity;
@@ -44,16 +41,11 @@ public final class Sessions {
   /**
    * What the node's operator chose.
    *
-   * @param devices the indices of the exported devices
-   * @param processors those of them that are the host's own cores
-   * @param cards their device files
+   * @param processors the ids of the exported devices that are the host's own cores
+   * @param cards the exported devices' files
    */
   public record Rules(
-      Set<Integer> devices,
-      Set<Integer> processors,
-      Cards cards,
-      Duration grace,
-      int maxSessions) {}
+      Offer offer, Set<String> processors, Cards cards, Duration grace, int maxSessions) {}
 
   private record Applicant(
       Credential credential, String program, CompletableFuture<Session> admitted) {}
@@ -92,7 +84,7 @@ public final class Sessions {
     this.rules = rules;
     this.gate = gate;
     this.spares = spares;
-    this.context = new Session.Context(loop, peers, changed);
+    this.context = new Session.Context(loop, peers, rules.offer(), changed);
   }
 
   /** The node's state. Each ended session is in one heartbeat. */
@@ -161,13 +153,14 @@ public final class Sessions {
     }
     try {
       // Asked each time, as the job may have ended during the wait.
-      Ticket ticket = gate.admit(applicant.credential().serialized().toByteArray());
+      Ticket ticket =
+          rules.offer().identify(gate.admit(applicant.credential().serialized().toByteArray()));
       List<Ticket> others = running.values().stream().map(s -> s.credential().ticket()).toList();
-      requireOffer(ticket, others);
+      requireOpen(ticket, others);
       Optional<String> obstacle =
           Occupancy.obstacle(ticket, others, gate.sessionsAllowed(ticket), rules.maxSessions());
       if (obstacle.isEmpty()) {
-        applicant.admitted().complete(start(applicant));
+        applicant.admitted().complete(start(applicant, ticket));
       } else if (mayWait) {
         return false;
       } else {
@@ -179,24 +172,16 @@ public final class Sessions {
     return true;
   }
 
-  private void requireOffer(Ticket ticket, List<Ticket> others) {
+  private void requireOpen(Ticket ticket, List<Ticket> others) {
     if (leaving && others.stream().noneMatch(other -> other.getJob().equals(ticket.getJob()))) {
       throw new RefusedException(REASON_BUSY, "the node is shutting down; start the job again");
     }
-    for (DeviceRight right : ticket.getDevicesList()) {
-      if (!rules.devices().contains(right.getIndex())) {
-        throw new RefusedException(
-            REASON_NOT_FOUND,
-            "the node no longer exports device " + right.getIndex() + "; start the job again");
-      }
-    }
   }
 
-  private Session start(Applicant applicant) {
-    Credential credential = applicant.credential();
-    Ticket ticket = credential.ticket();
-    Set<Integer> permitted = new HashSet<>(ticket.getPermittedDevicesList());
-    ticket.getDevicesList().forEach(right -> permitted.add(right.getIndex()));
+  private Session start(Applicant applicant, Ticket ticket) {
+    Credential credential =
+        new Credential(ticket, applicant.credential().serialized(), applicant.credential().key());
+    List<Integer> permitted = rules.offer().permittedBy(ticket);
     Spares.Spare spare;
     try {
       spare = spares.take(ticket.getTenant(), rules.cards().filesOf(permitted));
@@ -204,7 +189,7 @@ public final class Sessions {
       throw new RefusedException(REASON_UNAVAILABLE, "cannot start a worker: " + e.getMessage());
     }
     WorkerProcess worker = spare.process();
-    if (ticket.getDevicesList().stream().allMatch(d -> rules.processors().contains(d.getIndex()))) {
+    if (ticket.getDevicesList().stream().allMatch(d -> rules.processors().contains(d.getId()))) {
       worker.promoteAsBatch();
     }
     boolean wasWarm = worker.isWarm();

@@ -14,6 +14,7 @@ import org.clpool.agent.cards.Cards;
 import org.clpool.agent.child.WorkerMain;
 import org.clpool.agent.sandbox.Grant;
 import org.clpool.agent.sandbox.Sandbox;
+import org.clpool.proto.Preparation;
 import org.clpool.worker.microprogram.GrantedFiles;
 import org.jspecify.annotations.Nullable;
 
@@ -58,8 +59,9 @@ public final class WorkerFactory implements AutoCloseable {
   }
 
   /** Makes the class archive in the background, on idle CPU time, if it is missing. */
-  public void prepareArchive(Set<Path> cards) {
-    ClassArchive.Rehearsal rehearsal = (directory, file) -> rehearse(directory, file, cards);
+  public void prepareArchive(Set<Path> cards, Preparation preparation) {
+    ClassArchive.Rehearsal rehearsal =
+        (directory, file) -> rehearse(directory, file, cards, preparation);
     Thread thread = new Thread(() -> archive.makeIfMissing(rehearsal), "class-archive");
     thread.setDaemon(true);
     thread.start();
@@ -84,10 +86,12 @@ public final class WorkerFactory implements AutoCloseable {
     return others;
   }
 
-  private Exit rehearse(Path directory, Path file, Set<Path> cards) throws IOException {
+  private Exit rehearse(Path directory, Path file, Set<Path> cards, Preparation preparation)
+      throws IOException {
     List<String> flags = List.of("-XX:ArchiveClassesAtExit=" + file);
     List<String> tasks = List.of(WorkerMain.PROBE, WorkerMain.REHEARSE);
     return launch(null, List.of(Grant.own(directory)), allBut(cards), flags, tasks, true)
+        .prepare(preparation)
         .exit()
         .join();
   }

@@ -11,6 +11,7 @@ import java.util.function.Consumer;
 import org.clpool.agent.link.Link;
 import org.clpool.agent.link.Posix;
 import org.clpool.proto.FromSupervisor;
+import org.clpool.proto.Preparation;
 import org.clpool.proto.ProbedDevice;
 import org.clpool.proto.ToSupervisor;
 import org.jspecify.annotations.Nullable;
@@ -30,6 +31,7 @@ public final class WorkerProcess {
   private final Link link;
   private final List<ProbedDevice> found = new ArrayList<>();
   private final CompletableFuture<List<ProbedDevice>> devices = new CompletableFuture<>();
+  private final CompletableFuture<List<ProbedDevice>> described = new CompletableFuture<>();
   private final CompletableFuture<Exit> exit = new CompletableFuture<>();
   private volatile @Nullable Consumer<ToSupervisor> session;
   private volatile long pid;
@@ -66,6 +68,19 @@ public final class WorkerProcess {
   /** Completes only for a worker that was asked to probe, and did. */
   public CompletableFuture<List<ProbedDevice>> devices() {
     return devices;
+  }
+
+  /** Completes after {@link #devices} and {@link #prepare}, with those that could be opened. */
+  public CompletableFuture<List<ProbedDevice>> described() {
+    return described;
+  }
+
+  /** Until this call, the worker opens no device unless it gets a session. */
+  public WorkerProcess prepare(Preparation preparation) {
+    if (!send(FromSupervisor.newBuilder().setPreparation(preparation).build(), Link.NONE)) {
+      kill();
+    }
+    return this;
   }
 
   /** Completes when the worker, all that it started and its scratch directory are gone. */
@@ -147,10 +162,11 @@ public final class WorkerProcess {
     Consumer<ToSupervisor> listener = session;
     if (listener != null) {
       listener.accept(message);
-    } else if (message.hasDevice() && found.size() < MAX_DEVICES && !devices.isDone()) {
+    } else if (message.hasDevice() && found.size() < MAX_DEVICES && !described.isDone()) {
       found.add(message.getDevice());
     } else if (message.hasProbed()) {
-      devices.complete(List.copyOf(found));
+      (devices.isDone() ? described : devices).complete(List.copyOf(found));
+      found.clear();
     } else if (message.hasWarm() && !warm) {
       warm = true;
       LOG.debug("worker {} is warm", pid);

@@ -40,6 +40,9 @@ public final class Description {
   private static final int OPENCL_C_FEATURES = 0x106F;
   private static final int LATEST_CONFORMANCE_VERSION_PASSED = 0x1072;
   private static final int HALF_FP_CONFIG = 0x1033;
+  private static final int WARP_SIZE_NV = 0x4003;
+  private static final int INTEGRATED_MEMORY_NV = 0x4006;
+  private static final int WAVEFRONT_WIDTH_AMD = 0x4043;
 
   /** First and last of each run of OpenCL 1.2 queries that pass as they are. */
   private static final int[] PLAIN = {
@@ -123,6 +126,11 @@ public final class Description {
     }
     putText(Cl.DEVICE_EXTENSIONS, String.join(" ", extensions));
     putText(BUILT_IN_KERNELS, "");
+    // Whatever the device shares with its own host, it shares nothing with the program's.
+    answers.put(Cl.DEVICE_HOST_UNIFIED_MEMORY, number(0, Integer.BYTES));
+    answers.replace(INTEGRATED_MEMORY_NV, number(0, Integer.BYTES));
+    // It changes, so the shim asks a worker each time. This only says that there is an answer.
+    answers.computeIfPresent(Cl.DEVICE_GLOBAL_FREE_MEMORY_AMD, (name, now) -> new byte[now.length]);
     answers.put(EXECUTION_CAPABILITIES, number(1, Long.BYTES));
     answers.put(QUEUE_PROPERTIES, number(OUT_OF_ORDER_AND_PROFILING, Long.BYTES));
     answers.put(PARTITION_MAX_SUB_DEVICES, number(0, Integer.BYTES));
@@ -187,7 +195,7 @@ public final class Description {
     passOr(MAX_READ_WRITE_IMAGE_ARGS, 0, Integer.BYTES);
     passOr(MAX_GLOBAL_VARIABLE_SIZE, 0, Long.BYTES);
     passOr(GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE, 0, Long.BYTES);
-    passOr(PREFERRED_WORK_GROUP_SIZE_MULTIPLE, 1, Long.BYTES);
+    passOr(PREFERRED_WORK_GROUP_SIZE_MULTIPLE, lockstepItems(), Long.BYTES);
     // What 3.0 made optional, a 2.x driver has without being able to say so.
     int implied = driverVersion < 300 ? 1 : 0;
     passOr(Cl.DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT, implied, Integer.BYTES);
@@ -196,6 +204,14 @@ public final class Description {
     long atomics = implied * ALL_ATOMIC_CAPABILITIES;
     passOr(ATOMIC_MEMORY_CAPABILITIES, atomics & ~ATOMIC_SCOPE_WORK_ITEM, Long.BYTES);
     passOr(ATOMIC_FENCE_CAPABILITIES, atomics, Long.BYTES);
+  }
+
+  /** How many work-items run as one, for a driver that is older than the standard query. */
+  private int lockstepItems() {
+    byte[] width = answers.getOrDefault(WAVEFRONT_WIDTH_AMD, answers.get(WARP_SIZE_NV));
+    return width == null || width.length < Integer.BYTES
+        ? 1
+        : Math.max(1, ByteBuffer.wrap(width).order(ByteOrder.LITTLE_ENDIAN).getInt());
   }
 
   private List<Versioned> readLanguageFeatures() {

@@ -1,22 +1,17 @@
 package org.clpool.worker.device;
 
-import com.google.protobuf.ByteString;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import org.clpool.proto.DeviceDescription;
-import org.clpool.proto.ImageFormats;
 import org.clpool.proto.ProbedDevice;
 import org.clpool.worker.driver.Answer;
 import org.clpool.worker.driver.Cl;
 import org.clpool.worker.driver.ClException;
 import org.clpool.worker.driver.NativeContext;
 import org.clpool.worker.driver.NativeDevice;
-import org.clpool.worker.driver.NativeMemory;
 import org.clpool.worker.driver.NativeQueue;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -25,13 +20,10 @@ import org.slf4j.LoggerFactory;
 /** One of the node's devices, for the life of the process. Any thread may call. */
 public final class Device {
   private static final Logger LOG = LoggerFactory.getLogger(Device.class);
-  private static final long[] IMAGE_ACCESSES = {
-    Cl.MEM_READ_WRITE, Cl.MEM_WRITE_ONLY, Cl.MEM_READ_ONLY, Cl.MEM_KERNEL_READ_AND_WRITE
-  };
-
   private static final int HALF_PAGE_BYTES = 2048;
 
-  private final int index;
+  private final ProbedDevice listing;
+  private final boolean mayOpen;
   private final NativeDevice driver;
   private final int driverVersion;
   private final boolean mapsBuffers;
@@ -42,8 +34,9 @@ public final class Device {
   private @Nullable NativeContext context;
   private @Nullable Boolean coherent;
 
-  private Device(int index, NativeDevice driver, PayloadPath path) {
-    this.index = index;
+  private Device(ProbedDevice listing, NativeDevice driver, PayloadPath path, boolean mayOpen) {
+    this.listing = listing;
+    this.mayOpen = mayOpen;
     this.driver = driver;
     driverVersion = driver.version();
     boolean unified = info(Cl.DEVICE_HOST_UNIFIED_MEMORY).number() != 0;
@@ -54,23 +47,47 @@ public final class Device {
     maxAllocationBytes = info(Cl.DEVICE_MAX_MEM_ALLOC_SIZE).number();
   }
 
-  /** The devices that the pool can carry, each at its index. */
+  /** The devices that the pool can carry, in the loader's order. It opens none. */
   public static List<Device> all(PayloadPath path) {
-    List<Device> devices = new ArrayList<>();
+    List<NativeDevice> drivers = new ArrayList<>();
+    List<ProbedDevice.Builder> listings = new ArrayList<>();
     for (NativeDevice driver : NativeDevice.all()) {
-      if (driver.version() >= 120) {
-        devices.add(new Device(devices.size(), driver, path));
-      } else {
+      if (driver.version() < 120) {
         LOG.warn(
             "Not exporting {}: its driver is older than OpenCL 1.2 and cannot describe kernels",
             driver.info(Cl.DEVICE_NAME).text());
+        continue;
       }
+      drivers.add(driver);
+      listings.add(
+          ProbedDevice.newBuilder()
+              .setPlatform(driver.platformName())
+              .setDescription(
+                  DeviceDescription.newBuilder()
+                      .addAllProperties(describe(driver).properties())
+                      .addAllPlatform(driver.platformProperties())));
+    }
+    List<String> ids =
+        DeviceIds.of(
+            listings.stream()
+                .map(l -> DeviceIds.marks(l.getPlatform(), l.getDescription()))
+                .toList());
+    List<Device> devices = new ArrayList<>();
+    for (int i = 0; i < drivers.size(); i++) {
+      ProbedDevice listing = listings.get(i).setIndex(i).setId(ids.get(i)).build();
+      devices.add(new Device(listing, drivers.get(i), path, true));
     }
     return devices;
   }
 
-  public int index() {
-    return index;
+  /** A twin that refuses to open a context, so that all work on it fails. */
+  public Device closed() {
+    return new Device(listing, driver, PayloadPath.RING, false);
+  }
+
+  /** See ProbedDevice.id. */
+  public String id() {
+    return listing.getId();
   }
 
   /** As __OPENCL_VERSION__ gives it. Programs may be told of a newer one. */
@@ -89,6 +106,11 @@ public final class Device {
 
   public long maxAllocationBytes() {
     return maxAllocationBytes;
+  }
+
+  /** Whether {@link Cl#MEM_ALLOW_UNRESTRICTED_SIZE} lifts that limit. It opens the context. */
+  public boolean takesUnrestrictedSize() {
+    return Survey.takesUnrestrictedSize(context());
   }
 
   /** What a program binary must have been built for. */
@@ -130,7 +152,7 @@ public final class Device {
   /** Opens the context on first use. */
   public synchronized NativeContext context() {
     if (context == null) {
-      context = new NativeContext(driver);
+      context = newContext();
     }
     return context;
   }
@@ -146,63 +168,26 @@ public final class Device {
   }
 
   public Description description() {
+    return describe(driver);
+  }
+
+  /** What can be said of it without a context. */
+  public ProbedDevice listing() {
+    return listing;
+  }
+
+  NativeContext newContext() {
+    if (!mayOpen) {
+      throw new ClException(
+          Cl.INVALID_OPERATION, "the device stays closed until a session uses it");
+    }
+    return new NativeContext(driver);
+  }
+
+  private static Description describe(NativeDevice driver) {
     return new Description(
-        name -> Optional.of(info(name)).filter(answer -> !answer.refused()).map(Answer::bytes),
-        driverVersion);
-  }
-
-  /** The device as the catalogue shows it. */
-  public ProbedDevice probe() {
-    DeviceDescription.Builder description =
-        DeviceDescription.newBuilder()
-            .addAllProperties(description().properties())
-            .addAllPlatform(driver.platformProperties())
-            .setTakesAnyOffset(takesAnyOffset());
-    if (info(Cl.DEVICE_IMAGE_SUPPORT).number() != 0) {
-      for (long access : IMAGE_ACCESSES) {
-        if (access == Cl.MEM_KERNEL_READ_AND_WRITE && driverVersion < 200) {
-          continue;
-        }
-        for (int type = Cl.MEM_OBJECT_IMAGE2D; type <= Cl.MEM_OBJECT_IMAGE1D_BUFFER; type++) {
-          description.addImageFormats(
-              ImageFormats.newBuilder()
-                  .setAccess(access)
-                  .setImageType(type)
-                  .setFormats(carriedFormats(context().imageFormats(access, type))));
-        }
-      }
-    }
-    return ProbedDevice.newBuilder()
-        .setIndex(index)
-        .setPlatform(driver.platformName())
-        .setDescription(description)
-        .build();
-  }
-
-  private boolean takesAnyOffset() {
-    try {
-      NativeMemory parent = context().createBuffer(Cl.MEM_READ_WRITE, 2, 0);
-      try {
-        context().createSubBuffer(parent, Cl.MEM_READ_WRITE, 1, 1).release();
-        return true;
-      } finally {
-        parent.release();
-      }
-    } catch (ClException refused) {
-      return false;
-    }
-  }
-
-  private static ByteString carriedFormats(byte[] all) {
-    ByteBuffer formats = ByteBuffer.wrap(all).order(ByteOrder.LITTLE_ENDIAN);
-    ByteBuffer carried = ByteBuffer.allocate(all.length).order(ByteOrder.LITTLE_ENDIAN);
-    while (formats.hasRemaining()) {
-      int order = formats.getInt();
-      int type = formats.getInt();
-      if (Pixels.bytes(order, type) != 0) {
-        carried.putInt(order).putInt(type);
-      }
-    }
-    return ByteString.copyFrom(carried.flip());
+        name ->
+            Optional.of(driver.info(name)).filter(answer -> !answer.refused()).map(Answer::bytes),
+        driver.version());
   }
 }

@@ -28,6 +28,7 @@ public final class Cl {
   public static final int INVALID_LINKER_OPTIONS = -67;
 
   public static final int DEVICE_TYPE = 0x1000;
+  public static final int DEVICE_VENDOR_ID = 0x1001;
   public static final int DEVICE_MEM_BASE_ADDR_ALIGN = 0x1019;
   public static final int DEVICE_MAX_WORK_GROUP_SIZE = 0x1004;
   public static final int DEVICE_MAX_WORK_ITEM_SIZES = 0x1005;
@@ -42,6 +43,7 @@ public final class Cl {
   public static final int DEVICE_EXTENSIONS = 0x1030;
   public static final int DEVICE_HOST_UNIFIED_MEMORY = 0x1035;
   public static final int DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT = 0x1065;
+  public static final int DEVICE_GLOBAL_FREE_MEMORY_AMD = 0x4039;
   public static final long DEVICE_TYPE_CPU = 1 << 1;
 
   public static final long MEM_READ_WRITE = 1;
@@ -51,6 +53,7 @@ public final class Cl {
   public static final long MEM_ALLOC_HOST_PTR = 1 << 4;
   public static final long MEM_COPY_HOST_PTR = 1 << 5;
   public static final long MEM_KERNEL_READ_AND_WRITE = 1 << 12;
+  public static final long MEM_ALLOW_UNRESTRICTED_SIZE = 1 << 23;
 
   public static final long MAP_READ = 1;
   public static final long MAP_WRITE = 1 << 1;

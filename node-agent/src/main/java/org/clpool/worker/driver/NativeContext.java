@@ -17,11 +17,13 @@ import org.jocl.cl_sampler;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One device's own context, which lasts as long as the process. Any thread may call, and any call
- * may block. Failures are {@link ClException}s.
+ * One device's own context. Any thread may call, and any call may block. Failures are {@link
+ * ClException}s.
  */
 @SuppressWarnings("deprecation") // The 1.2 calls serve every driver, and JOCL cuts property lists.
 public final class NativeContext {
+  private static final int NVIDIA = 0x10DE;
+
   final cl_context handle;
   final cl_device_id[] devices;
 
@@ -31,7 +33,11 @@ public final class NativeContext {
    */
   private final boolean finishNeedsMarker;
 
+  /** NVIDIA's driver holds a core for as long as a call waits for the device. */
+  private final boolean waitsSpin;
+
   public NativeContext(NativeDevice device) {
+    waitsSpin = device.info(Cl.DEVICE_VENDOR_ID).number() == NVIDIA;
     finishNeedsMarker = device.platformName().equals("rusticl");
     cl_context_properties properties = new cl_context_properties();
     properties.addProperty(CL.CL_CONTEXT_PLATFORM, device.platform);
@@ -41,13 +47,17 @@ public final class NativeContext {
     check(status[0], "clCreateContext");
   }
 
+  public void release() {
+    CL.clReleaseContext(handle);
+  }
+
   /** An in-order queue. */
   public NativeQueue createQueue(boolean profiling) {
     int[] status = new int[1];
     long properties = profiling ? CL.CL_QUEUE_PROFILING_ENABLE : 0;
     cl_command_queue queue = CL.clCreateCommandQueue(handle, devices[0], properties, status);
     check(status[0], "clCreateCommandQueue");
-    return new NativeQueue(queue, finishNeedsMarker);
+    return new NativeQueue(queue, finishNeedsMarker, waitsSpin);
   }
 
   /** A buffer. {@code hostAddress} is zero unless the flags name a host pointer. */

@@ -6,6 +6,7 @@ import org.clpool.worker.os.Native;
 import org.jocl.CL;
 import org.jocl.Pointer;
 import org.jocl.cl_event;
+import org.jspecify.annotations.Nullable;
 
 /** A driver's event. Pass a new one to the call that it shall stand for. */
 public final class NativeEvent {
@@ -19,8 +20,14 @@ public final class NativeEvent {
 
   final cl_event handle = new cl_event();
 
+  /** The queue that has the command. */
+  @Nullable NativeQueue queue;
+
   /** Blocks until the command has ended, and throws if it failed. */
   public void await() {
+    if (queue != null && queue.waitsSpin && !hasEnded()) {
+      queue.doze(this);
+    }
     int status = CL.clWaitForEvents(1, new cl_event[] {handle});
     if (status == Cl.EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) {
       int cause = executionStatus();
@@ -36,10 +43,11 @@ public final class NativeEvent {
 
   private int executionStatus() {
     Word status = WORD.get();
-    status.bytes.putInt(0, CL.CL_QUEUED);
-    CL.clGetEventInfo(
-        handle, CL.CL_EVENT_COMMAND_EXECUTION_STATUS, Integer.BYTES, status.pointer, null);
-    return status.bytes.getInt(0);
+    int refusal =
+        CL.clGetEventInfo(
+            handle, CL.CL_EVENT_COMMAND_EXECUTION_STATUS, Integer.BYTES, status.pointer, null);
+    // After a fault of the device, some drivers refuse every call.
+    return refusal == Cl.SUCCESS ? status.bytes.getInt(0) : refusal;
   }
 
   /** When the command was enqueued, in nanoseconds on the device's clock. Zero if unknown. */

@@ -15,10 +15,16 @@ import org.jspecify.annotations.Nullable;
  * command has ended.
  */
 public final class NativeQueue {
+  /** NVIDIA's driver takes a copy of a write of up to this size, and does not wait. */
+  private static final long STAGED_WRITE_BYTES = 64 << 10;
+
+  final boolean waitsSpin;
   private final cl_command_queue handle;
   private final boolean finishNeedsMarker;
+  private boolean mayRunKernels;
 
-  NativeQueue(cl_command_queue handle, boolean finishNeedsMarker) {
+  NativeQueue(cl_command_queue handle, boolean finishNeedsMarker, boolean waitsSpin) {
+    this.waitsSpin = waitsSpin;
     this.handle = handle;
     this.finishNeedsMarker = finishNeedsMarker;
   }
@@ -26,6 +32,9 @@ public final class NativeQueue {
   /** Moves a box of a buffer to or from host memory. */
   public void transferBuffer(
       boolean write, NativeMemory buffer, Box box, long host, @Nullable NativeEvent event) {
+    if (!write || box.elements() > STAGED_WRITE_BYTES) {
+      outwaitKernels();
+    }
     if (box.isRow()) {
       check(
           Unparked.range(write, handle, buffer.handle, box.x(), box.width(), host, of(event)),
@@ -45,6 +54,7 @@ public final class NativeQueue {
   /** Moves a box of an image to or from host memory. */
   public void transferImage(
       boolean write, NativeMemory image, Box box, long host, @Nullable NativeEvent event) {
+    outwaitKernels();
     check(
         Unparked.image(write, handle, image.handle, box, host, of(event)),
         write ? "clEnqueueWriteImage" : "clEnqueueReadImage");
@@ -168,6 +178,7 @@ public final class NativeQueue {
       long[] global,
       long @Nullable [] local,
       @Nullable NativeEvent event) {
+    mayRunKernels = true;
     check(
         CL.clEnqueueNDRangeKernel(
             handle, kernel.handle, global.length, offset, global, local, 0, null, of(event)),
@@ -176,6 +187,7 @@ public final class NativeQueue {
 
   /** Blocks until the range is mapped. JOCL cannot map 2 GiB or more. */
   public ByteBuffer map(NativeMemory buffer, long flags, long offset, int size) {
+    outwaitKernels();
     int[] status = new int[1];
     ByteBuffer mapped =
         CL.clEnqueueMapBuffer(
@@ -194,6 +206,7 @@ public final class NativeQueue {
 
   /** Blocks until all commands have ended. */
   public void finish() {
+    outwaitKernels();
     if (finishNeedsMarker) {
       check(CL.clEnqueueMarkerWithWaitList(handle, 0, null, null), "clEnqueueMarkerWithWaitList");
     }
@@ -202,6 +215,7 @@ public final class NativeQueue {
 
   /** Like {@link #finish}, for a caller that has a failure to report already. */
   public void drain() {
+    outwaitKernels();
     CL.clEnqueueMarkerWithWaitList(handle, 0, null, null);
     CL.clFinish(handle);
   }
@@ -210,7 +224,33 @@ public final class NativeQueue {
     CL.clReleaseCommandQueue(handle);
   }
 
-  private static @Nullable cl_event of(@Nullable NativeEvent event) {
-    return event == null ? null : event.handle;
+  /** Returns when the command has ended. A failure is left for the driver's own wait to tell. */
+  void doze(NativeEvent event) {
+    if (CL.clFlush(handle) == Cl.SUCCESS) {
+      Doze.until(event);
+    }
+  }
+
+  /**
+   * Precedes each call that may wait in the driver, as a copy does whose host memory is not pinned.
+   * What the driver is then left to spin for is a copy or a fill, which are short.
+   */
+  private void outwaitKernels() {
+    if (waitsSpin && mayRunKernels) {
+      NativeEvent marker = new NativeEvent();
+      if (CL.clEnqueueMarkerWithWaitList(handle, 0, null, marker.handle) == Cl.SUCCESS) {
+        doze(marker);
+      }
+      marker.release();
+      mayRunKernels = false;
+    }
+  }
+
+  private @Nullable cl_event of(@Nullable NativeEvent event) {
+    if (event == null) {
+      return null;
+    }
+    event.queue = this;
+    return event.handle;
   }
 }

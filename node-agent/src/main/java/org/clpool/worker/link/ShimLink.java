@@ -4,6 +4,7 @@ import com.google.protobuf.ByteString;
 import java.io.EOFException;
 import java.io.IOException;
 import java.security.MessageDigest;
+import java.util.List;
 import java.util.concurrent.Future;
 import org.clpool.proto.Assignment;
 import org.clpool.proto.Attachment;
@@ -11,6 +12,7 @@ import org.clpool.proto.Capability;
 import org.clpool.proto.Fatal;
 import org.clpool.proto.Frames;
 import org.clpool.proto.Hello;
+import org.clpool.proto.MissingDevice;
 import org.clpool.proto.ToShim;
 import org.clpool.proto.ToWorker;
 import org.clpool.proto.Welcome;
@@ -44,6 +46,7 @@ public final class ShimLink {
   }
 
   private final Assignment assignment;
+  private final List<MissingDevice> missing;
   private final ByteString peerSecret;
   private final Listener listener;
   private final Outbox outbox = new Outbox(this::writeFailed);
@@ -62,8 +65,13 @@ public final class ShimLink {
   private boolean closed;
 
   public ShimLink(
-      Assignment assignment, ByteString peerSecret, Inbox.Handler handler, Listener listener) {
+      Assignment assignment,
+      List<MissingDevice> missing,
+      ByteString peerSecret,
+      Inbox.Handler handler,
+      Listener listener) {
     this.assignment = assignment;
+    this.missing = missing;
     this.peerSecret = peerSecret;
     this.listener = listener;
     inbox = new Inbox(outbox, handler);
@@ -280,6 +288,7 @@ public final class ShimLink {
                     .setVersion(VERSION)
                     .setCapabilities(capabilities)
                     .setPeerSecret(peerSecret)
+                    .addAllMissing(missing)
                     .setClockNs(System.nanoTime())
                     .setGraceMs(assignment.getGraceMs()))
             .build();

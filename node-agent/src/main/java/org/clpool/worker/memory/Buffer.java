@@ -89,19 +89,23 @@ public final class Buffer extends Memory {
 
   @Override
   NativeMemory allocate() {
+    long flags = access;
     if (size > device().maxAllocationBytes()) {
-      throw new ClException(
-          Cl.INVALID_BUFFER_SIZE, size + " bytes are more than the device allocates at once");
+      if (!device().takesUnrestrictedSize()) {
+        throw new ClException(
+            Cl.INVALID_BUFFER_SIZE, size + " bytes are more than the device allocates at once");
+      }
+      flags |= Cl.MEM_ALLOW_UNRESTRICTED_SIZE;
     }
     if (isHostBacked()) {
       skipsMaps = device().skipsMaps();
       Pages own = storage.allocate(size, device().pageOffset());
       pages = own;
-      return device().context().createBuffer(access | Cl.MEM_USE_HOST_PTR, size, own.address);
+      return device().context().createBuffer(flags | Cl.MEM_USE_HOST_PTR, size, own.address);
     }
     return needsZeroing()
-        ? device().context().createBuffer(access, size, 0)
-        : device().context().createBuffer(access | Cl.MEM_COPY_HOST_PTR, size, contents);
+        ? device().context().createBuffer(flags, size, 0)
+        : device().context().createBuffer(flags | Cl.MEM_COPY_HOST_PTR, size, contents);
   }
 
   @Override
@@ -119,7 +123,7 @@ public final class Buffer extends Memory {
         queue.fillBuffer(handle, part, Zeros.ADDRESS, FILL_PATTERN_BYTES, null);
       }
       if (filled < size) {
-        queue.transferBuffer(true, handle, Box.range(filled, size - filled), Zeros.ADDRESS, null);
+        queue.fillBuffer(handle, Box.range(filled, size - filled), Zeros.ADDRESS, 1, null);
       }
       queue.finish();
     } finally {

@@ -12,6 +12,7 @@ import org.clpool.worker.driver.Cl;
 import org.clpool.worker.driver.NativeContext.ImageShape;
 import org.clpool.worker.driver.NativeMemory;
 import org.clpool.worker.driver.NativeQueue;
+import org.clpool.worker.os.Native;
 import org.jspecify.annotations.Nullable;
 
 /** An image of any OpenCL 1.2 type. */
@@ -91,13 +92,27 @@ public final class Image extends Memory {
     Area all = new Area(this, whole);
     long step = (long) Zeros.BYTES - Zeros.BYTES % pixelBytes;
     NativeQueue queue = device().borrowQueue();
+    Ring ring = null;
     try {
+      long zeros = Zeros.ADDRESS;
+      if (!device().mapsBuffers()) {
+        // A card copies slowly from memory that is not pinned, and blocks in each call.
+        ring = storage.borrowRing(device(), false);
+        zeros = ring.address(0);
+        Native.copy(Zeros.ADDRESS, zeros, Math.min(step, bytes));
+      }
       for (long offset = 0; offset < bytes; offset += step) {
-        all.move(queue, handle, true, offset, Math.min(step, bytes - offset), Zeros.ADDRESS, null);
+        all.move(queue, handle, true, offset, Math.min(step, bytes - offset), zeros, null);
       }
       queue.finish();
+    } catch (RuntimeException e) {
+      queue.drain();
+      throw e;
     } finally {
       device().giveBack(queue);
+      if (ring != null) {
+        storage.giveBack(ring);
+      }
     }
   }
 

@@ -1,5 +1,8 @@
 package org.clpool.worker.memory;
 
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.LongBuffer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -8,43 +11,52 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.IntStream;
 import org.clpool.proto.DeviceMemory;
 import org.clpool.proto.DeviceRight;
 import org.clpool.worker.Worker;
 import org.clpool.worker.device.Device;
+import org.clpool.worker.driver.Answer;
 import org.clpool.worker.driver.Cl;
 import org.clpool.worker.driver.ClException;
 import org.clpool.worker.link.ShimLink;
 import org.clpool.worker.os.Native;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Where one session's memory comes from, and how much it holds. Any thread may call. */
 public final class Storage {
+  private static final Logger LOG = LoggerFactory.getLogger(Storage.class);
+
   /** Each segment costs both processes a mapping, and the worker a descriptor until it is used. */
   private static final int MAX_SEGMENTS = 2048;
 
   private static final int IDLE_RINGS = 2;
 
-  private record Account(long limitBytes, AtomicLong usedBytes) {}
+  private record Account(int number, long limitBytes, AtomicLong usedBytes) {}
 
   private record RingKind(Device device, boolean shared) {}
 
   private final Worker.Host host;
   private final ShimLink link;
   private final ObjectTable objects;
-  private final Map<Integer, Account> accounts = new ConcurrentHashMap<>();
+  private final Map<Device, Account> accounts = new ConcurrentHashMap<>();
   private final AtomicInteger segments = new AtomicInteger();
   private final AtomicLong lastSegmentId = new AtomicLong();
   private final Map<RingKind, ArrayDeque<Ring>> idleRings = new HashMap<>();
   private boolean trimmed;
 
-  public Storage(List<DeviceRight> rights, Worker.Host host, ShimLink link, ObjectTable objects) {
+  public Storage(
+      Map<Device, DeviceRight> rights, Worker.Host host, ShimLink link, ObjectTable objects) {
     this.host = host;
     this.link = link;
     this.objects = objects;
-    for (DeviceRight right : rights) {
-      accounts.put(right.getIndex(), new Account(right.getMemoryLimitBytes(), new AtomicLong()));
-    }
+    rights.forEach(
+        (device, right) ->
+            accounts.put(
+                device,
+                new Account(right.getIndex(), right.getMemoryLimitBytes(), new AtomicLong())));
   }
 
   /** What is allocated on each device. */
@@ -54,10 +66,26 @@ public final class Storage {
         (device, account) ->
             used.add(
                 DeviceMemory.newBuilder()
-                    .setDevice(device)
+                    .setDevice(account.number())
                     .setBytes(account.usedBytes().get())
                     .build()));
     return used;
+  }
+
+  /** See Reply.free_kib. It may block. */
+  public List<Long> freeKibibytes(Device device) {
+    objects.sweep();
+    Answer answer = device.info(Cl.DEVICE_GLOBAL_FREE_MEMORY_AMD);
+    if (answer.refused()) {
+      throw new ClException(Cl.INVALID_VALUE, "the node's driver does not tell its free memory");
+    }
+    Account account = account(device);
+    long allowed =
+        account.limitBytes() == 0
+            ? Long.MAX_VALUE
+            : (account.limitBytes() - account.usedBytes().get()) >> 10;
+    LongBuffer free = ByteBuffer.wrap(answer.bytes()).order(ByteOrder.LITTLE_ENDIAN).asLongBuffer();
+    return IntStream.range(0, free.limit()).mapToObj(i -> Math.min(free.get(i), allowed)).toList();
   }
 
   /** Frees the rings that no transfer uses, and keeps none from now on. */
@@ -73,7 +101,7 @@ public final class Storage {
       // What the program has released must make room first.
       objects.sweep();
     }
-    if (account.limitBytes() != 0 && !host.reserveMemory(device.index(), bytes)) {
+    if (account.limitBytes() != 0 && !host.reserveMemory(account.number(), bytes)) {
       throw new ClException(
           Cl.MEM_OBJECT_ALLOCATION_FAILURE,
           bytes
@@ -88,7 +116,7 @@ public final class Storage {
     Account account = account(device);
     account.usedBytes().addAndGet(-bytes);
     if (account.limitBytes() != 0) {
-      host.returnMemory(device.index(), bytes);
+      host.returnMemory(account.number(), bytes);
     }
   }
 
@@ -141,7 +169,15 @@ public final class Storage {
       }
     }
     Pages pages = shared ? allocateShared(Ring.BYTES) : null;
-    return pages != null ? Ring.shared(device, pages) : Ring.pinned(device);
+    if (pages != null) {
+      try {
+        return Ring.shared(device, pages);
+      } catch (ClException e) {
+        // Some drivers keep a copy of such pages on the card, and a full card must still be read.
+        LOG.debug("Not sharing a ring with the shim: {}", e.reason());
+      }
+    }
+    return Ring.pinned(device);
   }
 
   void giveBack(Ring ring) {
@@ -160,9 +196,9 @@ public final class Storage {
   }
 
   private Account account(Device device) {
-    Account account = accounts.get(device.index());
+    Account account = accounts.get(device);
     if (account == null) {
-      throw new IllegalStateException("the session has no right to device " + device.index());
+      throw new IllegalStateException("the session has no right to device " + device.id());
     }
     return account;
   }

@@ -24,6 +24,7 @@ import org.clpool.worker.link.ShimLink;
 import org.clpool.worker.memory.Buffer;
 import org.clpool.worker.memory.ObjectTable;
 import org.clpool.worker.memory.Resource;
+import org.clpool.worker.memory.Storage;
 import org.clpool.worker.program.Kernel;
 import org.clpool.worker.program.Program;
 import org.clpool.worker.program.ProgramMaker;
@@ -36,6 +37,7 @@ final class Requests {
 
   private final ShimLink link;
   private final ObjectTable objects;
+  private final Storage storage;
   private final IntFunction<Device> devices;
   private final Consumer<Throwable> onFailure;
   private final Map<Device, ProgramMaker> makers = new ConcurrentHashMap<>();
@@ -45,10 +47,12 @@ final class Requests {
   Requests(
       ShimLink link,
       ObjectTable objects,
+      Storage storage,
       IntFunction<Device> devices,
       Consumer<Throwable> onFailure) {
     this.link = link;
     this.objects = objects;
+    this.storage = storage;
     this.devices = devices;
     this.onFailure = onFailure;
   }
@@ -67,6 +71,10 @@ final class Requests {
       case SHARE_BUFFER -> {
         Buffer buffer = objects.get(request.getShareBuffer().getBuffer(), Buffer.class);
         answer(id, List.of(buffer), reply -> reply.setSegment(buffer.segment()));
+      }
+      case GET_FREE_MEMORY -> {
+        Device device = devices.apply(request.getGetFreeMemory().getDevice());
+        answer(id, List.of(), reply -> reply.addAllFreeKib(storage.freeKibibytes(device)));
       }
       case KIND_NOT_SET -> throw new ProtocolViolation("a request is of no known kind");
     }

@@ -2,6 +2,7 @@ package org.clpool.worker.session;
 
 import com.google.protobuf.ByteString;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -19,6 +20,7 @@ import org.clpool.proto.CreateSubBuffer;
 import org.clpool.proto.DeviceRight;
 import org.clpool.proto.Identity;
 import org.clpool.proto.Leave;
+import org.clpool.proto.MissingDevice;
 import org.clpool.proto.Output;
 import org.clpool.proto.ToShim;
 import org.clpool.proto.ToWorker;
@@ -72,7 +74,7 @@ public final class Session {
   private final KernelOutput kernelOutput = KernelOutput.capture();
   private volatile @Nullable Future<?> watchdog;
 
-  /** {@code all} holds each of the node's devices at its index. */
+  /** {@code all} holds the devices that this process sees, leased or not. */
   public Session(List<Device> all, Assignment assignment, Worker.Host host) {
     this(all, assignment, host, () -> identity(assignment));
   }
@@ -80,19 +82,26 @@ public final class Session {
   Session(List<Device> all, Assignment assignment, Worker.Host host, Supplier<Identity> identity) {
     this.assignment = assignment;
     this.host = host;
+    Map<Device, DeviceRight> rights = new HashMap<>();
+    List<MissingDevice> missing = new ArrayList<>();
     for (DeviceRight right : assignment.getDevicesList()) {
-      if (right.getIndex() >= 0 && right.getIndex() < all.size()) {
-        devices.put(right.getIndex(), all.get(right.getIndex()));
+      Device device =
+          all.stream().filter(d -> d.id().equals(right.getId())).findFirst().orElse(null);
+      if (device == null) {
+        missing.add(reportMissing(right));
+      } else {
+        devices.put(right.getIndex(), device);
+        rights.put(device, right);
       }
     }
     Events events = new Events();
     tls = new SessionTls(identity);
     peers = new Peers(host, objects, tls, assignment.getEncryptPeers());
-    link = new ShimLink(assignment, peers.secret(), this::handle, events);
-    storage = new Storage(assignment.getDevicesList(), host, link, objects);
+    link = new ShimLink(assignment, missing, peers.secret(), this::handle, events);
+    storage = new Storage(rights, host, link, objects);
     boolean limited = assignment.getKernelTimeLimitMs() != 0;
     commands = new Commands(link, objects, storage, peers, limited, events);
-    requests = new Requests(link, objects, this::device, events::failed);
+    requests = new Requests(link, objects, storage, this::device, events::failed);
   }
 
   /** Starts the session's timers, and takes over what kernels print. */
@@ -164,6 +173,15 @@ public final class Session {
   void trim() {
     objects.sweep();
     storage.trim();
+  }
+
+  private static MissingDevice reportMissing(DeviceRight right) {
+    String reason =
+        "its worker cannot find the leased device "
+            + right.getId()
+            + ". The node's devices or drivers have changed; restart its agent, and then the job";
+    LOG.warn("A session lacks a device: {}", reason);
+    return MissingDevice.newBuilder().setDevice(right.getIndex()).setReason(reason).build();
   }
 
   private static Identity identity(Assignment assignment) {

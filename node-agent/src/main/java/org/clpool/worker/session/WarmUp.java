@@ -36,6 +36,7 @@ import org.clpool.worker.os.Native;
 public final class WarmUp {
   private static final String SOURCE =
       "kernel void warm(global uint *a, uint n) { a[get_global_id(0)] += n; }";
+  private static final int DEVICE = 0;
   private static final int PLAIN_ROUNDS = 200;
   private static final int TLS_ROUNDS = 40;
   private static final long MAX_NANOS_PER_STAGE = TimeUnit.SECONDS.toNanos(1);
@@ -43,30 +44,41 @@ public final class WarmUp {
   private static final int SMALL_BYTES = 4096;
   private static final int BULK_BYTES = 256 << 10;
 
-  private final WarmUpClient client = new WarmUpClient();
+  private final WarmUpClient client;
   private final Session session;
-  private final int device;
+  private final boolean dry;
   private final BooleanSupplier stop;
   private final AtomicReference<Identity> identity = new AtomicReference<>();
   private long lastId;
   private long queue;
   private long program;
 
-  private WarmUp(List<Device> devices, int device, BooleanSupplier stop) {
-    this.device = device;
+  private WarmUp(Device device, boolean dry, BooleanSupplier stop) {
+    this.dry = dry;
     this.stop = stop;
+    client = new WarmUpClient(dry);
     Assignment assignment =
         Assignment.newBuilder()
-            .addDevices(DeviceRight.newBuilder().setIndex(device))
+            .addDevices(DeviceRight.newBuilder().setIndex(DEVICE).setId(device.id()))
             .setGraceMs(GRACE_MILLIS)
             .build();
-    session = new Session(devices, assignment, new NoHost(), identity::get);
+    session = new Session(List.of(device), assignment, new NoHost(), identity::get);
   }
 
   /** Blocks for two or three seconds, or until {@code stop} says so. */
-  public static void run(List<Device> devices, Device device, BooleanSupplier stop)
-      throws IOException {
-    WarmUp warmUp = new WarmUp(devices, device.index(), stop);
+  public static void run(Device device, BooleanSupplier stop) throws IOException {
+    run(new WarmUp(device, false, stop));
+  }
+
+  /**
+   * The same without opening the device. Every command then fails where it would reach the driver,
+   * and has warmed all that comes before and after.
+   */
+  public static void runDry(Device device, BooleanSupplier stop) throws IOException {
+    run(new WarmUp(device.closed(), true, stop));
+  }
+
+  private static void run(WarmUp warmUp) throws IOException {
     try {
       warmUp.play();
     } finally {
@@ -99,11 +111,11 @@ public final class WarmUp {
     program = ++lastId;
     send(
         ToWorker.newBuilder()
-            .setCreateQueue(CreateQueue.newBuilder().setId(queue).setDevice(device)));
+            .setCreateQueue(CreateQueue.newBuilder().setId(queue).setDevice(DEVICE)));
     Build.Builder build =
         Build.newBuilder()
             .setId(program)
-            .setDevice(device)
+            .setDevice(DEVICE)
             .setStep(Build.Step.STEP_BUILD)
             .setSource(ByteString.copyFromUtf8(SOURCE));
     send(ToWorker.newBuilder().setRequest(Request.newBuilder().setId(++lastId).setBuild(build)));
@@ -119,7 +131,9 @@ public final class WarmUp {
     }
     var unused = session.usage().toByteArray();
     release(buffer);
-    release(program);
+    if (!dry) {
+      release(program);
+    }
     release(queue);
     client.ping();
   }
@@ -153,6 +167,9 @@ public final class WarmUp {
   }
 
   private Command.Builder launch(long buffer, int amount) {
+    if (dry) {
+      return Command.newBuilder().setMarker(Marker.getDefaultInstance());
+    }
     ByteString value = ByteString.copyFrom(new byte[] {(byte) amount, 0, 0, 0});
     return Command.newBuilder()
         .setLaunch(
@@ -180,7 +197,7 @@ public final class WarmUp {
     CreateBuffer.Builder buffer =
         CreateBuffer.newBuilder()
             .setId(++lastId)
-            .setDevice(device)
+            .setDevice(DEVICE)
             .setAccess(Cl.MEM_READ_WRITE)
             .setSize(size);
     send(ToWorker.newBuilder().setCreateBuffer(buffer));

@@ -26,9 +26,14 @@ final class WarmUpClient implements AutoCloseable {
   private final ByteBuffer buffer =
       ByteBuffer.allocateDirect(BUFFER_BYTES).order(ByteOrder.LITTLE_ENDIAN);
   private final long address = Native.address(buffer);
+  private final boolean expectsFailures;
   private @Nullable Connection connection;
   private long sent;
   private long received;
+
+  WarmUpClient(boolean expectsFailures) {
+    this.expectsFailures = expectsFailures;
+  }
 
   /** Takes over a socket, with TLS if there is a fingerprint. The last one must be idle. */
   void connect(int descriptor, byte @Nullable [] fingerprint) throws IOException {
@@ -57,12 +62,12 @@ final class WarmUpClient implements AutoCloseable {
     put(message, payloadSize, ++sent);
   }
 
-  /** Serves the worker until the command or request of this id has ended well. */
+  /** Serves the worker until the command or request of this id has ended. */
   void await(long id) throws IOException {
     while (true) {
       ToShim message = receive();
-      if (message.hasFatal()
-          || message.getDone().getStatus() + message.getReply().getStatus() < 0) {
+      boolean failed = message.getDone().getStatus() + message.getReply().getStatus() < 0;
+      if (message.hasFatal() || (failed && !expectsFailures)) {
         throw new IOException(message.toString());
       }
       if (message.getDone().getCommand() == id || message.getReply().getRequest() == id) {

@@ -280,6 +280,7 @@ final class SandboxTest {
     sandbox = sandbox(Sandbox.Mode.AUTO, "syscall socket", Map.of());
     assertThat(attempt("socket", 1)).isZero();
     assertThat(attempt("socket", 2)).isEqualTo(ENOSYS);
+    assertThat(attempt("unix", file("daemon"))).as("as if no daemon ran").isEqualTo(2);
 
     sandbox = sandbox(Sandbox.Mode.AUTO, "when " + root + "/absent*\nsyscall socket", Map.of());
     assertThat(attempt("socket", 1)).isEqualTo(EAFNOSUPPORT);

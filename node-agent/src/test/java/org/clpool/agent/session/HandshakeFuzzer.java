@@ -16,6 +16,7 @@ import org.clpool.agent.cards.Cards;
 import org.clpool.agent.spawn.Spares;
 import org.clpool.proto.Frames;
 import org.clpool.proto.Macs;
+import org.clpool.proto.ProbedDevice;
 import org.clpool.proto.Registered;
 import org.clpool.proto.TicketGate;
 
@@ -52,7 +53,7 @@ public final class HandshakeFuzzer {
     try (PeerDialer peers = new PeerDialer(loop, () -> {})) {
       Sessions.Rules rules =
           new Sessions.Rules(
-              Set.of(0),
+              new Offer(List.of(ProbedDevice.getDefaultInstance())),
               Set.of(),
               new Cards(Path.of("/"), List.of(), List.of()),
               Duration.ofSeconds(1),

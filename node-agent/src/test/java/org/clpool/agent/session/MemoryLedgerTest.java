@@ -9,8 +9,8 @@ import org.junit.jupiter.api.Test;
 final class MemoryLedgerTest {
   private static final List<DeviceRight> RIGHTS =
       List.of(
-          DeviceRight.newBuilder().setIndex(0).setMemoryLimitBytes(100).build(),
-          DeviceRight.newBuilder().setIndex(1).setMemoryLimitBytes(100).build());
+          DeviceRight.newBuilder().setIndex(0).setId("x").setMemoryLimitBytes(100).build(),
+          DeviceRight.newBuilder().setIndex(1).setId("y").setMemoryLimitBytes(100).build());
 
   private final MemoryLedger ledger = new MemoryLedger();
   private final MemoryLedger.Account first = ledger.open("a", RIGHTS);
@@ -23,6 +23,13 @@ final class MemoryLedgerTest {
     assertThat(second.reserve(0, 40)).isTrue();
     assertThat(second.reserve(1, 100)).isTrue();
     assertThat(ledger.open("b", RIGHTS).reserve(0, 100)).isTrue();
+  }
+
+  @Test
+  void aDeviceIsOneHoweverSessionsNumberIt() {
+    DeviceRight moved = RIGHTS.get(0).toBuilder().setIndex(1).build();
+    assertThat(first.reserve(0, 60)).isTrue();
+    assertThat(ledger.open("a", List.of(moved)).reserve(1, 41)).isFalse();
   }
 
   @Test

@@ -19,6 +19,10 @@ class DescriptionTest {
   private static final int C_ALL_VERSIONS = 0x1066;
   private static final int C_FEATURES = 0x106F;
   private static final int AMD_TOPOLOGY = 0x4037;
+  private static final int UNIFIED_MEMORY = 0x1035;
+  private static final int PREFERRED_MULTIPLE = 0x1067;
+  private static final int AMD_WAVEFRONT_WIDTH = 0x4043;
+  private static final int NV_INTEGRATED_MEMORY = 0x4006;
   private static final int NV_BUS = 0x4008;
 
   private static Description describe(int version, String versionText) {
@@ -75,6 +79,25 @@ class DescriptionTest {
   /** A cl_name_version. */
   private static String language(String version) {
     return version + "OpenCL C" + "\0".repeat(56);
+  }
+
+  @Test
+  void vendorsAnswersAreTrueThroughThePool() {
+    Map<Integer, String> driver =
+        Map.of(
+            VERSION, "OpenCL 2.0\0",
+            EXTENSIONS, "cl_amd_device_attribute_query cl_nv_device_attribute_query\0",
+            UNIFIED_MEMORY, "\1\0\0\0",
+            NV_INTEGRATED_MEMORY, "\1\0\0\0",
+            AMD_WAVEFRONT_WIDTH, "@\0\0\0");
+    Description description =
+        new Description(
+            name -> Optional.ofNullable(driver.get(name)).map(text -> text.getBytes(ISO_8859_1)),
+            200);
+    assertThat(answers(description))
+        .containsEntry(UNIFIED_MEMORY, "\0".repeat(4))
+        .containsEntry(NV_INTEGRATED_MEMORY, "\0".repeat(4))
+        .containsEntry(PREFERRED_MULTIPLE, "@" + "\0".repeat(7));
   }
 
   @Test

@@ -27,7 +27,13 @@ class BehaviourTest {
 
   /** The topics whose bytes take another way on each transport and payload path. */
   private static final Object[] MOVING_DATA = {
-    "arrays.*", "buffers.*", "maps.*", "images.*", "events.*", "process.threads*", "process.signals*"
+    "arrays.*",
+    "buffers.*",
+    "maps.*",
+    "images.*",
+    "events.*",
+    "process.threads*",
+    "process.signals*"
   };
 
   @RegisterExtension static final Lab lab = new Lab();
@@ -42,6 +48,7 @@ class BehaviourTest {
     for (String path : List.of("mapped", "ring")) {
       pool.agent(path).env("CLPOOL_PAYLOAD_PATH", path).args("--socket-dir", sockets).start();
     }
+    StrictCard.in(lab, pool.agent("card")).args("--socket-dir", sockets).start();
   }
 
   @TestFactory
@@ -67,6 +74,11 @@ class BehaviourTest {
   @TestFactory
   List<DynamicTest> overSharedMemoryThroughTheRing() {
     return verdicts(pooled("shm", "ring").args(MOVING_DATA));
+  }
+
+  @TestFactory
+  List<DynamicTest> overSharedMemoryOnTheStrictCard() {
+    return verdicts(pooled("shm", "card"));
   }
 
   @Test

@@ -1,4 +1,4 @@
-package org.clpool.agent.cards;
+package org.clpool.proto;
 
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -6,13 +6,12 @@ import java.util.Comparator;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.clpool.proto.DeviceDescription;
 
 /** A place on the PCI bus. It is the only name that a GPU's drivers and device files share. */
 public record PciAddress(int domain, int bus, int device, int function)
     implements Comparable<PciAddress> {
   /** The domain of an address from a driver that does not tell it. */
-  static final int ANY_DOMAIN = -1;
+  public static final int ANY_DOMAIN = -1;
 
   private static final int KHR_BUS_INFO = 0x410F;
   private static final int AMD_TOPOLOGY = 0x4037;
@@ -30,7 +29,7 @@ public record PciAddress(int domain, int bus, int device, int function)
           .thenComparingInt(PciAddress::function);
 
   /** Reads the form that sysfs uses, such as 0000:3b:00.0. */
-  static Optional<PciAddress> parse(String text) {
+  public static Optional<PciAddress> parse(String text) {
     Matcher parts = TEXT.matcher(text);
     if (!parts.matches()) {
       return Optional.empty();
@@ -65,11 +64,11 @@ public record PciAddress(int domain, int bus, int device, int function)
                     .map(slot -> new PciAddress(domain, bus, slot >> 3, slot & 7)));
   }
 
-  static Optional<Integer> number(DeviceDescription description, int name) {
+  public static Optional<Integer> number(DeviceDescription description, int name) {
     return property(description, name, Integer.BYTES).map(value -> value.getInt(0));
   }
 
-  static Optional<ByteBuffer> property(DeviceDescription description, int name, int size) {
+  public static Optional<ByteBuffer> property(DeviceDescription description, int name, int size) {
     return description.getPropertiesList().stream()
         .filter(property -> property.getName() == name && property.getValue().size() == size)
         .map(property -> ByteBuffer.wrap(property.getValue().toByteArray()))
