@@ -2,7 +2,10 @@ package org.clpool.worker.program;
 
 import com.google.protobuf.ByteString;
 import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.Iterator;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -39,12 +42,22 @@ final class KernelReader {
     this.device = device;
   }
 
-  List<KernelInfo> read(NativeProgram program) {
+  /** {@code linked} is what the program was linked from, as far as that is known as source. */
+  List<KernelInfo> read(NativeProgram program, List<Unit> linked) {
+    Map<String, KernelInfo> known = new HashMap<>();
+    Iterator<Unit> standIns = null;
     List<KernelInfo> kernels = new ArrayList<>();
     for (String name : program.kernelNames()) {
       NativeKernel kernel = program.createKernel(name);
       try {
-        kernels.add(read(kernel));
+        if (!isDescribed(kernel)) {
+          // The specification promises argument info only for a program that is built from source.
+          standIns = standIns != null ? standIns : Unit.standIns(linked).iterator();
+          while (!known.containsKey(name) && standIns.hasNext()) {
+            learn(standIns.next(), known);
+          }
+        }
+        kernels.add(read(kernel, isDescribed(kernel) ? null : known.get(name)));
       } finally {
         kernel.release();
       }
@@ -52,7 +65,28 @@ final class KernelReader {
     return kernels;
   }
 
-  private KernelInfo read(NativeKernel kernel) {
+  private static boolean isDescribed(NativeKernel kernel) {
+    return kernel.info(Cl.KERNEL_NUM_ARGS).number() == 0
+        || !kernel.argumentInfo(0, Cl.KERNEL_ARG_ADDRESS_QUALIFIER).refused();
+  }
+
+  private void learn(Unit unit, Map<String, KernelInfo> known) {
+    NativeProgram program = NativeProgram.ofSource(device.context(), unit.source());
+    try {
+      if (program.build(unit.options()) == Cl.SUCCESS) {
+        List<String> names = program.kernelNames();
+        List<KernelInfo> kernels = read(program, List.of());
+        for (int i = 0; i < names.size(); i++) {
+          known.putIfAbsent(names.get(i), kernels.get(i));
+        }
+      }
+    } finally {
+      program.release();
+    }
+  }
+
+  /** {@code twin} is the same kernel from another build, whose parameters are known. */
+  private KernelInfo read(NativeKernel kernel, @Nullable KernelInfo twin) {
     KernelInfo.Builder info =
         KernelInfo.newBuilder()
             .setName(string(kernel.info(Cl.KERNEL_FUNCTION_NAME)))
@@ -65,6 +99,9 @@ final class KernelReader {
       }
     }
     long count = kernel.info(Cl.KERNEL_NUM_ARGS).number();
+    if (twin != null && twin.getParametersCount() == count) {
+      return info.addAllParameters(twin.getParametersList()).build();
+    }
     for (int index = 0; index < count; index++) {
       info.addParameters(parameter(kernel, index));
     }

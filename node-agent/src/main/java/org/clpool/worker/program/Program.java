@@ -21,6 +21,7 @@ public final class Program extends Resource {
 
   private final ProgramBinary facts;
   private final List<Kernel> kernels;
+  private final List<Unit> units;
   private final boolean mayPrint;
 
   Program(
@@ -29,9 +30,11 @@ public final class Program extends Resource {
       ProgramBinary facts,
       List<KernelInfo> launchable,
       ShapeRules rules,
+      List<Unit> units,
       boolean mayPrint) {
     super(device);
     this.mayPrint = mayPrint;
+    this.units = units;
     this.handle = handle;
     this.facts = facts;
     kernels =
@@ -73,6 +76,11 @@ public final class Program extends Resource {
 
   NativeProgram handle() {
     return Objects.requireNonNull(handle);
+  }
+
+  /** The sources of a compiled object or a library, less those that came as binaries. */
+  List<Unit> units() {
+    return units;
   }
 
   ProgramBinary facts() {

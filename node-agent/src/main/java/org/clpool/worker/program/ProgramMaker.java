@@ -59,13 +59,14 @@ public final class ProgramMaker {
         options(request, compile ? Cl.INVALID_COMPILER_OPTIONS : Cl.INVALID_BUILD_OPTIONS);
     String source =
         source(request, compile ? Cl.COMPILE_PROGRAM_FAILURE : Cl.BUILD_PROGRAM_FAILURE);
-    NativeProgram program =
-        NativeProgram.ofSource(device.context(), prelude(source, options) + source);
+    String whole = prelude(source, options) + source;
+    NativeProgram program = NativeProgram.ofSource(device.context(), whole);
     String text = options.forDriver(version2, true);
     int status = compile ? program.compile(text) : program.build(text);
     int type = compile ? Cl.PROGRAM_BINARY_TYPE_COMPILED_OBJECT : Cl.PROGRAM_BINARY_TYPE_EXECUTABLE;
     boolean mayPrint = Printing.isPossibleIn(source) || Printing.isPossibleIn(text);
-    return finish(program, status, facts(type, options.allowsNonUniformGroups()), mayPrint);
+    List<Unit> units = compile ? List.of(new Unit(whole, text)) : List.of();
+    return finish(program, status, facts(type, options.allowsNonUniformGroups()), units, mayPrint);
   }
 
   private Result fromBinary(Build request, List<Program> loaded) {
@@ -85,6 +86,7 @@ public final class ProgramMaker {
         program,
         status,
         executable ? binary : facts(Cl.PROGRAM_BINARY_TYPE_EXECUTABLE, binary.getNonUniform()),
+        List.of(),
         true);
   }
 
@@ -97,7 +99,10 @@ public final class ProgramMaker {
             : NativeProgram.ofBinary(device.context(), binary.getCode().toByteArray());
     Built built = Built.newBuilder().setBinaryType(binary.getBinaryType()).build();
     return new Result(
-        Cl.SUCCESS, "", built, new Program(device, program, binary, List.of(), shapeRules, true));
+        Cl.SUCCESS,
+        "",
+        built,
+        new Program(device, program, binary, List.of(), shapeRules, List.of(), true));
   }
 
   private Result link(BuildOptions options, List<Program> inputs) {
@@ -125,11 +130,13 @@ public final class ProgramMaker {
             ? Cl.PROGRAM_BINARY_TYPE_LIBRARY
             : Cl.PROGRAM_BINARY_TYPE_EXECUTABLE;
     boolean nonUniform = inputs.stream().allMatch(Program::allowsNonUniformGroups);
-    return finish(program, linked.status(), facts(type, nonUniform), true);
+    List<Unit> units = inputs.stream().flatMap(input -> input.units().stream()).toList();
+    return finish(program, linked.status(), facts(type, nonUniform), units, true);
   }
 
   /** Takes over the driver's program. {@code known} has code only if it came from a binary. */
-  private Result finish(NativeProgram program, int status, ProgramBinary known, boolean mayPrint) {
+  private Result finish(
+      NativeProgram program, int status, ProgramBinary known, List<Unit> units, boolean mayPrint) {
     Built.Builder built =
         Built.newBuilder().setLog(AbsentFunctions.asWritten(ByteString.copyFrom(program.log())));
     if (status != Cl.SUCCESS) {
@@ -139,7 +146,7 @@ public final class ProgramMaker {
     List<KernelInfo> kernels = known.getKernelsList();
     if (known.getBinaryType() == Cl.PROGRAM_BINARY_TYPE_EXECUTABLE) {
       try {
-        kernels = known.getCode().isEmpty() ? kernelReader.read(program) : kernels;
+        kernels = known.getCode().isEmpty() ? kernelReader.read(program, units) : kernels;
       } catch (ClException e) {
         program.release();
         throw e;
@@ -153,7 +160,7 @@ public final class ProgramMaker {
         Cl.SUCCESS,
         "",
         built.build(),
-        new Program(device, program, facts, kernels, shapeRules, mayPrint));
+        new Program(device, program, facts, kernels, shapeRules, units, mayPrint));
   }
 
   private ProgramBinary facts(int type, boolean nonUniform) {
