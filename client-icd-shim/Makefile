@@ -15,8 +15,9 @@ OBJECTS := $(SOURCES:%.c=target/objects/plain/%.o)
 SANITIZED_OBJECTS := $(SOURCES:%.c=target/objects/sanitized/%.o)
 
 TEST_SOURCES := $(call files,src/test/c,*_test.c)
-TEST_SUPPORT := $(filter-out $(TEST_SOURCES),$(call files,src/test/c,*.c))
-TEST_OBJECTS := $(patsubst %.c,target/objects/sanitized/%.o,$(TEST_SOURCES) $(TEST_SUPPORT))
+FAKE := src/test/c/backend/fake.c
+TEST_SUPPORT := $(filter-out $(TEST_SOURCES) $(FAKE),$(call files,src/test/c,*.c))
+TEST_OBJECTS := $(patsubst %.c,target/objects/sanitized/%.o,$(TEST_SOURCES) $(TEST_SUPPORT) $(FAKE))
 TEST_PROGRAMS := $(TEST_SOURCES:src/test/c/%.c=target/tests/%)
 CHOSEN_TESTS := $(filter $(if $(TESTS),$(TESTS:%=\%/%_test),%),$(TEST_PROGRAMS))
 
@@ -70,7 +71,10 @@ target/objects/tests.a: $(SANITIZED_OBJECTS) $(TEST_SUPPORT:%.c=target/objects/s
 
 target/tests/%: target/objects/sanitized/src/test/c/%.o target/objects/tests.a
 	@mkdir -p $(@D)
-	$(CC) -pthread $(SANITIZE) -o $@ $^ $(LIBRARIES)
+	$(CC) -pthread $(SANITIZE) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(LIBRARIES)
+
+# With the fake backend linked first, nothing of backend/remote is taken from the archive.
+target/tests/graph/model_test: $(FAKE:%.c=target/objects/sanitized/%.o)
 
 test: $(CHOSEN_TESTS)
 	$(if $(TESTS),$(if $(CHOSEN_TESTS),,$(error no test is named $(TESTS))))

@@ -4,8 +4,8 @@ include ../config/c.mk
 
 HERE := src/test/fuzz
 OUT := target/fuzz
-SOURCES := $(wildcard src/main/c/net/*.c src/main/c/settings/*.c src/main/c/source/*.c) \
-	$(wildcard src/main/c/session/*.c src/main/c/util/*.c) \
+SOURCES := $(wildcard src/main/c/settings/*.c src/main/c/source/*.c) \
+	$(wildcard src/main/c/backend/remote/*.c src/main/c/backend/remote/net/*.c src/main/c/util/*.c) \
 	$(patsubst %,target/generated/clpool/%.pb-c.c,control device handshake microprogram session)
 OBJECTS := $(SOURCES:%.c=$(OUT)/objects/%.o)
 

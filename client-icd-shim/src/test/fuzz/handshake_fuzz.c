@@ -3,8 +3,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "backend/remote/net/admission.h"
 #include "fuzz.h"
-#include "net/admission.h"
 
 static void send_bytes(int fd, const uint8_t *bytes, size_t size) {
   REQUIRE(write(fd, bytes, size) == (ssize_t)size);

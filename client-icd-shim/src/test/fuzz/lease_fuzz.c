@@ -1,7 +1,7 @@
 #include <string.h>
 
+#include "backend/remote/net/share.h"
 #include "fuzz.h"
-#include "net/share.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   if (size < 2) return 0;

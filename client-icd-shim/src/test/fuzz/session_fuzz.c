@@ -3,26 +3,33 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "backend/remote/connection.h"
+#include "backend/remote/order.h"
+#include "backend/remote/transfer.h"
 #include "fuzz.h"
-#include "session/connection.h"
-#include "session/lock.h"
-#include "session/transfer.h"
+#include "util/lock.h"
 #include "util/log.h"
 
-static transfer transfers[3];
+static size_t ended_count;
 
-static bool on_done(session *from, const Clpool__Done *done) {
-  if (done->command < 1 || done->command > 3) return true;
-  if (transfer_is_lent(from, &transfers[done->command - 1])) return false;
-  transfer_close(from, &transfers[done->command - 1]);
-  return true;
+static void on_ended(order *sent, const outcome *how) {
+  (void)sent, (void)how;
+  ended_count++;
 }
 
-static void on_lost(session *from) {
-  for (size_t i = 0; i < 3; i++) transfer_close(from, &transfers[i]);
+static bool on_piece(order *run, const micro_piece *piece) {
+  (void)run, (void)piece;
+  return false;
 }
 
-static void ignore(void *value) { (void)value; }
+static void on_changed(worker *subject) { (void)subject; }
+
+static void on_leave(worker *subject, uint64_t order, bool may_park) {
+  (void)may_park;
+  backend_answer_leave(subject, order, NULL);
+}
+
+static void on_settle(void) {}
 
 /* Random headers never parse, so each is made from two bytes: the sizes of message and payload. */
 static void send_as_frames(int fd, const uint8_t *data, size_t size) {
@@ -39,29 +46,40 @@ static void send_as_frames(int fd, const uint8_t *data, size_t size) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-  static const session_listener listener = {on_done, on_lost, NULL};
-  static Clpool__LeasedNode node = CLPOOL__LEASED_NODE__INIT;
+  static const backend_listener listener = {on_ended, on_piece,  on_changed,
+                                            on_leave, on_settle, NULL};
+  session_listener = &listener;
   log_set_level(LOG_OFF);
   int ends[2];
   REQUIRE(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) == 0);
   send_as_frames(ends[1], data, size);
   shutdown(ends[1], SHUT_WR);
 
-  session fuzzed = {.node = &node, .listener = &listener, .stream = stream_adopt(ends[0])};
-  list_init(&fuzzed.in_unflushed);
-  list_init(&fuzzed.granted);
-  list_init(&fuzzed.reads);
   lock_acquire(NULL);
-  const box shapes[] = {box_of_bytes(100), {5, 4, 3, 7, 40}, box_of_bytes(100)};
+  session *fuzzed = session_new("node");
+  fuzzed->stream = stream_adopt(ends[0]);
+  backend_queue *queue = backend_make_queue((spot){&fuzzed->base, 0}, true);
+  const box shapes[] = {box_of_bytes(100), {5, 4, 3, 7, 40}, box_of_bytes(2 << 20)};
+  const placed_region anywhere = {1, (size_t[3]){0}, (size_t[3]){1, 1, 1}, 0, 0};
+  order orders[3];
+  host_box hosts[3];
+  ended_count = 0;
   for (size_t i = 0; i < 3; i++) {
-    transfers[i] = (transfer){.host = {calloc(1, box_span(shapes[i])), shapes[i]}};
-    REQUIRE(transfer_open(&fuzzed, &transfers[i], i + 1, i < 2));
+    orders[i] = (order){.queue = queue, .is_profiled = true};
+    hosts[i] = (host_box){calloc(1, box_span(shapes[i])), shapes[i]};
+    REQUIRE((i < 2 ? backend_read : backend_write)(&orders[i], anywhere, hosts[i]));
+    /* Ids that the input can guess. */
+    id_map_take(&fuzzed->orders, orders[i].id);
+    orders[i].transfer->command = orders[i].id = i + 1;
+    REQUIRE(id_map_put(&fuzzed->orders, orders[i].id, &orders[i]));
   }
-  while (fuzzed.state == SESSION_CONNECTED) connection_serve(&fuzzed, true);
-  REQUIRE(fuzzed.state == SESSION_LOST && fuzzed.transfers.count == 0);
-  id_map_drain(&fuzzed.transfers, ignore);
+  while (fuzzed->base.state == WORKER_CONNECTED) connection_serve(fuzzed, true);
+  REQUIRE(fuzzed->base.state == WORKER_LOST && ended_count == 3);
+  backend_free_queue(queue);
+  list_remove(&fuzzed->in_all);
+  free(fuzzed);
   lock_release();
-  for (size_t i = 0; i < 3; i++) free(transfers[i].host.base);
+  for (size_t i = 0; i < 3; i++) free(hosts[i].base);
   close(ends[1]);
   return 0;
 }

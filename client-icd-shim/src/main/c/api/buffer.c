@@ -4,8 +4,8 @@
 
 /* The flags beyond the specification's that some device of the context takes for a buffer. */
 static cl_mem_flags extra_flags(cl_context context) {
-  for (cl_uint i = 0; i < context->seat_count; i++) {
-    if (context->seats[i].device->description->takes_unrestricted_size) return UNRESTRICTED_SIZE;
+  for (cl_uint i = 0; i < context->device_count; i++) {
+    if (context->devices[i]->facts->takes_unrestricted_size) return UNRESTRICTED_SIZE;
   }
   return 0;
 }
@@ -25,7 +25,7 @@ static cl_int create_buffer(cl_context context, const cl_mem_properties *propert
       memory_new(context, CL_MEM_OBJECT_BUFFER, flags ? flags : CL_MEM_READ_WRITE, NULL, 0, size);
   if (!buffer) return OUT_OF_MEMORY();
   buffer->has_property_list = properties != NULL;
-  TRY(memory_publish(buffer, host_pointer));
+  TRY(contents_publish(buffer, host_pointer));
   *created = buffer;
   return CL_SUCCESS;
 }
@@ -64,8 +64,8 @@ static cl_int create_sub_buffer(cl_mem parent, cl_mem_flags flags, cl_buffer_cre
   if (part->size == 0) return REFUSE(CL_INVALID_BUFFER_SIZE, "the region is empty");
   TRY(check_range(parent, part->origin, part->size));
   bool is_aligned = false;
-  for (cl_uint i = 0; i < parent->context->seat_count; i++) {
-    is_aligned |= part->origin % parent->context->seats[i].device->base_alignment == 0;
+  for (cl_uint i = 0; i < parent->context->shown_count; i++) {
+    is_aligned |= part->origin % parent->context->devices[i]->base_alignment == 0;
   }
   if (!is_aligned) {
     return REFUSE(CL_MISALIGNED_SUB_BUFFER_OFFSET, "%zu suits no device's base alignment",
@@ -74,7 +74,7 @@ static cl_int create_sub_buffer(cl_mem parent, cl_mem_flags flags, cl_buffer_cre
   cl_mem buffer =
       memory_new(parent->context, CL_MEM_OBJECT_BUFFER, flags, parent, part->origin, part->size);
   if (!buffer) return OUT_OF_MEMORY();
-  TRY(memory_publish(buffer, NULL));
+  TRY(contents_publish(buffer, NULL));
   *created = buffer;
   return CL_SUCCESS;
 }

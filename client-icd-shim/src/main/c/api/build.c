@@ -2,7 +2,8 @@
 #include <stdlib.h>
 
 #include "api/call.h"
-#include "core/program.h"
+#include "fuse/group.h"
+#include "ops/build.h"
 
 typedef void(CL_CALLBACK *build_notify)(cl_program, void *);
 
@@ -33,7 +34,7 @@ static void tell(build_notify notify, cl_program program, void *user_data) {
 static cl_int run_and_tell(cl_program program, const build_order *order, build_notify notify,
                            void *user_data) {
   object_retain(program);
-  cl_int status = program_run_step(program, order);
+  cl_int status = build_run_step(program, order);
   tell(notify, program, user_data);
   object_release(program);
   return status;
@@ -42,14 +43,12 @@ static cl_int run_and_tell(cl_program program, const build_order *order, build_n
 cl_int clBuildProgram(cl_program program, cl_uint num_devices, const cl_device_id *device_list,
                       const char *options, build_notify pfn_notify, void *user_data) {
   API_CALL();
-  const build_order order = {.step = CLPOOL__BUILD__STEP__STEP_BUILD,
-                             .devices = device_list,
-                             .device_count = num_devices,
-                             .options = options};
+  const build_order order = {
+      .step = STEP_BUILD, .devices = device_list, .device_count = num_devices, .options = options};
   TRY(object_check(program, &program_kind));
   TRY(check_notify(pfn_notify, user_data));
   TRY(check_step(program, &order));
-  if (!program->source && !program->builds[0].binary.data) {
+  if (!program->source && !program->builds[0].loaded) {
     return REFUSE(CL_INVALID_OPERATION, "a linked program cannot be built");
   }
   return run_and_tell(program, &order, pfn_notify, user_data);
@@ -72,7 +71,7 @@ cl_int clCompileProgram(cl_program program, cl_uint num_devices, const cl_device
                         const cl_program *input_headers, const char **header_include_names,
                         build_notify pfn_notify, void *user_data) {
   API_CALL();
-  build_order order = {.step = CLPOOL__BUILD__STEP__STEP_COMPILE,
+  build_order order = {.step = STEP_COMPILE,
                        .devices = device_list,
                        .device_count = num_devices,
                        .options = options,
@@ -100,15 +99,15 @@ static cl_int check_inputs(cl_program linked, const build_order *order) {
   for (cl_uint i = 0; i < linked->build_count; i++) {
     cl_uint usable = 0;
     for (cl_uint j = 0; j < order->input_count; j++) {
-      const program_build *input =
-          program_build_for(order->inputs[j], linked->builds[i].seat->device);
+      const program_build *input = program_build_for(order->inputs[j], linked->builds[i].device);
       if (!input || !input->made) continue;
       if (program_build_binary_type(input) == CL_PROGRAM_BINARY_TYPE_EXECUTABLE) {
         return REFUSE(CL_INVALID_OPERATION, "input %u is an executable", j);
       }
       usable++;
     }
-    if (usable != 0 && usable != order->input_count && seat_is_alive(linked->builds[i].seat)) {
+    if (usable != 0 && usable != order->input_count &&
+        fuse_is_up(linked->context, linked->builds[i].device)) {
       return REFUSE(CL_INVALID_OPERATION, "only some of the inputs are compiled for a device");
     }
     links_any |= usable != 0;
@@ -139,7 +138,7 @@ static cl_int link_programs(cl_context context, const build_order *order, build_
   cl_program linked = program_new(context, order->devices, order->device_count);
   if (!linked) return OUT_OF_MEMORY();
   cl_int status = check_inputs(linked, order);
-  if (status == CL_SUCCESS) status = program_run_step(linked, order);
+  if (status == CL_SUCCESS) status = build_run_step(linked, order);
   /* A link that could begin gives a program even if it failed, for its log. */
   if (status != CL_SUCCESS && status != CL_LINK_PROGRAM_FAILURE) {
     object_release(linked);
@@ -156,7 +155,7 @@ cl_program clLinkProgram(cl_context context, cl_uint num_devices, const cl_devic
                          const cl_program *input_programs, build_notify pfn_notify, void *user_data,
                          cl_int *errcode_ret) {
   API_CALL();
-  const build_order order = {.step = CLPOOL__BUILD__STEP__STEP_LINK,
+  const build_order order = {.step = STEP_LINK,
                              .devices = device_list,
                              .device_count = num_devices,
                              .options = options,

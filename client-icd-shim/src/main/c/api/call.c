@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "core/trace.h"
 #include "util/os.h"
+#include "util/trace.h"
 
 void api_enter(call *entered) {
   lock_acquire(entered);
@@ -48,7 +48,7 @@ cl_int check_device_list(cl_context context, const cl_device_id *devices, cl_uin
     return REFUSE(CL_INVALID_VALUE, "the device list and its length disagree");
   }
   for (cl_uint i = 0; i < count; i++) {
-    if (!context_seat(context, devices[i])) {
+    if (!context_has(context, devices[i])) {
       return REFUSE(CL_INVALID_DEVICE, "entry %u of the list is not a device of the context", i);
     }
   }
@@ -64,7 +64,7 @@ cl_int check_enqueuing(const enqueuing *call) {
     if (!object_is(call->wait_list[i], &event_kind)) {
       return REFUSE(CL_INVALID_EVENT_WAIT_LIST, "entry %u of the wait list is not an event", i);
     }
-    if (call->wait_list[i]->context != call->queue->context) {
+    if (call->wait_list[i]->command->context != call->queue->context) {
       return REFUSE(CL_INVALID_CONTEXT, "entry %u of the wait list is of another context", i);
     }
   }
@@ -82,7 +82,7 @@ static cl_int check_memory_command(const enqueuing *call, cl_mem memory, bool wa
                   wants_image ? "an image" : "a buffer");
   }
   TRY(check_enqueuing(call));
-  return memory_check_usable_on(memory, call->queue->lane->seat->device);
+  return memory_check_usable_on(memory, call->queue->lane->device);
 }
 
 cl_int check_buffer_command(const enqueuing *call, cl_mem buffer) {
@@ -94,5 +94,5 @@ cl_int check_image_command(const enqueuing *call, cl_mem image) {
 }
 
 cl_int enqueue_nothing(const enqueuing *call) {
-  return queue_submit(call, queue_new_command(call, WORK_MARKER, 0, 0));
+  return submit(call, marker_new(call->queue->context, call->queue->lane, 0));
 }

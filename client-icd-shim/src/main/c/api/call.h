@@ -1,11 +1,11 @@
 /* What every entry point shares. The files of api/ define the OpenCL functions under their own
- * names, hidden, for the dispatch table. They check; core/ acts. */
+ * names, hidden, for the dispatch table. They check; the layers below act. */
 #ifndef CLPOOL_API_CALL_H
 #define CLPOOL_API_CALL_H
 
-#include "core/queue.h"
-#include "core/refusal.h"
-#include "session/lock.h"
+#include "ops/submit.h"
+#include "util/lock.h"
+#include "util/refusal.h"
 
 /* Holds the lock until the function returns. */
 #define API_CALL()                                                         \

@@ -2,7 +2,8 @@
 
 #include "api/call.h"
 #include "api/platform.h"
-#include "core/callback.h"
+#include "objects/callback.h"
+#include "start/start.h"
 
 typedef void(CL_CALLBACK *context_notify)(const char *, const void *, size_t, void *);
 
@@ -41,6 +42,30 @@ static cl_int check_devices(const cl_device_id *devices, cl_uint count) {
   return CL_SUCCESS;
 }
 
+/* One device that answers is enough: the others are reached when they are first used, so a dead
+ * node hides no other, and an unused one starts no worker. Only then is one waited for that is
+ * away. */
+static bool reach_any(cl_context context) {
+  for (cl_uint i = 0; i < context->device_count && context->device_count > 1; i++) {
+    if (placement_reach(context->devices[i], false) == CL_SUCCESS) return true;
+  }
+  return placement_reach(context->devices[0], true) == CL_SUCCESS;
+}
+
+static cl_int create(const cl_device_id *devices, cl_uint count,
+                     const cl_context_properties *properties, size_t properties_size,
+                     cl_context *created) {
+  cl_context self = context_new(devices, count, properties, properties_size);
+  if (!self) return OUT_OF_MEMORY();
+  if (!reach_any(self)) {
+    object_release(self);
+    return REFUSE(CL_DEVICE_NOT_AVAILABLE, "no node of these devices can be used");
+  }
+  TRY(object_publish(self));
+  *created = self;
+  return CL_SUCCESS;
+}
+
 cl_context clCreateContext(const cl_context_properties *properties, cl_uint num_devices,
                            const cl_device_id *devices, context_notify pfn_notify, void *user_data,
                            cl_int *errcode_ret) {
@@ -49,8 +74,7 @@ cl_context clCreateContext(const cl_context_properties *properties, cl_uint num_
   size_t size = 0;
   cl_int status = check_common(properties, &size, pfn_notify, user_data);
   if (status == CL_SUCCESS) status = check_devices(devices, num_devices);
-  if (status == CL_SUCCESS)
-    status = context_create(devices, num_devices, properties, size, &created);
+  if (status == CL_SUCCESS) status = create(devices, num_devices, properties, size, &created);
   api_set_error(errcode_ret, status);
   return created;
 }
@@ -58,13 +82,13 @@ cl_context clCreateContext(const cl_context_properties *properties, cl_uint num_
 static cl_int create_from_type(const cl_context_properties *properties, size_t properties_size,
                                cl_device_type type, cl_context *created) {
   TRY(check_device_type(type));
-  cl_device_id *devices = calloc(the_platform.device_count + 1, sizeof(cl_device_id));
+  cl_device_id *devices = calloc(the_platform.shown_count + 1, sizeof(cl_device_id));
   if (!devices) return OUT_OF_MEMORY();
   cl_uint count = 0;
-  for (cl_uint i = 0; i < the_platform.device_count; i++) {
+  for (cl_uint i = 0; i < the_platform.shown_count; i++) {
     if (device_has_type(the_platform.devices[i], type)) devices[count++] = the_platform.devices[i];
   }
-  cl_int status = count > 0 ? context_create(devices, count, properties, properties_size, created)
+  cl_int status = count > 0 ? create(devices, count, properties, properties_size, created)
                             : REFUSE(CL_DEVICE_NOT_FOUND, "the job has no device of this type");
   free(devices);
   return status;
@@ -73,7 +97,7 @@ static cl_int create_from_type(const cl_context_properties *properties, size_t p
 cl_context clCreateContextFromType(const cl_context_properties *properties,
                                    cl_device_type device_type, context_notify pfn_notify,
                                    void *user_data, cl_int *errcode_ret) {
-  platform_load_devices();
+  start_platform();
   API_CALL();
   cl_context created = NULL;
   size_t size = 0;
@@ -112,11 +136,11 @@ cl_int clGetContextInfo(cl_context context, cl_context_info param_name, size_t p
     case CL_CONTEXT_REFERENCE_COUNT:
       return INFO_VALUE(&query, cl_uint, context->base.program_references);
     case CL_CONTEXT_NUM_DEVICES:
-      return INFO_VALUE(&query, cl_uint, context->device_count);
+      return INFO_VALUE(&query, cl_uint, context->shown_count);
     case CL_CONTEXT_DEVICES:
-      TRY(info_reserve(&query, context->device_count * sizeof(cl_device_id)));
-      for (cl_uint i = 0; param_value && i < context->device_count; i++) {
-        ((cl_device_id *)param_value)[i] = context->seats[i].device;
+      TRY(info_reserve(&query, context->shown_count * sizeof(cl_device_id)));
+      for (cl_uint i = 0; param_value && i < context->shown_count; i++) {
+        ((cl_device_id *)param_value)[i] = context->devices[i];
       }
       return CL_SUCCESS;
     case CL_CONTEXT_PROPERTIES:

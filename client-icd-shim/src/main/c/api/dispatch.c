@@ -1,6 +1,6 @@
 /* The table through which the ICD loader calls. No slot is null. */
 #include "api/platform.h"
-#include "core/object.h"
+#include "objects/object.h"
 
 /* Direct3D exists on Windows only, so here these slots have no type, and no caller. */
 static cl_int CL_API_CALL no_direct3d(void) { return CL_INVALID_OPERATION; }

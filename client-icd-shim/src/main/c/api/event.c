@@ -1,14 +1,13 @@
 #include "api/call.h"
-#include "core/callback.h"
-#include "core/scheduler.h"
-#include "session/progress.h"
+#include "graph/scheduler.h"
+#include "objects/callback.h"
 
 cl_int clWaitForEvents(cl_uint num_events, const cl_event *event_list) {
   API_CALL();
   if (num_events == 0 || !event_list) return REFUSE(CL_INVALID_VALUE, "the event list is empty");
   for (cl_uint i = 0; i < num_events; i++) {
     TRY(object_check(event_list[i], &event_kind));
-    if (event_list[i]->context != event_list[0]->context) {
+    if (event_list[i]->command->context != event_list[0]->command->context) {
       return REFUSE(CL_INVALID_CONTEXT, "the events are of different contexts");
     }
   }
@@ -17,9 +16,10 @@ cl_int clWaitForEvents(cl_uint num_events, const cl_event *event_list) {
   bool any_failed = false;
   for (cl_uint i = num_events; i-- > 0;) {
     cl_event event = event_list[i];
-    command_wait(event);
+    scheduler_wait(event->command);
     any_failed |= event->status < 0;
-    if (event->queue) any_failed |= queue_take_failure(event->queue) != CL_SUCCESS;
+    if (event->command->queue)
+      any_failed |= queue_take_failure(event->command->queue) != CL_SUCCESS;
   }
   for (cl_uint i = 0; i < num_events; i++) object_release(event_list[i]);
   if (any_failed) return REFUSE(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "a command failed");
@@ -28,9 +28,9 @@ cl_int clWaitForEvents(cl_uint num_events, const cl_event *event_list) {
 
 /* A program that polls for a status does the reading, like one that waits. */
 static cl_int current_status(cl_event event) {
-  if (event->stage == STAGE_COMPLETE || event->work == WORK_USER) return event->status;
+  if (event->status <= CL_COMPLETE || event->type == CL_COMMAND_USER) return event->status;
   object_retain(event);
-  progress_poll();
+  backend_poll();
   cl_int status = event->status;
   object_release(event);
   return status;
@@ -43,9 +43,9 @@ cl_int clGetEventInfo(cl_event event, cl_event_info param_name, size_t param_val
   TRY(object_check(event, &event_kind));
   switch (param_name) {
     case CL_EVENT_COMMAND_QUEUE:
-      return INFO_VALUE(&query, cl_command_queue, event->queue);
+      return INFO_VALUE(&query, cl_command_queue, event->command->queue);
     case CL_EVENT_CONTEXT:
-      return INFO_VALUE(&query, cl_context, event->context);
+      return INFO_VALUE(&query, cl_context, event->command->context);
     case CL_EVENT_COMMAND_TYPE:
       return INFO_VALUE(&query, cl_command_type, event->type);
     case CL_EVENT_COMMAND_EXECUTION_STATUS:
@@ -63,7 +63,7 @@ cl_int clGetEventProfilingInfo(cl_event event, cl_profiling_info param_name,
   API_CALL();
   const info_query query = {param_value_size, param_value, param_value_size_ret};
   TRY(object_check(event, &event_kind));
-  if (!event->queue || !(event->queue->properties & CL_QUEUE_PROFILING_ENABLE)) {
+  if (!event->command->queue || !(event->command->queue->properties & CL_QUEUE_PROFILING_ENABLE)) {
     return REFUSE(CL_PROFILING_INFO_NOT_AVAILABLE, "the event is not of a queue with profiling");
   }
   if (event->status != CL_COMPLETE) {
@@ -71,14 +71,14 @@ cl_int clGetEventProfilingInfo(cl_event event, cl_profiling_info param_name,
   }
   switch (param_name) {
     case CL_PROFILING_COMMAND_QUEUED:
-      return INFO_VALUE(&query, cl_ulong, (cl_ulong)event->queued_ns);
+      return INFO_VALUE(&query, cl_ulong, (cl_ulong)event->command->times.queued_ns);
     case CL_PROFILING_COMMAND_SUBMIT:
-      return INFO_VALUE(&query, cl_ulong, (cl_ulong)event->submit_ns);
+      return INFO_VALUE(&query, cl_ulong, (cl_ulong)event->command->times.submit_ns);
     case CL_PROFILING_COMMAND_START:
-      return INFO_VALUE(&query, cl_ulong, (cl_ulong)event->start_ns);
+      return INFO_VALUE(&query, cl_ulong, (cl_ulong)event->command->times.start_ns);
     case CL_PROFILING_COMMAND_END:
     case CL_PROFILING_COMMAND_COMPLETE:
-      return INFO_VALUE(&query, cl_ulong, (cl_ulong)event->end_ns);
+      return INFO_VALUE(&query, cl_ulong, (cl_ulong)event->command->times.end_ns);
     default:
       return info_unknown(param_name);
   }
@@ -96,13 +96,8 @@ cl_int clReleaseEvent(cl_event event) {
 
 static cl_int create_user_event(cl_context context, cl_event *created) {
   TRY(object_check(context, &context_kind));
-  cl_event event = command_new(context, NULL, WORK_USER, 0, 0);
-  if (!event) return OUT_OF_MEMORY();
-  event->type = CL_COMMAND_USER;
-  event->status = CL_SUBMITTED;
-  TRY(object_publish(event));
-  *created = event;
-  return CL_SUCCESS;
+  *created = event_new_for_user(context);
+  return *created ? CL_SUCCESS : OUT_OF_MEMORY();
 }
 
 cl_event clCreateUserEvent(cl_context context, cl_int *errcode_ret) {
@@ -115,14 +110,15 @@ cl_event clCreateUserEvent(cl_context context, cl_int *errcode_ret) {
 cl_int clSetUserEventStatus(cl_event event, cl_int execution_status) {
   API_CALL();
   TRY(object_check(event, &event_kind));
-  if (event->work != WORK_USER) return REFUSE(CL_INVALID_EVENT, "that is not a user event");
+  if (event->type != CL_COMMAND_USER) return REFUSE(CL_INVALID_EVENT, "that is not a user event");
   if (execution_status > CL_COMPLETE) {
     return REFUSE(CL_INVALID_VALUE, "the status must be CL_COMPLETE or negative");
   }
-  if (event->stage != STAGE_WAITING) return REFUSE(CL_INVALID_OPERATION, "it was set before");
-  scheduler_end_user_event(event, execution_status);
+  if (event->command->stage != STAGE_WAITING)
+    return REFUSE(CL_INVALID_OPERATION, "it was set before");
+  event_end_for_user(event, execution_status);
   scheduler_run();
-  progress_flush();
+  backend_flush();
   return CL_SUCCESS;
 }
 
@@ -139,6 +135,6 @@ cl_int clSetEventCallback(cl_event event, cl_int command_exec_callback_type,
   TRY(callback_register(&event->callbacks, (callback){.on_event = pfn_notify,
                                                       .user_data = user_data,
                                                       .status = command_exec_callback_type}));
-  command_set_status(event, event->status);
+  event_set_status(event, event->status);
   return CL_SUCCESS;
 }

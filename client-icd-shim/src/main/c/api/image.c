@@ -127,8 +127,8 @@ static size_t packed_size(const layout *image) {
 }
 
 static cl_int check_some_device_fits(cl_context context, const layout *image) {
-  for (cl_uint i = 0; i < context->seat_count; i++) {
-    if (device_fits_image(context->seats[i].device, image->type, image->extent)) return CL_SUCCESS;
+  for (cl_uint i = 0; i < context->shown_count; i++) {
+    if (device_fits_image(context->devices[i], image->type, image->extent)) return CL_SUCCESS;
   }
   return REFUSE(CL_INVALID_IMAGE_SIZE, "the image is too large for every device");
 }
@@ -142,8 +142,7 @@ static cl_mem_flags access_of(cl_mem_flags flags) {
 static bool is_supported(cl_context context, cl_uint count, cl_mem_flags flags,
                          cl_mem_object_type type, cl_image_format format) {
   for (cl_uint i = 0; i < count; i++) {
-    if (device_supports_format(context->seats[i].device, access_of(flags), type, format))
-      return true;
+    if (device_supports_format(context->devices[i], access_of(flags), type, format)) return true;
   }
   return false;
 }
@@ -190,7 +189,7 @@ static cl_int create_image(cl_context context, const cl_mem_properties *properti
   if (parent && image.size > parent->size) {
     return REFUSE(CL_INVALID_IMAGE_DESCRIPTOR, "the image is larger than its buffer");
   }
-  if (!is_supported(context, context->seat_count, flags, image.type, image.format)) {
+  if (!is_supported(context, context->shown_count, flags, image.type, image.format)) {
     return REFUSE(CL_IMAGE_FORMAT_NOT_SUPPORTED, "no device has order 0x%X with type 0x%X",
                   format->image_channel_order, format->image_channel_data_type);
   }
@@ -208,7 +207,7 @@ static cl_int create_image(cl_context context, const cl_mem_properties *properti
   memcpy(self->extent, image.extent, sizeof self->extent);
   self->row_pitch = image.row_pitch;
   self->slice_pitch = image.slice_pitch;
-  TRY(memory_publish(self, host_pointer));
+  TRY(contents_publish(self, host_pointer));
   *created = self;
   return CL_SUCCESS;
 }
@@ -281,9 +280,8 @@ cl_int clGetSupportedImageFormats(cl_context context, cl_mem_flags flags,
   if (!is_image_type(image_type)) return REFUSE(CL_INVALID_VALUE, "no such image type");
   if (image_formats && num_entries == 0) return REFUSE(CL_INVALID_VALUE, "no room for an answer");
   cl_uint count = 0;
-  for (cl_uint i = 0; i < context->seat_count; i++) {
-    ProtobufCBinaryData own =
-        device_image_formats(context->seats[i].device, access_of(flags), image_type);
+  for (cl_uint i = 0; i < context->shown_count; i++) {
+    blob own = device_image_formats(context->devices[i], access_of(flags), image_type);
     cl_image_format format;
     for (size_t at = 0; at + sizeof format <= own.len; at += sizeof format) {
       memcpy(&format, own.data + at, sizeof format);

@@ -1,9 +1,10 @@
 /* Creating and describing kernels. */
-#include "core/kernel.h"
+#include "objects/kernel.h"
 
 #include <string.h>
 
 #include "api/call.h"
+#include "ops/build.h"
 
 static cl_int check_built(cl_program program) {
   TRY(object_check(program, &program_kind));
@@ -28,18 +29,18 @@ cl_int clCreateKernelsInProgram(cl_program program, cl_uint num_kernels, cl_kern
                                 cl_uint *num_kernels_ret) {
   API_CALL();
   TRY(check_built(program));
-  const Clpool__Built *built = program_first_runnable(program)->built;
-  if (kernels && num_kernels < built->n_kernels) {
-    return REFUSE(CL_INVALID_VALUE, "the program has %zu kernels", built->n_kernels);
+  const build_facts *built = program_first_runnable(program)->built;
+  if (kernels && num_kernels < built->kernel_count) {
+    return REFUSE(CL_INVALID_VALUE, "the program has %zu kernels", built->kernel_count);
   }
-  for (size_t i = 0; kernels && i < built->n_kernels; i++) {
-    ProtobufCBinaryData name = built->kernels[i]->name;
+  for (size_t i = 0; kernels && i < built->kernel_count; i++) {
+    blob name = built->kernels[i].name;
     cl_int status = kernel_create(program, (const char *)name.data, name.len, &kernels[i]);
     if (status == CL_SUCCESS) continue;
     while (i-- > 0) object_release_for_program(kernels[i], &kernel_kind);
     return status;
   }
-  if (num_kernels_ret) *num_kernels_ret = (cl_uint)built->n_kernels;
+  if (num_kernels_ret) *num_kernels_ret = (cl_uint)built->kernel_count;
   return CL_SUCCESS;
 }
 
@@ -63,18 +64,21 @@ cl_int clReleaseKernel(cl_kernel kernel) {
 
 static cl_int check_index(cl_kernel kernel, cl_uint index) {
   TRY(object_check(kernel, &kernel_kind));
-  if (index < kernel->info->n_parameters) return CL_SUCCESS;
+  if (index < kernel->info->parameter_count) return CL_SUCCESS;
   return REFUSE(CL_INVALID_ARG_INDEX, "the kernel has %zu parameters, so none with index %u",
-                kernel->info->n_parameters, index);
+                kernel->info->parameter_count, index);
 }
 
 cl_int clSetKernelArg(cl_kernel kernel, cl_uint arg_index, size_t arg_size, const void *arg_value) {
   API_CALL();
   TRY(check_index(kernel, arg_index));
+  if (kernel->info->parameters[arg_index].kind == PARAMETER_VALUE && arg_value && arg_size > 0) {
+    TRY(build_check_value_size(kernel, arg_index, arg_size));
+  }
   return kernel_set_argument(kernel, arg_index, arg_size, arg_value);
 }
 
-static cl_int info_name(const info_query *query, ProtobufCBinaryData name) {
+static cl_int info_name(const info_query *query, blob name) {
   return info_text(query, name.data, name.len);
 }
 
@@ -87,7 +91,7 @@ cl_int clGetKernelInfo(cl_kernel kernel, cl_kernel_info param_name, size_t param
     case CL_KERNEL_FUNCTION_NAME:
       return info_name(&query, kernel->info->name);
     case CL_KERNEL_NUM_ARGS:
-      return INFO_VALUE(&query, cl_uint, (cl_uint)kernel->info->n_parameters);
+      return INFO_VALUE(&query, cl_uint, (cl_uint)kernel->info->parameter_count);
     case CL_KERNEL_REFERENCE_COUNT:
       return INFO_VALUE(&query, cl_uint, kernel->base.program_references);
     case CL_KERNEL_CONTEXT:
@@ -121,7 +125,7 @@ cl_int clGetKernelArgInfo(cl_kernel kernel, cl_uint arg_indx, cl_kernel_arg_info
   if (argument_info_was_declined(kernel)) {
     return REFUSE(CL_KERNEL_ARG_INFO_NOT_AVAILABLE, "build the program with -cl-kernel-arg-info");
   }
-  const Clpool__Parameter *parameter = kernel->info->parameters[arg_indx];
+  const kernel_parameter *parameter = &kernel->info->parameters[arg_indx];
   if (!parameter->address_qualifier) {
     return REFUSE(CL_KERNEL_ARG_INFO_NOT_AVAILABLE, "the driver has none for this program");
   }
@@ -147,15 +151,13 @@ cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,
   API_CALL();
   const info_query query = {param_value_size, param_value, param_value_size_ret};
   TRY(object_check(kernel, &kernel_kind));
-  if (!device && kernel->program->device_count == 1)
-    device = kernel->program->builds[0].seat->device;
+  if (!device && kernel->program->shown_count == 1) device = kernel->program->builds[0].device;
   const kernel_facts *facts = kernel_facts_on(kernel, device, NULL);
   if (!facts) return REFUSE(CL_INVALID_DEVICE, "name a device for which the kernel is built");
   if (param_name == CL_KERNEL_LOCAL_MEM_SIZE) {
     return INFO_VALUE(&query, cl_ulong,
                       facts->local_memory_size + kernel_local_argument_bytes(kernel));
   }
-  const ProtobufCBinaryData *answer =
-      property_find(facts->info->work_group, facts->info->n_work_group, param_name);
+  const blob *answer = property_find(facts->info->work_group, param_name);
   return answer ? info_bytes(&query, answer->data, answer->len) : info_unknown(param_name);
 }

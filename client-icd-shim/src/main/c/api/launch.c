@@ -2,10 +2,9 @@
 #include <string.h>
 
 #include "api/call.h"
-#include "core/encoder.h"
-#include "core/kernel.h"
-#include "fuse/group.h"
+#include "fuse/place.h"
 #include "fuse/split.h"
+#include "objects/kernel.h"
 #include "util/sizes.h"
 
 static cl_int read_range(cl_device_id device, cl_uint dimensions, const size_t *offset,
@@ -79,21 +78,6 @@ static bool was_accepted(const kernel_facts *facts, const group_shape *shape) {
   return false;
 }
 
-static cl_int ask_driver(const command *trial) {
-  Clpool__Launch described;
-  if (!encoder_describe_launch(trial->extra, NULL, &described)) return OUT_OF_MEMORY();
-  Clpool__CheckLaunch check = CLPOOL__CHECK_LAUNCH__INIT;
-  check.launch = &described;
-  Clpool__Request message = CLPOOL__REQUEST__INIT;
-  message.kind_case = CLPOOL__REQUEST__KIND_CHECK_LAUNCH;
-  message.check_launch = &check;
-  request asked;
-  request_start(&asked, trial->lane->seat->session, &message);
-  cl_int status = request_wait(&asked);
-  request_discard(&asked);
-  return status;
-}
-
 static cl_int enqueue_launch(enqueuing call, cl_kernel kernel, cl_uint dimensions,
                              const size_t *offset, const size_t *global_size,
                              const size_t *local_size) {
@@ -102,9 +86,10 @@ static cl_int enqueue_launch(enqueuing call, cl_kernel kernel, cl_uint dimension
   if (kernel->program->context != call.queue->context) {
     return REFUSE(CL_INVALID_CONTEXT, "the kernel and the queue are of different contexts");
   }
-  if (call.queue->lane->seat->device->is_fused) fuse_place_launch(call.queue, kernel);
-  TRY(seat_connect(call.queue->lane->seat));
-  cl_device_id device = call.queue->lane->seat->device;
+  bool is_fused = fuse_is_fused(call.queue->lane->device);
+  if (is_fused) fuse_place_launch(call.queue, kernel);
+  cl_device_id device = call.queue->lane->device;
+  TRY(context_check_usable(call.queue->context, device));
   kernel_facts *facts = kernel_facts_on(kernel, device, NULL);
   if (!facts)
     return REFUSE(CL_INVALID_PROGRAM_EXECUTABLE, "the kernel is not built for this device");
@@ -127,17 +112,17 @@ static cl_int enqueue_launch(enqueuing call, cl_kernel kernel, cl_uint dimension
                   local_bytes, (unsigned long long)device->local_memory_size);
   }
 
-  command *created = kernel_new_launch(kernel, &call, &range);
+  launch *created = launch_new(call.queue->lane, kernel, &range);
   if (created && is_doubtful && !was_accepted(facts, &shape)) {
-    cl_int status = ask_driver(created);
+    cl_int status = launch_ask_driver(created);
     if (status != CL_SUCCESS) {
       object_release(created);
       return status;
     }
     facts->accepted[facts->accepted_count++ % REMEMBERED_SHAPES] = shape;
   }
-  if (created && device->is_fused) fuse_consider(created, kernel);
-  return queue_submit(&call, created);
+  if (created && is_fused) fuse_consider(call.queue, created, kernel);
+  return submit(&call, (command *)created);
 }
 
 cl_int clEnqueueNDRangeKernel(cl_command_queue command_queue, cl_kernel kernel, cl_uint work_dim,

@@ -1,8 +1,10 @@
-/* A map is a read into the root's host memory, and an unmap a write from there. A host array is
+/* Maps and unmaps. A host array is
  * kept in step anyway, so there both only mark a place in the queue. */
 #include <stdlib.h>
 
 #include "api/memory.h"
+#include "ops/host_array.h"
+#include "ops/transfer.h"
 
 typedef struct {
   /* First: the memory object frees the mappings that are left by their nodes. */
@@ -25,23 +27,18 @@ static cl_int check_map_flags(cl_mem memory, cl_map_flags flags) {
 static cl_int enqueue_map(const enqueuing *call, cl_mem memory, cl_map_flags flags, region part,
                           void **pointer) {
   TRY(check_map_flags(memory, flags));
-  TRY(memory_prepare_for_map(memory->root));
+  TRY(contents_prepare_for_map(memory->root));
   mapping *made = malloc(sizeof *made);
   if (!made) return OUT_OF_MEMORY();
   /* Drivers take no flag at all for both. */
   bool writes = flags != CL_MAP_READ && (flags != 0 || check_host_may_write(memory) == CL_SUCCESS);
-  bool is_copy = !memory->root->array;
+  bool is_copy = !host_array_bytes(memory);
   *made = (mapping){.part = part,
-                    .host = region_in_host(&part, memory_program_bytes(memory->root)),
+                    .host = region_in_host(&part, contents_address(memory->root)),
                     .writes = writes && is_copy};
   bool reads = flags != CL_MAP_WRITE_INVALIDATE_REGION && is_copy;
-  command *map = queue_new_command(call, reads ? WORK_READ : WORK_MARKER, 1, 0);
-  if (map && reads) {
-    command_set_source(map, memory, part);
-    map->transfer.host = made->host;
-    map->fills_map = true;
-  }
-  cl_int status = queue_submit(call, map);
+  cl_int status = reads ? submit(call, transfer_new_map(call->queue->lane, memory, part))
+                        : enqueue_nothing(call);
   if (status != CL_SUCCESS) {
     free(made);
     return status;
@@ -124,16 +121,9 @@ cl_int clEnqueueUnmapMemObject(cl_command_queue command_queue, cl_mem memobj, vo
   TRY((memory_is_image(memobj) ? check_image_command : check_buffer_command)(&call, memobj));
   mapping *ended = find_mapping(memobj, mapped_ptr);
   if (!ended) return REFUSE(CL_INVALID_VALUE, "%p is not a mapping of this object", mapped_ptr);
-  command *unmap = queue_new_command(&call, ended->writes ? WORK_WRITE : WORK_MARKER, 1, 0);
+  command *unmap = transfer_new_unmap(command_queue->lane, memobj, ended->part, ended->writes);
   if (!unmap) return OUT_OF_MEMORY();
-  if (ended->writes) {
-    command_set_target(unmap, memobj, ended->part);
-    unmap->transfer.host = ended->host;
-  } else {
-    /* No bytes, but the pointer stays good until the unmap is complete. */
-    command_add_access(unmap, memobj, (range){0}, ACCESS_READ);
-  }
   list_remove(&ended->node);
   free(ended);
-  return queue_submit(&call, unmap);
+  return submit(&call, unmap);
 }

@@ -3,8 +3,11 @@
 
 #include <string.h>
 
-#include "core/callback.h"
-#include "core/host_array.h"
+#include "move/bytes.h"
+#include "objects/callback.h"
+#include "ops/copy.h"
+#include "ops/host_array.h"
+#include "ops/transfer.h"
 
 #define HOST_POINTER_FLAGS \
   ((cl_mem_flags)(CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR))
@@ -70,42 +73,22 @@ cl_int check_host_may_write(cl_mem memory) {
 cl_int enqueue_read(const enqueuing *call, cl_mem handle, region source, host_box target) {
   TRY(check_host_may_read(handle));
   if (host_array_holds(&source, &target)) return enqueue_nothing(call);
-  command *read = queue_new_command(call, WORK_READ, 1, 0);
-  if (read) {
-    command_set_source(read, handle, source);
-    read->transfer.host = target;
-  }
-  return queue_submit(call, read);
+  return submit(call, transfer_new_read(call->queue->lane, handle, source, target));
 }
 
 cl_int enqueue_write(const enqueuing *call, cl_mem handle, region target, host_box source) {
   TRY(check_host_may_write(handle));
   if (host_array_holds(&target, &source)) return enqueue_nothing(call);
-  command *write = queue_new_command(call, WORK_WRITE, 1, 0);
-  if (write) {
-    command_set_target(write, handle, target);
-    write->transfer.host = source;
-  }
-  return queue_submit(call, write);
+  return submit(call, transfer_new_write(call->queue->lane, handle, target, source));
 }
 
 cl_int enqueue_copy(const enqueuing *call, cl_mem from, region source, cl_mem to, region target) {
-  command *copy = queue_new_command(call, WORK_COPY, 2, 0);
-  if (copy) {
-    command_set_source(copy, from, source);
-    command_set_target(copy, to, target);
-  }
-  return queue_submit(call, copy);
+  return submit(call, copy_new(call->queue->lane, from, source, to, target));
 }
 
 cl_int enqueue_fill(const enqueuing *call, cl_mem handle, region target, const void *pattern,
                     size_t pattern_size) {
-  command *fill = queue_new_command(call, WORK_FILL, 1, pattern_size);
-  if (fill) {
-    command_set_target(fill, handle, target);
-    memcpy(fill->extra, pattern, pattern_size);
-  }
-  return queue_submit(call, fill);
+  return submit(call, fill_new(call->queue->lane, handle, target, pattern, pattern_size));
 }
 
 cl_int clEnqueueMigrateMemObjects(cl_command_queue command_queue, cl_uint num_mem_objects,
@@ -130,15 +113,15 @@ cl_int clEnqueueMigrateMemObjects(cl_command_queue command_queue, cl_uint num_me
     if (mem_objects[i]->context != command_queue->context) {
       return REFUSE(CL_INVALID_CONTEXT, "entry %u of the list is of another context", i);
     }
-    if (flags == 0) TRY(memory_check_usable_on(mem_objects[i], command_queue->lane->seat->device));
+    if (flags == 0) TRY(memory_check_usable_on(mem_objects[i], command_queue->lane->device));
   }
   /* With either flag no byte need move: the host fetches what it maps, when it maps it. */
   cl_uint moved = flags == 0 ? num_mem_objects : 0;
-  command *migration = queue_new_command(&call, WORK_MARKER, moved, 0);
+  command *migration = marker_new(command_queue->context, command_queue->lane, moved);
   for (cl_uint i = 0; migration && i < moved; i++) {
     command_add_access(migration, mem_objects[i], mem_objects[i]->bytes, ACCESS_READ);
   }
-  return queue_submit(&call, migration);
+  return submit(&call, migration);
 }
 
 cl_int clRetainMemObject(cl_mem memobj) {
@@ -150,8 +133,9 @@ cl_int clReleaseMemObject(cl_mem memobj) {
   API_CALL();
   /* Its destructor callback may look at the array, and must not wait for the queue's next wait. */
   if (object_is(memobj, &memory_kind) && memobj->base.program_references == 1) {
-    cl_command_queue debtor = host_array_debtor(memobj->root);
-    if (debtor) TRY(queue_pay_debts(debtor));
+    cl_command_queue debtor = host_array_debtor(memobj);
+    if (debtor) TRY(submit_debts(debtor));
+    bytes_await(memobj);
   }
   return callback_release_for_program(memobj, &memory_kind);
 }
@@ -186,9 +170,8 @@ cl_int clGetMemObjectInfo(cl_mem memobj, cl_mem_info param_name, size_t param_va
     case CL_MEM_SIZE:
       return INFO_VALUE(&query, size_t, memobj->size);
     case CL_MEM_HOST_PTR:
-      return INFO_VALUE(
-          &query, void *,
-          uses_host ? memory_program_bytes(memobj->root) + memobj->bytes.begin : NULL);
+      return INFO_VALUE(&query, void *,
+                        uses_host ? contents_address(memobj->root) + memobj->bytes.begin : NULL);
     case CL_MEM_MAP_COUNT:
       return INFO_VALUE(&query, cl_uint, count_mappings(memobj));
     case CL_MEM_REFERENCE_COUNT:

@@ -3,6 +3,7 @@
 #define CLPOOL_API_MEMORY_H
 
 #include "api/call.h"
+#include "ops/contents.h"
 
 cl_int check_memory_flags(cl_mem_flags flags);
 cl_int check_host_pointer(cl_mem_flags flags, const void *host_pointer);

@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "api/call.h"
+#include "fuse/place.h"
 #include "microprogram/run.h"
 
 static cl_int create(cl_context context, microprogram **created) {
@@ -79,16 +80,16 @@ void clMicroPlaceCLPOOL(microprogram *program, micro_id label) {
   name->position = program->step_count;
 }
 
-static cl_uint record(microprogram *program, Clpool__MicroStep__Kind kind, uint32_t detail,
-                      const micro_id *operands, size_t count) {
+static cl_uint add_step(microprogram *program, micro_kind kind, uint32_t detail,
+                        const micro_id *operands, size_t count) {
   bool is_added =
       can_record(program) && microprogram_add_step(program, kind, detail, operands, count);
   return is_added ? program->step_count : 0;
 }
 
-#define RECORD(kind, detail, ...)                                      \
-  record(program, MICRO_KIND(kind), detail, (micro_id[]){__VA_ARGS__}, \
-         sizeof((micro_id[]){__VA_ARGS__}) / sizeof(micro_id))
+#define RECORD(kind, detail, ...)                                    \
+  add_step(program, MICRO_##kind, detail, (micro_id[]){__VA_ARGS__}, \
+           sizeof((micro_id[]){__VA_ARGS__}) / sizeof(micro_id))
 
 cl_uint clMicroComputeCLPOOL(microprogram *program, micro_id target, cl_uint operation, micro_id a,
                              micro_id b) {
@@ -147,7 +148,7 @@ static cl_uint give_path(microprogram *program, cl_uint number, const char *path
   }
   uint8_t *copy = (uint8_t *)strdup(path);
   if (!copy) return microprogram_refuse(program, number, "this process is out of memory");
-  program->steps[number - 1].wire.path = (ProtobufCBinaryData){length, copy};
+  program->steps[number - 1].does.path = (blob){length, copy};
   return number;
 }
 
@@ -174,7 +175,7 @@ cl_uint clMicroLaunchCLPOOL(microprogram *program, cl_kernel kernel, cl_uint num
     return microprogram_refuse(program, number, "%p is not a kernel of the context",
                                (void *)kernel);
   }
-  size_t count = kernel->info->n_parameters;
+  size_t count = kernel->info->parameter_count;
   if (num_arguments > count || (num_arguments > 0 && !arguments)) {
     return microprogram_refuse(program, number, "the kernel has %zu arguments, and %u are named",
                                count, arguments ? num_arguments : 0);
@@ -183,9 +184,9 @@ cl_uint clMicroLaunchCLPOOL(microprogram *program, cl_kernel kernel, cl_uint num
     return microprogram_refuse(program, number, "a range has 1 to 3 dimensions and a global size");
   }
   micro_step *step =
-      microprogram_add_step(program, MICRO_KIND(LAUNCH), work_dim, NULL, MICRO_ARGUMENTS + count);
+      microprogram_add_step(program, MICRO_LAUNCH, work_dim, NULL, MICRO_ARGUMENTS + count);
   if (!step) return 0;
-  micro_id *operands = step->wire.operands;
+  micro_id *operands = step->does.operands;
   for (cl_uint i = 0; i < work_dim; i++) {
     if (global_offset) operands[i] = global_offset[i];
     operands[MICRO_GLOBAL + i] = global_size[i];
@@ -230,6 +231,9 @@ cl_int clEnqueueMicroprogramCLPOOL(cl_command_queue queue, microprogram *program
     return REFUSE(CL_INVALID_VALUE, "the parameters and their number disagree");
   }
   if (step_limit == 0) return REFUSE(CL_INVALID_VALUE, "a run needs a step limit above zero");
+  for (uint32_t i = 0; fuse_is_fused(queue->lane->device) && i < program->step_count; i++) {
+    if (program->steps[i].kernel) fuse_place_if_bound(queue, program->steps[i].kernel);
+  }
   const micro_options options = {num_parameters, parameters, step_limit, receiver, user_data};
   return micro_run_enqueue(&call, program, &options);
 }
@@ -237,10 +241,10 @@ cl_int clEnqueueMicroprogramCLPOOL(cl_command_queue queue, microprogram *program
 cl_int clCancelMicroprogramCLPOOL(cl_event run) {
   API_CALL();
   TRY(object_check(run, &event_kind));
-  if (run->work != WORK_MICROPROGRAM) {
+  if (run->type != CL_COMMAND_MICROPROGRAM_CLPOOL) {
     return REFUSE(CL_INVALID_EVENT, "the event is not that of a micro-program");
   }
-  micro_run_cancel(run);
+  micro_run_cancel(run->command);
   return CL_SUCCESS;
 }
 
@@ -253,5 +257,6 @@ const char *clGetMicroprogramFaultCLPOOL(cl_event run) {
   API_CALL();
   if (!object_is(run, &event_kind)) return "this is not an event";
   if (run->status >= 0) return "";
-  return run->fault ? run->fault : "a command that it depends on failed, or its node was lost";
+  const char *fault = micro_run_fault(run);
+  return fault ? fault : "a command that it depends on failed, or its node was lost";
 }

@@ -4,11 +4,12 @@
 #include <string.h>
 
 #include "api/call.h"
+#include "api/identity.h"
 #include "api/microprogram.h"
-#include "core/free_memory.h"
-#include "core/identity.h"
 #include "fuse/group.h"
 #include "settings/settings.h"
+#include "start/start.h"
+#include "util/sizes.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 
@@ -37,7 +38,7 @@ static const char *chosen_name(void) {
 }
 
 static cl_int get_identity(const info_query *query, cl_platform_info name) {
-  identity self = identity_of(the_platform.lease);
+  identity self = identity_of();
   if (name == CL_PLATFORM_NAME)
     return info_string(query, chosen_name() ? chosen_name() : self.name);
   if (name == CL_PLATFORM_VENDOR) return info_string(query, self.vendor);
@@ -86,7 +87,7 @@ cl_int platform_get_info(cl_platform_id platform, cl_platform_info name, size_t 
                          size_t *size_ret) {
   /* An answer must not outgrow the size that this thread was just told. */
   static _Thread_local cl_platform_info measured;
-  if (depends_on_devices(name) && !(value && name == measured)) platform_load_devices();
+  if (depends_on_devices(name) && !(value && name == measured)) start_platform();
   measured = value ? 0 : name;
   return get_known_info(platform, name, room, value, size_ret);
 }
@@ -142,7 +143,7 @@ cl_int check_device_type(cl_device_type type) {
 
 cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type device_type, cl_uint num_entries,
                       cl_device_id *devices, cl_uint *num_devices) {
-  platform_load_devices();
+  start_platform();
   API_CALL();
   TRY(check_platform(platform));
   TRY(check_device_type(device_type));
@@ -150,13 +151,35 @@ cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type device_type, cl_ui
     return REFUSE(CL_INVALID_VALUE, "there is no room for an answer");
   }
   cl_uint count = 0;
-  for (cl_uint i = 0; i < the_platform.device_count; i++) {
+  for (cl_uint i = 0; i < the_platform.shown_count; i++) {
     if (!device_has_type(the_platform.devices[i], device_type)) continue;
     if (devices && count < num_entries) devices[count] = the_platform.devices[i];
     count++;
   }
   if (num_devices) *num_devices = count;
   return count > 0 ? CL_SUCCESS : REFUSE(CL_DEVICE_NOT_FOUND, "the job has no device of this type");
+}
+
+/* The one answer about a device that only its worker knows: KiB in all, and in the largest block.
+ * For a fused device, the least of its members'. */
+static cl_int info_free_memory(const info_query *query, cl_device_id device, size_t driver_size) {
+  size_t least[2] = {SIZE_MAX, SIZE_MAX};
+  cl_int status = CL_OUT_OF_RESOURCES;
+  placement_await_pause();
+  EACH_MEMBER(member, device) {
+    site *where = NULL;
+    size_t kib[2];
+    if (placement_enter(NULL, member, &where) != CL_SUCCESS) continue;
+    if (backend_get_free_memory(where->at, kib) == CL_SUCCESS) {
+      for (size_t i = 0; i < 2; i++) least[i] = size_min(least[i], kib[i]);
+      status = CL_SUCCESS;
+    }
+    placement_leave(where);
+  }
+  TRY(status);
+  /* AMD's drivers give the total alone where there is no room for more. */
+  bool has_room = driver_size >= sizeof least && query->room >= sizeof least;
+  return info_bytes(query, least, has_room ? sizeof least : sizeof least[0]);
 }
 
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info param_name, size_t param_value_size,
@@ -167,14 +190,9 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info param_name, size_t pa
   if (param_name == CL_DEVICE_PLATFORM) return INFO_VALUE(&query, cl_platform_id, &the_platform);
   if (param_name == CL_DEVICE_PARENT_DEVICE) return INFO_VALUE(&query, cl_device_id, NULL);
   if (param_name == CL_DEVICE_REFERENCE_COUNT) return INFO_VALUE(&query, cl_uint, 1);
-  const ProtobufCBinaryData *answer =
-      device_property(fuse_answering_member(device, param_name), param_name);
+  const blob *answer = device_property(fuse_answering_member(device, param_name), param_name);
   if (answer && param_value && param_name == CL_DEVICE_GLOBAL_FREE_MEMORY_AMD) {
-    free_memory now;
-    TRY(free_memory_of(device, &now));
-    /* AMD's drivers give the total alone where there is no room for more. */
-    bool has_room = answer->len >= sizeof now.kib && param_value_size >= sizeof now.kib;
-    return info_bytes(&query, now.kib, has_room ? sizeof now.kib : sizeof now.kib[0]);
+    return info_free_memory(&query, device, answer->len);
   }
   return answer ? info_bytes(&query, answer->data, answer->len) : info_unknown(param_name);
 }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "api/call.h"
-#include "core/kernel.h"
+#include "ops/build.h"
 #include "util/sizes.h"
 
 static size_t length_of(const char **strings, const size_t *lengths, cl_uint index) {
@@ -74,16 +74,11 @@ static cl_int check_binaries(cl_context context, const binary_list *given) {
 }
 
 static cl_int load_binaries(cl_program self, const binary_list *given) {
-  for (cl_uint i = 0; i < given->count; i++) {
-    program_build *build = program_build_for(self, given->devices[i]);
-    if (build->binary.data) continue;
-    build->binary = (ProtobufCBinaryData){given->lengths[i], malloc(given->lengths[i])};
-    if (!build->binary.data) return OUT_OF_MEMORY();
-    memcpy(build->binary.data, given->binaries[i], given->lengths[i]);
-  }
-  cl_int status = program_run_step(self, &(build_order){.step = CLPOOL__BUILD__STEP__STEP_LOAD,
-                                                        .devices = given->devices,
-                                                        .device_count = given->count});
+  cl_int status = build_run_step(self, &(build_order){.step = STEP_LOAD,
+                                                      .devices = given->devices,
+                                                      .device_count = given->count,
+                                                      .binaries = given->binaries,
+                                                      .binary_sizes = given->lengths});
   for (cl_uint i = 0; given->statuses && i < given->count; i++) {
     given->statuses[i] = program_build_for(self, given->devices[i])->made ? CL_SUCCESS : status;
   }
@@ -127,14 +122,14 @@ cl_int clReleaseProgram(cl_program program) {
 
 /* Answers either query about binaries. Each has one entry per device, of the same size. */
 static cl_int info_binaries(const info_query *query, cl_program program, bool only_sizes) {
-  TRY(info_reserve(query, program->device_count * sizeof(size_t)));
-  for (cl_uint i = 0; query->value && i < program->device_count; i++) {
+  TRY(info_reserve(query, program->shown_count * sizeof(size_t)));
+  for (cl_uint i = 0; query->value && i < program->shown_count; i++) {
     unsigned char *target = only_sizes ? NULL : ((unsigned char **)query->value)[i];
     if (!only_sizes && !target) continue;
     /* Another thread may build again while the binary is on its way. */
     executable *made = object_retain(program->builds[i].made);
-    ProtobufCBinaryData binary = {0};
-    cl_int status = made ? executable_binary(made, &binary) : CL_SUCCESS;
+    blob binary = {0};
+    cl_int status = made ? build_get_binary(program->context, made, &binary) : CL_SUCCESS;
     if (only_sizes) ((size_t *)query->value)[i] = binary.len;
     if (target && binary.len > 0) memcpy(target, binary.data, binary.len);
     object_release(made);
@@ -143,14 +138,14 @@ static cl_int info_binaries(const info_query *query, cl_program program, bool on
   return CL_SUCCESS;
 }
 
-static cl_int info_kernel_names(const info_query *query, const Clpool__Built *built) {
+static cl_int info_kernel_names(const info_query *query, const build_facts *built) {
   size_t size = 0;
-  for (size_t i = 0; i < built->n_kernels; i++) size += built->kernels[i]->name.len + 1;
+  for (size_t i = 0; i < built->kernel_count; i++) size += built->kernels[i].name.len + 1;
   TRY(info_reserve(query, size_max(1, size)));
   char *at = query->value;
   if (!at) return CL_SUCCESS;
-  for (size_t i = 0; i < built->n_kernels; i++) {
-    ProtobufCBinaryData name = built->kernels[i]->name;
+  for (size_t i = 0; i < built->kernel_count; i++) {
+    blob name = built->kernels[i].name;
     if (i > 0) *at++ = ';';
     if (name.len > 0) at = mempcpy(at, name.data, name.len);
   }
@@ -162,7 +157,7 @@ static cl_int info_of_executable(const info_query *query, cl_program program,
                                  cl_program_info name) {
   const executable *first = program_first_runnable(program);
   if (!first) return REFUSE(CL_INVALID_PROGRAM_EXECUTABLE, "the program is not built");
-  if (name == CL_PROGRAM_NUM_KERNELS) return INFO_VALUE(query, size_t, first->built->n_kernels);
+  if (name == CL_PROGRAM_NUM_KERNELS) return INFO_VALUE(query, size_t, first->built->kernel_count);
   if (name == CL_PROGRAM_KERNEL_NAMES) return info_kernel_names(query, first->built);
   return INFO_VALUE(query, cl_bool, CL_FALSE);
 }
@@ -178,11 +173,11 @@ cl_int clGetProgramInfo(cl_program program, cl_program_info param_name, size_t p
     case CL_PROGRAM_CONTEXT:
       return INFO_VALUE(&query, cl_context, program->context);
     case CL_PROGRAM_NUM_DEVICES:
-      return INFO_VALUE(&query, cl_uint, program->device_count);
+      return INFO_VALUE(&query, cl_uint, program->shown_count);
     case CL_PROGRAM_DEVICES:
-      TRY(info_reserve(&query, program->device_count * sizeof(cl_device_id)));
-      for (cl_uint i = 0; param_value && i < program->device_count; i++) {
-        ((cl_device_id *)param_value)[i] = program->builds[i].seat->device;
+      TRY(info_reserve(&query, program->shown_count * sizeof(cl_device_id)));
+      for (cl_uint i = 0; param_value && i < program->shown_count; i++) {
+        ((cl_device_id *)param_value)[i] = program->builds[i].device;
       }
       return CL_SUCCESS;
     case CL_PROGRAM_SOURCE:

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "api/call.h"
-#include "session/progress.h"
+#include "fuse/group.h"
 
 #define HOST_QUEUE_PROPERTIES                                             \
   ((cl_command_queue_properties)(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | \
@@ -12,13 +12,24 @@ static cl_int create(cl_context context, cl_device_id device,
                      cl_command_queue_properties properties, cl_command_queue_properties known,
                      cl_command_queue *created) {
   TRY(object_check(context, &context_kind));
-  seat *where = context_seat(context, device);
-  if (!where) return REFUSE(CL_INVALID_DEVICE, "that is not a device of the context");
+  if (!context_has(context, device))
+    return REFUSE(CL_INVALID_DEVICE, "that is not a device of the context");
   if (properties & ~known) return REFUSE(CL_INVALID_VALUE, "no such queue properties");
   if (properties & ~(HOST_QUEUE_PROPERTIES & device_number(device, CL_DEVICE_QUEUE_PROPERTIES))) {
     return REFUSE(CL_INVALID_QUEUE_PROPERTIES, "the device does not support these properties");
   }
-  return queue_create(context, where, properties, created);
+  cl_command_queue self = queue_new(context, device, properties);
+  if (!self) return OUT_OF_MEMORY();
+  if (fuse_is_fused(device)) fuse_choose_home(self);
+  cl_int status = context_check_usable(context, self->lane->device);
+  if (status == CL_SUCCESS) status = placement_reach(self->lane->device, true);
+  if (status != CL_SUCCESS) {
+    object_release(self);
+    return status;
+  }
+  TRY(object_publish(self));
+  *created = self;
+  return CL_SUCCESS;
 }
 
 cl_command_queue clCreateCommandQueue(cl_context context, cl_device_id device,
@@ -75,9 +86,9 @@ cl_int clRetainCommandQueue(cl_command_queue command_queue) {
 cl_int clReleaseCommandQueue(cl_command_queue command_queue) {
   API_CALL();
   TRY(object_check(command_queue, &queue_kind));
-  if (command_queue->base.program_references == 1) TRY(queue_pay_debts(command_queue));
+  if (command_queue->base.program_references == 1) TRY(submit_debts(command_queue));
   TRY(object_release_for_program(command_queue, &queue_kind));
-  progress_flush();
+  backend_flush();
   return CL_SUCCESS;
 }
 
@@ -91,7 +102,7 @@ cl_int clGetCommandQueueInfo(cl_command_queue command_queue, cl_command_queue_in
     case CL_QUEUE_CONTEXT:
       return INFO_VALUE(&query, cl_context, command_queue->context);
     case CL_QUEUE_DEVICE:
-      return INFO_VALUE(&query, cl_device_id, command_queue->lane->seat->device->face);
+      return INFO_VALUE(&query, cl_device_id, command_queue->lane->device->shown);
     case CL_QUEUE_REFERENCE_COUNT:
       return INFO_VALUE(&query, cl_uint, command_queue->base.program_references);
     case CL_QUEUE_PROPERTIES:
@@ -125,14 +136,14 @@ cl_int clSetCommandQueueProperty(cl_command_queue command_queue,
 cl_int clFlush(cl_command_queue command_queue) {
   API_CALL();
   TRY(object_check(command_queue, &queue_kind));
-  progress_flush();
+  backend_flush();
   return CL_SUCCESS;
 }
 
 cl_int clFinish(cl_command_queue command_queue) {
   API_CALL();
   TRY(object_check(command_queue, &queue_kind));
-  return queue_finish(command_queue);
+  return submit_finish(command_queue);
 }
 
 static cl_int enqueue_order(enqueuing call) {

@@ -1,4 +1,4 @@
-#include "core/sampler.h"
+#include "objects/sampler.h"
 
 #include <string.h>
 

@@ -3,8 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/scheduler.h"
-#include "core/trace.h"
+#include "ops/copy.h"
+#include "ops/submit.h"
+#include "ops/transfer.h"
 #include "util/sizes.h"
 
 enum {
@@ -31,18 +32,18 @@ static command *add_step(plan *self, command *step, command *needed) {
     return NULL;
   }
   self->steps[self->step_count++] = step;
-  step->is_profiled |= trace_is_on();
-  step->is_reported = step->is_profiled;
-  if (needed) scheduler_add_edge(needed, step, EDGE_NEEDS);
-  scheduler_add_edge(step, self->whole, EDGE_ORDERS);
-  scheduler_start(step);
+  step->order.is_profiled |= trace_is_on();
+  step->order.is_reported = step->order.is_profiled;
+  if (needed) command_add_edge(needed, step, EDGE_NEEDS);
+  command_add_edge(step, self->whole, EDGE_ORDERS);
+  command_start(step);
   return step;
 }
 
 bool plan_take_steps(plan *self) {
   bool worked = !self->is_out_of_memory;
   for (size_t i = 0; i < self->step_count; i++) {
-    worked &= self->steps[i]->status == CL_COMPLETE;
+    worked &= self->steps[i]->failure == CL_SUCCESS;
     object_release(self->steps[i]);
   }
   self->step_count = 0;
@@ -52,29 +53,24 @@ bool plan_take_steps(plan *self) {
 static cl_mem new_buffer(plan *self, size_t size) {
   cl_mem made =
       memory_new(self->whole->context, CL_MEM_OBJECT_BUFFER, CL_MEM_READ_WRITE, NULL, 0, size);
-  self->is_out_of_memory |= !made;
-  return made;
+  if (made && record_start(made)) return made;
+  object_release(made);
+  self->is_out_of_memory = true;
+  return NULL;
 }
 
 static range within(cl_mem memory, range bytes) {
   return (range){memory->bytes.begin + bytes.begin, memory->bytes.begin + bytes.end};
 }
 
-static command *new_copy(const plan *self, lane *on, cl_mem from, cl_mem to, range bytes) {
-  command *copy = command_new(self->whole->context, on, WORK_COPY, 2, 0);
-  if (!copy) return NULL;
+static command *new_copy(lane *on, cl_mem from, cl_mem to, range bytes) {
   box shape = box_of_bytes(bytes.end - bytes.begin);
-  command_set_source(copy, from, region_of_buffer(from, bytes.begin, shape));
-  command_set_target(copy, to, region_of_buffer(to, bytes.begin, shape));
-  return copy;
+  return copy_new(on, from, region_of_buffer(from, bytes.begin, shape), to,
+                  region_of_buffer(to, bytes.begin, shape));
 }
 
-static command *new_read(const plan *self, lane *on, cl_mem from, uint8_t *to) {
-  command *read = command_new(self->whole->context, on, WORK_READ, 1, 0);
-  if (!read) return NULL;
-  command_set_source(read, from, region_of_buffer(from, 0, box_of_bytes(from->size)));
-  read->transfer.host = (host_box){to, box_of_bytes(from->size)};
-  return read;
+static command *new_read(lane *on, cl_mem from, uint8_t *to) {
+  return transfer_new_read(on, from, region_of_all(from), (host_box){to, box_of_bytes(from->size)});
 }
 
 /* A launch whose arguments the caller fills in. Their values must outlast it. */
@@ -82,14 +78,8 @@ static command *new_launch(const plan *self, lane *on, executable *program, cons
                            size_t count, size_t spare_bytes) {
   long kernel = program ? executable_find_kernel(program, name, strlen(name)) : -1;
   if (kernel < 0) return NULL;
-  command *made = command_new(self->whole->context, on, WORK_LAUNCH, count,
-                              sizeof(launch) + count * sizeof(argument) + spare_bytes);
-  if (!made) return NULL;
-  launch *call = made->extra;
-  call->executable = object_retain(program);
-  call->kernel = (uint32_t)kernel;
-  call->argument_count = count;
-  return made;
+  return (command *)launch_new_bare(self->whole->context, on, program, (uint32_t)kernel, count,
+                                    spare_bytes);
 }
 
 /* A call of one of the tools, over whole blocks of an output. */
@@ -105,7 +95,7 @@ typedef struct {
 } tool_call;
 
 static void add_buffer(command *to, size_t *index, cl_mem memory, range bytes, access_kind kind) {
-  ((launch *)to->extra)->arguments[(*index)++].object = object_retain(memory);
+  ((launch *)to)->arguments[(*index)++].object = object_retain(memory);
   command_add_access(to, memory, within(memory, bytes), kind);
 }
 
@@ -113,14 +103,15 @@ static command *new_tool(const plan *self, lane *on, tool_call tool) {
   size_t chunk = tool.over->chunk_size;
   const cl_ulong values[] = {tool.bytes.end, chunk, tool.parameter};
   size_t count = tool.written_copy ? 7 : 6;
-  command *made = new_launch(self, on, on->seat->fuse_tools, tool.name, count, sizeof values);
+  command *made = new_launch(self, on, fuse_tools_on(self->whole->context, on->device), tool.name,
+                             count, sizeof values);
   if (!made) return NULL;
   size_t index = 0;
   add_buffer(made, &index, tool.over->memory, tool.bytes, ACCESS_READ);
   add_buffer(made, &index, tool.read_copy, tool.bytes, ACCESS_READ);
   if (tool.written_copy) add_buffer(made, &index, tool.written_copy, tool.bytes, ACCESS_UPDATE);
   add_buffer(made, &index, tool.flags, tool.flags->bytes, ACCESS_UPDATE);
-  launch *call = made->extra;
+  launch *call = (launch *)made;
   uint8_t *kept = memcpy(call->arguments + count, values, sizeof values);
   for (size_t i = 0; index + i < count; i++) {
     call->arguments[index + i] =
@@ -133,12 +124,12 @@ static command *new_tool(const plan *self, lane *on, tool_call tool) {
 }
 
 static command *new_part_launch(const plan *self, const part *share) {
-  const launch *whole = self->whole->extra;
+  const launch *whole = (const launch *)self->whole;
   command *made = new_launch(self, share->lane, share->executable, self->history->name,
                              whole->argument_count, 0);
   if (!made) return NULL;
-  made->is_profiled = true;
-  launch *call = made->extra;
+  made->order.is_profiled = true;
+  launch *call = (launch *)made;
   call->range = whole->range;
   call->range.global_offset[self->dimension] += share->first;
   call->range.global_size[self->dimension] = share->size;
@@ -161,8 +152,7 @@ static command *new_part_launch(const plan *self, const part *share) {
 void plan_fetch_inputs(plan *self) {
   const command *whole = self->whole;
   for (size_t i = 0; i < self->part_count; i++) {
-    command *marker =
-        command_new(whole->context, self->parts[i].lane, WORK_MARKER, whole->access_count, 0);
+    command *marker = marker_new(whole->context, self->parts[i].lane, whole->access_count);
     for (size_t j = 0; marker && j < whole->access_count; j++) {
       command_add_access(marker, whole->accesses[j].memory, whole->accesses[j].bytes, ACCESS_READ);
     }
@@ -197,7 +187,7 @@ static void run_part(plan *self, part *share) {
   for (size_t i = 0; i < self->output_count; i++) {
     cl_mem original = self->outputs[i].memory;
     cl_mem copy = share->drafts[i].copy;
-    last = add_step(self, new_copy(self, share->lane, original, copy, copy->bytes), last);
+    last = add_step(self, new_copy(share->lane, original, copy, copy->bytes), last);
   }
   last = add_step(self, new_part_launch(self, share), last);
   share->launch = object_retain(last);
@@ -208,7 +198,7 @@ static void run_part(plan *self, part *share) {
     cl_mem copy = share->drafts[i].copy;
     tool_call changed = {"changed", out, copy->bytes, copy, NULL, flags, out->block_size};
     last = add_step(self, new_tool(self, share->lane, changed), last);
-    last = add_step(self, new_read(self, share->lane, flags, share->drafts[i].flags), last);
+    last = add_step(self, new_read(share->lane, flags, share->drafts[i].flags), last);
     object_release(flags);
   }
 }
@@ -266,7 +256,7 @@ void plan_merge(plan *self) {
     find_owners(self, i);
     last = merge_output(self, i, conflict, last);
   }
-  if (last) add_step(self, new_read(self, self->parts[0].lane, conflict, &self->conflict), last);
+  if (last) add_step(self, new_read(self->parts[0].lane, conflict, &self->conflict), last);
   object_release(conflict);
 }
 
@@ -275,6 +265,7 @@ static int owner_of(const output *out, size_t block) {
 }
 
 void plan_commit(plan *self) {
+  self->whole->has_started = true;
   for (size_t i = 0; i < self->output_count; i++) {
     const output *out = &self->outputs[i];
     for (size_t first = 0, end = 0; first < out->block_count; first = end) {
@@ -283,7 +274,7 @@ void plan_commit(plan *self) {
       if (owner == UNCHANGED) continue;
       const part *share = &self->parts[owner];
       range bytes = bytes_of_blocks(out, first, end);
-      add_step(self, new_copy(self, share->lane, share->drafts[i].copy, out->memory, bytes), NULL);
+      add_step(self, new_copy(share->lane, share->drafts[i].copy, out->memory, bytes), NULL);
     }
   }
 }

@@ -7,7 +7,8 @@
 #ifndef CLPOOL_FUSE_PLAN_H
 #define CLPOOL_FUSE_PLAN_H
 
-#include "fuse/recipe.h"
+#include "fuse/study.h"
+#include "ops/launch.h"
 
 /* A buffer that the kernel may write. */
 typedef struct {
@@ -47,10 +48,11 @@ typedef enum {
   PHASE_COMMIT
 } phase;
 
+/* Attached to the whole launch, which keeps the study alive. */
 typedef struct {
-  command_hook hook;
+  attachment base;
   command *whole;
-  recipe *recipe;
+  study *study;
   history *history;
   launch_size size;
   size_t dimension;

@@ -90,10 +90,10 @@ void policy_learn_split(history *self, const part_measure *parts, size_t count, 
   self->overhead_ns[self->splits++ % REMEMBERED_SPLITS] = (double)wall_ns - longest_ns;
   for (size_t i = 0; i < count; i++) {
     double speed = parts[i].items / at_least_one(parts[i].duration_ns) / (rates / (double)count);
-    self->speeds[parts[i].seat] = (policy_speed(self, parts[i].seat) + speed) / 2;
+    self->speeds[parts[i].member] = (policy_speed(self, parts[i].member) + speed) / 2;
   }
 }
 
-double policy_speed(const history *self, size_t seat) {
-  return self->speeds[seat] > 0 ? self->speeds[seat] : 1;
+double policy_speed(const history *self, size_t member) {
+  return self->speeds[member] > 0 ? self->speeds[member] : 1;
 }

@@ -11,12 +11,12 @@ enum { REMEMBERED_SPLITS = 4 };
 /* Of one kernel on one fused device. All zeros knows nothing. */
 typedef struct history {
   struct history *next;
-  cl_device_id face;
+  cl_device_id shown;
   char *name;
   /* The last decision that was logged. */
   const char *told;
   bool had_conflict;
-  /* The program that tells the sizes of its structs; see recipe.h. */
+  /* The program that tells the sizes of its structs; see study.h. */
   struct executable *sizes;
   bool tried_sizes;
   /* Launches under way that will tell its time, and those since the last one that did. */
@@ -28,7 +28,7 @@ typedef struct history {
   /* What the last splits took beyond their parts: copies, traffic and round trips. */
   double overhead_ns[REMEMBERED_SPLITS];
   size_t splits;
-  /* By seat, relative to the mean. Zero until it is known. */
+  /* By the context's devices, relative to the mean. Zero until it is known. */
   double speeds[];
 } history;
 
@@ -56,13 +56,13 @@ void policy_learn_whole(history *self, double items, int64_t duration_ns);
 
 /* One member's part of a split. */
 typedef struct {
-  size_t seat;
+  size_t member;
   double items;
   int64_t duration_ns;
 } part_measure;
 
 void policy_learn_split(history *self, const part_measure *parts, size_t count, int64_t wall_ns);
 
-double policy_speed(const history *self, size_t seat);
+double policy_speed(const history *self, size_t member);
 
 #endif

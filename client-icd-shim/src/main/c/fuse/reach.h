@@ -4,6 +4,7 @@
 #ifndef CLPOOL_FUSE_REACH_H
 #define CLPOOL_FUSE_REACH_H
 
+#include "source/bundle.h"
 #include "source/lexer.h"
 
 typedef enum {

@@ -3,11 +3,10 @@
 
 #include <stdlib.h>
 
-#include "core/coherence.h"
-#include "core/scheduler.h"
-#include "core/trace.h"
 #include "fuse/group.h"
 #include "fuse/plan.h"
+#include "ops/coherence.h"
+#include "ops/submit.h"
 #include "settings/settings.h"
 #include "util/log.h"
 #include "util/os.h"
@@ -85,24 +84,37 @@ static const char *objection_to(const plan *self) {
   return is_forced() ? NULL : policy_objection(self->history, self->size);
 }
 
-static size_t seat_index(const plan *self, const part *share) {
-  return (size_t)(share->lane->seat - self->whole->context->seats);
+static size_t member_index(const plan *self, const part *share) {
+  return context_index(self->whole->context, share->lane->device);
+}
+
+/* A member that had nowhere else to go may have moved in with another. */
+static bool shares_a_device(const plan *self, size_t earlier_parts, const lane *member) {
+  const site *own = lane_site(member);
+  for (size_t i = 0; own && i < earlier_parts; i++) {
+    const site *other = lane_site(self->parts[i].lane);
+    if (other && other->at.worker == own->at.worker && other->at.index == own->at.index)
+      return true;
+  }
+  return false;
 }
 
 /* Keeps the members that can run a part, each with the program for it. */
 static void keep_able_parts(plan *self) {
-  const launch *call = self->whole->extra;
-  const variant *built = recipe_find_variant(self->recipe, &call->range, self->dimension);
+  const launch *call = (const launch *)self->whole;
+  const variant *built = study_find_variant(self->study, &call->range, self->dimension);
   size_t most = steps_in(&call->range, self->dimension, self->size.members);
   size_t kept = 0;
   for (size_t i = 0; i < self->part_count; i++) {
     part share = self->parts[i];
-    if (self->recipe->traits.sees_range) {
+    if (self->study->traits.sees_range) {
       object_release(share.executable);
-      share.executable = built ? object_retain(built->built[seat_index(self, &share)]) : NULL;
+      share.executable = built ? object_retain(built->built[member_index(self, &share)]) : NULL;
     }
-    const seat *member = share.lane->seat;
-    if (kept < most && share.executable && member->fuse_tools && seat_is_alive(member)) {
+    cl_context context = self->whole->context;
+    cl_device_id member = share.lane->device;
+    if (kept < most && share.executable && fuse_tools_on(context, member) &&
+        fuse_is_up(context, member) && !shares_a_device(self, kept, share.lane)) {
       self->parts[kept++] = share;
     } else {
       object_release(share.executable);
@@ -113,16 +125,16 @@ static void keep_able_parts(plan *self) {
 }
 
 static void share_out(plan *self) {
-  const work_range *range = &((const launch *)self->whole->extra)->range;
+  const work_range *range = &((const launch *)self->whole)->range;
   size_t step = step_in(range, self->dimension, self->size.members);
   size_t left = range->global_size[self->dimension];
   double speed_left = 0;
   for (size_t i = 0; i < self->part_count; i++) {
-    speed_left += policy_speed(self->history, seat_index(self, &self->parts[i]));
+    speed_left += policy_speed(self->history, member_index(self, &self->parts[i]));
   }
   for (size_t i = 0; i < self->part_count; i++) {
     part *share = &self->parts[i];
-    double speed = policy_speed(self->history, seat_index(self, share));
+    double speed = policy_speed(self->history, member_index(self, share));
     size_t later = self->part_count - 1 - i;
     size_t steps_left = left / step;
     size_t steps = (size_t)((double)steps_left * speed / speed_left + 0.5);
@@ -136,8 +148,8 @@ static void share_out(plan *self) {
 /* While the parts run, nothing else may change what they are compared with. */
 static void set_claims(const plan *self, command *claimant) {
   for (size_t i = 0; i < self->output_count; i++) {
-    cl_mem root = self->outputs[i].memory->root;
-    if (claimant || root->claimant == self->whole) root->claimant = claimant;
+    record *of = record_of(self->outputs[i].memory);
+    if (claimant || of->claimant == self->whole) of->claimant = claimant;
   }
 }
 
@@ -145,9 +157,9 @@ static void set_claims(const plan *self, command *claimant) {
 static bool await_quiet(const plan *self) {
   for (size_t i = 0; i < self->output_count; i++) {
     cl_mem root = self->outputs[i].memory->root;
-    coherence_follow_writers(self->whole, root, root->bytes);
+    coherence_follow_changes(self->whole, record_of(root), root->bytes);
   }
-  return scheduler_await_all(self->whole);
+  return command_await_all(self->whole);
 }
 
 static void set_measuring(plan *self, bool measures) {
@@ -156,26 +168,26 @@ static void set_measuring(plan *self, bool measures) {
   self->is_measuring = measures;
 }
 
-/* Returns false, for the scheduler to go on with an ordinary launch. */
+/* Returns false, for it to go on as an ordinary launch. */
 static bool run_whole(plan *self, const char *reason) {
   tell(self->history, reason, 1);
   set_claims(self, NULL);
   plan_clear(self);
   self->phase = PHASE_WHOLE;
-  self->whole->start_ns = self->whole->end_ns = 0;
+  self->whole->times.start_ns = self->whole->times.end_ns = 0;
   set_measuring(self, false);
   set_measuring(self, policy_wants_measure(self->history, self->size, os_now_ns()));
-  self->whole->is_profiled |= self->is_measuring;
+  self->whole->order.is_profiled |= self->is_measuring;
   return false;
 }
 
 /* Makes each element hold whole structs, so that none gets fields from two members. */
 static bool fit_elements_to_structs(const plan *self) {
-  const launch *call = self->whole->extra;
-  const Clpool__KernelInfo *info = call->executable->kernels[call->kernel].info;
+  const launch *call = (const launch *)self->whole;
+  const kernel_info *info = call->executable->kernels[call->kernel].info;
   for (size_t i = 0; i < self->output_count; i++) {
     output *out = &self->outputs[i];
-    size_t size = recipe_struct_size(self->recipe, self->history, info, out->argument);
+    size_t size = study_struct_size(self->study, self->history, info, out->argument);
     if (size == 0) return false;
     /* The least common multiple, as the element's size is a power of two so far. */
     while (size % out->element_size != 0) size *= 2;
@@ -187,7 +199,7 @@ static bool fit_elements_to_structs(const plan *self) {
 static bool decide(plan *self) {
   /* An earlier launch that it waits for anyway may be about to tell the kernel's time. */
   bool may_learn = self->history->ns_per_item == 0 && self->history->measuring > 0;
-  if (may_learn && scheduler_await_all(self->whole)) return true;
+  if (may_learn && command_await_all(self->whole)) return true;
   const char *objection = objection_to(self);
   if (objection) return run_whole(self, objection);
   if (await_quiet(self)) return true;
@@ -197,9 +209,8 @@ static bool decide(plan *self) {
   share_out(self);
   set_claims(self, self->whole);
   set_measuring(self, true);
-  self->whole->stage = STAGE_PLANNED;
-  self->whole->submit_ns = self->whole->start_ns = os_now_ns();
-  command_set_status(self->whole, CL_SUBMITTED);
+  self->whole->times.submit_ns = self->whole->times.start_ns = os_now_ns();
+  event_set_status(self->whole->event, CL_SUBMITTED);
   self->phase = PHASE_INPUTS;
   plan_fetch_inputs(self);
   return true;
@@ -208,35 +219,33 @@ static bool decide(plan *self) {
 static void learn_from_split(const plan *self) {
   part_measure *measures = calloc(self->part_count, sizeof *measures);
   if (!measures) return;
-  const work_range *range = &((const launch *)self->whole->extra)->range;
+  const work_range *range = &((const launch *)self->whole)->range;
   double items_per_row = self->size.items / (double)range->global_size[self->dimension];
   for (size_t i = 0; i < self->part_count; i++) {
     const part *share = &self->parts[i];
-    measures[i] = (part_measure){seat_index(self, share), items_per_row * (double)share->size,
-                                 share->launch->end_ns - share->launch->start_ns};
+    measures[i] = (part_measure){member_index(self, share), items_per_row * (double)share->size,
+                                 share->launch->times.end_ns - share->launch->times.start_ns};
   }
   policy_learn_split(self->history, measures, self->part_count,
-                     self->whole->end_ns - self->whole->start_ns);
+                     self->whole->times.end_ns - self->whole->times.start_ns);
   free(measures);
 }
 
 static bool finish_phase(plan *self) {
   bool worked = plan_take_steps(self);
   if (self->phase == PHASE_COMMIT) {
-    self->whole->end_ns = os_now_ns();
+    self->whole->times.end_ns = os_now_ns();
     if (worked) {
       tell(self->history, was_split, self->part_count);
       learn_from_split(self);
     } else {
-      self->whole->has_started = true;
-      scheduler_fail(self->whole, CL_OUT_OF_RESOURCES, "a member lost its share of the result");
+      command_fail(self->whole, CL_OUT_OF_RESOURCES, "a member lost its share of the result");
     }
-    scheduler_end(self->whole);
+    command_end(self->whole);
     return true;
   }
   if (!worked || self->conflict) {
     self->history->had_conflict |= self->conflict != 0;
-    self->whole->stage = STAGE_WAITING;
     return run_whole(self, worked ? "its work-groups wrote different values to one element"
                                   : "a part of it failed");
   }
@@ -246,45 +255,47 @@ static bool finish_phase(plan *self) {
   return true;
 }
 
-static bool on_ready(command_hook *hook) {
-  plan *self = (plan *)hook;
-  while (self->phase != PHASE_WHOLE) {
-    if (!(self->phase == PHASE_UNDECIDED ? decide(self) : finish_phase(self))) break;
-    if (self->whole->stage == STAGE_ENDED || scheduler_await_all(self->whole)) return true;
-  }
-  return false;
-}
-
-static void on_release(command_hook *hook) {
-  plan *self = (plan *)hook;
+static void end_plan(void *ended) {
+  plan *self = ended;
   const command *whole = self->whole;
-  if (self->phase == PHASE_WHOLE && self->is_measuring && whole->status == CL_COMPLETE) {
-    policy_learn_whole(self->history, self->size.items, whole->end_ns - whole->start_ns);
+  if (self->phase == PHASE_WHOLE && self->is_measuring && whole->stage == STAGE_COMPLETE &&
+      whole->failure == CL_SUCCESS) {
+    policy_learn_whole(self->history, self->size.items,
+                       whole->times.end_ns - whole->times.start_ns);
   }
   set_measuring(self, false);
   set_claims(self, NULL);
   plan_clear(self);
-  object_release(self->recipe);
   free(self->outputs);
-  free(self);
 }
 
-static bool find_outputs(plan *self, const Clpool__KernelInfo *info) {
-  const launch *call = self->whole->extra;
+/* While it is split, the whole launch only waits for the steps of one phase after another. */
+static void plan_split(command *whole) {
+  plan *self = object_attachment(whole, end_plan);
+  if (self->phase == PHASE_UNDECIDED && plan_is_held_back(whole, NULL)) return;
+  while (self->phase != PHASE_WHOLE) {
+    if (!(self->phase == PHASE_UNDECIDED ? decide(self) : finish_phase(self))) break;
+    if (whole->stage == STAGE_ENDED || command_await_all(whole)) return;
+  }
+  plan_usually(whole);
+}
+
+static bool find_outputs(plan *self, const kernel_info *info) {
+  const launch *call = (const launch *)self->whole;
   self->outputs = calloc(self->whole->access_count + 1, sizeof *self->outputs);
   for (size_t i = 0; self->outputs && i < call->argument_count; i++) {
     cl_mem memory = (cl_mem)call->arguments[i].object;
     if (!memory || memory->base.kind != &memory_kind ||
-        !kernel_may_write(info->parameters[i], memory)) {
+        !kernel_may_write(&info->parameters[i], memory)) {
       continue;
     }
-    ProtobufCBinaryData type = info->parameters[i]->type_name;
+    blob type = info->parameters[i].type_name;
     size_t element_size = traits_element_size((const char *)type.data, type.len);
-    if (element_size == 0 || self->recipe->traits.casts_pointers) {
+    if (element_size == 0 || self->study->traits.casts_pointers) {
       element_size =
-          size_max(WIDEST_SCALAR, size_max(element_size, self->recipe->traits.widest_type));
+          size_max(WIDEST_SCALAR, size_max(element_size, self->study->traits.widest_type));
     }
-    element_size = size_max(element_size, self->recipe->traits.widest_pointee);
+    element_size = size_max(element_size, self->study->traits.widest_pointee);
     self->outputs[self->output_count++] =
         (output){.memory = memory, .argument = i, .element_size = element_size};
     self->size.writable_bytes += memory->size;
@@ -292,39 +303,34 @@ static bool find_outputs(plan *self, const Clpool__KernelInfo *info) {
   return self->outputs != NULL;
 }
 
-static void find_parts(plan *self, cl_kernel kernel) {
-  command *whole = self->whole;
-  for (cl_device_id device = self->history->face; device; device = device->next_member) {
-    seat *member = context_seat(whole->context, device);
+static void find_parts(plan *self, cl_command_queue queue, cl_kernel kernel) {
+  EACH_MEMBER(member, self->history->shown) {
     executable *built = NULL;
-    if (!seat_is_alive(member) || !kernel_facts_on(kernel, device, &built)) continue;
-    lane *on = fuse_lane_on(whole->queue, member);
+    lane *on = kernel_facts_on(kernel, member, &built) ? fuse_lane_on(queue, member) : NULL;
     if (!on) continue;
     part *place = &self->parts[self->part_count++];
     *place = (part){.lane = object_retain(on), .executable = object_retain(built)};
   }
 }
 
-static const char *hazard_in(const command *whole, size_t members) {
-  const launch *call = whole->extra;
-  const recipe *made = call->executable->recipe;
+static const char *hazard_in(const launch *call, const study *made, size_t members) {
   if (made->traits.hazard) return made->traits.hazard;
-  const char *binding = recipe_binding(call->executable, whole->lane->seat->device);
+  const char *binding = study_binding(call->executable);
   if (binding) return binding;
   const char *hazard = hazard_in_range(&made->traits, &call->executable->kernels[call->kernel],
                                        &call->range, members);
-  return hazard ? hazard : hazard_in_arguments(whole);
+  return hazard ? hazard : hazard_in_arguments(&call->base);
 }
 
-void fuse_consider(command *launched, cl_kernel kernel) {
-  const launch *call = launched->extra;
+void fuse_consider(cl_command_queue queue, launch *call, cl_kernel kernel) {
+  static command_kind split_kind;
+  command *launched = &call->base;
   executable *built = call->executable;
   cl_context context = launched->context;
-  cl_device_id face = launched->lane->seat->device->face;
-  if (!built->recipe) built->recipe = recipe_new(context, NULL);
-  const Clpool__KernelInfo *info = built->kernels[call->kernel].info;
-  history *known =
-      built->recipe ? recipe_history(built->recipe, face, info, context->seat_count) : NULL;
+  cl_device_id shown = launched->lane->device->shown;
+  study *learnt = study_of(built);
+  const kernel_info *info = built->kernels[call->kernel].info;
+  history *known = learnt ? study_history(learnt, shown, info, context->device_count) : NULL;
   if (!known) return;
   const size_t *sizes = call->range.global_size;
   double items = (double)sizes[0] * (double)sizes[1] * (double)sizes[2];
@@ -333,28 +339,29 @@ void fuse_consider(command *launched, cl_kernel kernel) {
     return;
   }
   size_t members = 0;
-  for (cl_device_id member = face; member; member = member->next_member) members++;
-  const char *hazard = hazard_in(launched, members);
+  EACH_MEMBER(member, shown) { members++; }
+  const char *hazard = hazard_in(call, learnt, members);
   if (hazard) {
     tell(known, hazard, 1);
     return;
   }
 
-  plan *self = calloc(1, sizeof *self + members * sizeof(part));
+  plan *self = object_attach(launched, end_plan, sizeof *self + members * sizeof(part));
   if (!self) return;
-  self->hook = (command_hook){on_ready, on_release};
   self->whole = launched;
-  self->recipe = object_retain(built->recipe);
+  self->study = learnt;
   self->history = known;
-  self->size = (launch_size){items, 0, members, built->recipe->traits.has_loops};
+  self->size = (launch_size){items, 0, members, learnt->traits.has_loops};
   self->dimension = dimension_to_split(&call->range, members);
-  launched->hook = &self->hook;
+  split_kind = launch_kind;
+  split_kind.plan = plan_split;
+  launched->kind = &split_kind;
   if (!find_outputs(self, info)) self->phase = PHASE_WHOLE;
-  find_parts(self, kernel);
+  find_parts(self, queue, kernel);
   if (objection_to(self) && !policy_may_soon_approve(known, self->size)) return;
-  fuse_build_tools(context, face);
-  recipe_build_sizes(self->recipe, context, known, info);
-  if (self->recipe->traits.sees_range) {
-    recipe_build_variant(self->recipe, context, face, &call->range, self->dimension);
+  fuse_build_tools(context, shown);
+  study_build_sizes(self->study, context, known, info);
+  if (self->study->traits.sees_range) {
+    study_build_variant(self->study, context, shown, &call->range, self->dimension);
   }
 }

@@ -2,10 +2,11 @@
 #ifndef CLPOOL_FUSE_SPLIT_H
 #define CLPOOL_FUSE_SPLIT_H
 
-#include "core/kernel.h"
+#include "graph/queue.h"
+#include "ops/launch.h"
 
-/* Before it is submitted: if it is safe to split, gives the command a hook that decides when the
- * command is ready. Lets go of the lock, to build what a split needs. */
-void fuse_consider(command *launched, cl_kernel kernel);
+/* Before it is submitted: if it is safe to split, makes it a kind of command that decides when it
+ * is ready. Lets go of the lock, to build what a split needs. */
+void fuse_consider(cl_command_queue queue, launch *call, cl_kernel kernel);
 
 #endif

@@ -10,11 +10,11 @@ typedef struct {
 #define REFUSE_AT(at, ...) microprogram_refuse((at)->program, (at)->number, __VA_ARGS__)
 
 static micro_name *operand(const place *at, size_t index) {
-  return microprogram_name(at->program, at->step->wire.operands[index]);
+  return microprogram_name(at->program, at->step->does.operands[index]);
 }
 
 static bool is_none(const place *at, size_t index) {
-  return at->step->wire.operands[index] == CL_MICRO_NONE_CLPOOL;
+  return at->step->does.operands[index] == CL_MICRO_NONE_CLPOOL;
 }
 
 static bool is_integer(const micro_name *name) { return name->type < CL_MICRO_FLOAT_CLPOOL; }
@@ -36,7 +36,7 @@ static bool wants_integer(const place *at, size_t index, const char *role) {
 
 /* The step's operands from `first` on are offsets and sizes, which may be left out. */
 static bool wants_range(const place *at, size_t first) {
-  for (size_t i = first; i < at->step->wire.n_operands; i++) {
+  for (size_t i = first; i < at->step->does.operand_count; i++) {
     if (!is_none(at, i) && !wants_integer(at, i, "an offset or a size")) return false;
   }
   return true;
@@ -49,7 +49,7 @@ static bool wants_one_type(const place *at, size_t a, size_t b) {
 }
 
 static bool check_compute(const place *at) {
-  uint32_t operation = at->step->wire.detail;
+  uint32_t operation = at->step->does.detail;
   if (!wants_register(at, 0, "the target")) return false;
   if (operation >= CL_MICRO_SET_CLPOOL && operation <= CL_MICRO_SQRT_CLPOOL) {
     if (!is_none(at, 2)) return REFUSE_AT(at, "the operation takes one operand");
@@ -69,10 +69,10 @@ static bool check_compute(const place *at) {
 
 static bool check_branch(const place *at) {
   const micro_name *label = microprogram_name(at->program, at->step->label);
-  uint32_t comparison = at->step->wire.detail;
+  uint32_t comparison = at->step->does.detail;
   if (!label || label->kind != NAME_LABEL) return REFUSE_AT(at, "the destination is not a label");
   if (!label->is_placed) return REFUSE_AT(at, "the label was never placed");
-  at->step->wire.destination = label->position;
+  at->step->does.destination = label->position;
   if (comparison == CL_MICRO_ALWAYS_CLPOOL) {
     return (is_none(at, 0) && is_none(at, 1)) || REFUSE_AT(at, "ALWAYS takes no registers");
   }
@@ -83,20 +83,20 @@ static bool check_branch(const place *at) {
 }
 
 static bool check_argument(const place *at, size_t index) {
-  const Clpool__Parameter *parameter = at->step->kernel->info->parameters[index];
+  const kernel_parameter *parameter = &at->step->kernel->info->parameters[index];
   micro_name *name = operand(at, MICRO_ARGUMENTS + index);
   bool is_register = name && name->kind == NAME_REGISTER;
   switch (parameter->kind) {
-    case CLPOOL__PARAMETER__KIND__KIND_VALUE:
+    case PARAMETER_VALUE:
       if (!is_register) return REFUSE_AT(at, "argument %zu is not a register", index);
       /* Where only the driver knows the size, it checks that when the step runs. */
       return parameter->size == 0 || parameter->size == micro_type_size(name->type) ||
              REFUSE_AT(at, "argument %zu takes %zu bytes, and its register has %zu", index,
                        (size_t)parameter->size, micro_type_size(name->type));
-    case CLPOOL__PARAMETER__KIND__KIND_LOCAL:
+    case PARAMETER_LOCAL:
       return (is_register && is_integer(name)) ||
              REFUSE_AT(at, "__local argument %zu takes its size from an integer register", index);
-    case CLPOOL__PARAMETER__KIND__KIND_BUFFER:
+    case PARAMETER_BUFFER:
       if (!name || name->kind != NAME_BUFFER) {
         return REFUSE_AT(at, "argument %zu is not a buffer name", index);
       }
@@ -108,7 +108,7 @@ static bool check_argument(const place *at, size_t index) {
 }
 
 static bool check_launch(const place *at) {
-  for (size_t i = 0; i < at->step->wire.detail; i++) {
+  for (size_t i = 0; i < at->step->does.detail; i++) {
     if ((!is_none(at, i) && !wants_integer(at, i, "a global offset")) ||
         !wants_integer(at, MICRO_GLOBAL + i, "a global size")) {
       return false;
@@ -119,7 +119,7 @@ static bool check_launch(const place *at) {
       return false;
     }
   }
-  for (size_t i = 0; i < at->step->fixed->argument_count; i++) {
+  for (size_t i = 0; i < at->step->kernel->info->parameter_count; i++) {
     if (!is_none(at, MICRO_ARGUMENTS + i) && !check_argument(at, i)) return false;
   }
   return true;
@@ -154,26 +154,26 @@ static bool check_send(const place *at) {
 }
 
 static bool check_step(const place *at) {
-  switch (at->step->wire.kind) {
-    case MICRO_KIND(COMPUTE):
+  switch (at->step->does.kind) {
+    case MICRO_COMPUTE:
       return check_compute(at);
-    case MICRO_KIND(BRANCH):
+    case MICRO_BRANCH:
       return check_branch(at);
-    case MICRO_KIND(SWAP):
+    case MICRO_SWAP:
       return check_swap(at);
-    case MICRO_KIND(LOAD):
+    case MICRO_LOAD:
       return wants_register(at, 0, "the value") && wants_buffer(at, 1, "the source") &&
              wants_range(at, 2);
-    case MICRO_KIND(STORE):
-    case MICRO_KIND(FILL):
+    case MICRO_STORE:
+    case MICRO_FILL:
       return wants_register(at, 0, "the value") && wants_target(at, 1) && wants_range(at, 2);
-    case MICRO_KIND(COPY):
+    case MICRO_COPY:
       return wants_buffer(at, 0, "the source") && wants_target(at, 1) && wants_range(at, 2);
-    case MICRO_KIND(SEND):
+    case MICRO_SEND:
       return check_send(at);
-    case MICRO_KIND(LOAD_FILE):
+    case MICRO_LOAD_FILE:
       return wants_target(at, 0) && wants_range(at, 1);
-    case MICRO_KIND(SAVE_FILE):
+    case MICRO_SAVE_FILE:
       return wants_buffer(at, 0, "the source") && wants_range(at, 1);
     default:
       return check_launch(at);

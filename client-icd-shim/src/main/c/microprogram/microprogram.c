@@ -4,21 +4,21 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/sampler.h"
+#include "objects/sampler.h"
 
 static void destroy(void *released) {
   microprogram *self = released;
   for (uint32_t i = 0; i < self->name_count; i++) object_release(self->names[i].buffer);
   for (uint32_t i = 0; i < self->step_count; i++) {
     micro_step *step = &self->steps[i];
-    for (size_t j = 0; step->fixed && j < step->fixed->argument_count; j++) {
-      object_release(step->fixed->arguments[j].object);
-      free(step->fixed->arguments[j].value);
+    for (size_t j = 0; step->fixed && j < step->kernel->info->parameter_count; j++) {
+      object_release(step->fixed[j].object);
+      free(step->fixed[j].value);
     }
     free(step->fixed);
     object_release(step->kernel);
-    free(step->wire.operands);
-    free(step->wire.path.data);
+    free(step->does.operands);
+    free(step->does.path.data);
   }
   free(self->names);
   free(self->steps);
@@ -71,7 +71,7 @@ micro_id microprogram_add_name(microprogram *self, micro_name added) {
   return ++self->name_count;
 }
 
-micro_step *microprogram_add_step(microprogram *self, Clpool__MicroStep__Kind kind, uint32_t detail,
+micro_step *microprogram_add_step(microprogram *self, micro_kind kind, uint32_t detail,
                                   const micro_id *operands, size_t count) {
   micro_step *steps = grown(self, self->steps, self->step_count, sizeof *steps);
   if (!steps) return NULL;
@@ -83,11 +83,8 @@ micro_step *microprogram_add_step(microprogram *self, Clpool__MicroStep__Kind ki
   }
   if (operands) memcpy(copy, operands, count * sizeof *copy);
   micro_step *step = &steps[self->step_count++];
-  *step = (micro_step){.wire = CLPOOL__MICRO_STEP__INIT};
-  step->wire.kind = kind;
-  step->wire.detail = detail;
-  step->wire.operands = copy;
-  step->wire.n_operands = count;
+  *step = (micro_step){
+      .does = {.kind = kind, .operands = copy, .operand_count = count, .detail = detail}};
   return step;
 }
 
@@ -97,17 +94,16 @@ static bool is_alive(const argument *set) {
 }
 
 void microprogram_capture_kernel(microprogram *self, micro_step *step, cl_kernel kernel) {
-  size_t count = kernel->info->n_parameters;
+  size_t count = kernel->info->parameter_count;
   step->kernel = object_retain(kernel);
-  step->fixed = calloc(1, sizeof(launch) + count * sizeof(argument));
+  step->fixed = calloc(count + 1, sizeof(argument));
   if (!step->fixed) {
     refuse_for_memory(self);
     return;
   }
-  step->fixed->argument_count = count;
   for (size_t i = 0; i < count && self->status == CL_SUCCESS; i++) {
     argument set = kernel->arguments[i];
-    if (step->wire.operands[MICRO_ARGUMENTS + i] != CL_MICRO_NONE_CLPOOL) continue;
+    if (step->does.operands[MICRO_ARGUMENTS + i] != CL_MICRO_NONE_CLPOOL) continue;
     if (!set.is_set) {
       microprogram_refuse(self, self->step_count, "argument %zu has no name and is not set", i);
     } else if (set.object && !is_alive(&set)) {
@@ -117,7 +113,7 @@ void microprogram_capture_kernel(microprogram *self, micro_step *step, cl_kernel
     } else {
       if (set.value) memcpy(set.value, kernel->arguments[i].value, set.size);
       object_retain(set.object);
-      step->fixed->arguments[i] = set;
+      step->fixed[i] = set;
     }
   }
 }

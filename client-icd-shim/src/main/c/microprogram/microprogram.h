@@ -2,14 +2,12 @@
 #ifndef CLPOOL_MICROPROGRAM_MICROPROGRAM_H
 #define CLPOOL_MICROPROGRAM_MICROPROGRAM_H
 
-#include "core/kernel.h"
+#include "objects/kernel.h"
 /* After the OpenCL headers have their settings. */
 #include <CL/cl_clpool_microprogram.h>
 
 /* microprogram.proto's limit, and where a launch's operands lie. */
 enum { MICRO_MOST_ITEMS = 1 << 16, MICRO_GLOBAL = 3, MICRO_LOCAL = 6, MICRO_ARGUMENTS = 9 };
-
-#define MICRO_KIND(name) CLPOOL__MICRO_STEP__KIND__KIND_##name
 
 typedef struct _cl_microprogram_clpool microprogram;
 typedef cl_micro_name_clpool micro_id;
@@ -32,11 +30,11 @@ typedef struct {
 
 typedef struct {
   /* Owns its operands and path. */
-  Clpool__MicroStep wire;
+  micro_instruction does;
   micro_id label;
   /* A launch's retained kernel, and the arguments that no operand stands for, also retained. */
   cl_kernel kernel;
-  launch *fixed;
+  argument *fixed;
 } micro_step;
 
 struct _cl_microprogram_clpool {
@@ -74,7 +72,7 @@ bool microprogram_takes_buffer(const microprogram *self, cl_mem buffer);
 
 /* Zero or NULL after a mistake. */
 micro_id microprogram_add_name(microprogram *self, micro_name added);
-micro_step *microprogram_add_step(microprogram *self, Clpool__MicroStep__Kind kind, uint32_t detail,
+micro_step *microprogram_add_step(microprogram *self, micro_kind kind, uint32_t detail,
                                   const micro_id *operands, size_t count);
 
 /* Gives a new launch step its kernel, and the arguments that are set now. */

@@ -3,13 +3,11 @@
 #include <stdalign.h>
 #include <stdlib.h>
 
-#include "core/callback.h"
-#include "core/encoder.h"
-#include "core/refusal.h"
-#include "core/scheduler.h"
-#include "fuse/group.h"
-#include "session/lock.h"
-#include "session/progress.h"
+#include "graph/scheduler.h"
+#include "objects/callback.h"
+#include "ops/launch.h"
+#include "util/lock.h"
+#include "util/refusal.h"
 #include "util/sizes.h"
 
 /* microprogram.proto's bound on pieces that the receiver has not had. */
@@ -17,19 +15,17 @@
 #define LEAST_PIECE_BYTES (4 * KIB)
 
 typedef struct {
-  Clpool__MicroName wire;
+  uint64_t bits;
   /* Kept alive by the command's accesses. */
   cl_mem buffer;
 } run_name;
 
-/* A command's `extra`. */
 typedef struct {
+  command base;
   microprogram *program;
   cl_micro_receiver_clpool receiver;
   void *user_data;
-  /* Owns its two arrays, `steps`, and their serialized launches. */
-  Clpool__MicroRun wire;
-  Clpool__MicroStep *steps;
+  uint64_t step_limit;
   /* While pieces are held, the command depends on `gate`, and so cannot complete. */
   size_t held_bytes;
   command *gate;
@@ -50,7 +46,7 @@ static cl_int take_parameter(micro_run *run, cl_uint index, cl_micro_parameter_c
   }
   run_name *bound = &run->names[given.name - 1];
   if (name->kind == NAME_REGISTER) {
-    memcpy(&bound->wire.bits, given.value, micro_type_size(name->type));
+    memcpy(&bound->bits, given.value, micro_type_size(name->type));
     return CL_SUCCESS;
   }
   memcpy((void *)&bound->buffer, given.value, sizeof(cl_mem));
@@ -59,18 +55,16 @@ static cl_int take_parameter(micro_run *run, cl_uint index, cl_micro_parameter_c
 }
 
 static cl_int use_memory(command *self, cl_mem memory, bool writes) {
-  TRY(memory_check_usable_on(memory, self->lane->seat->device));
+  TRY(memory_check_usable_on(memory, self->lane->device));
   command_add_access(self, memory, memory->bytes, writes ? ACCESS_UPDATE : ACCESS_READ);
   return CL_SUCCESS;
 }
 
 static cl_int bind_names(command *self, const micro_options *options) {
-  micro_run *run = self->extra;
+  micro_run *run = (micro_run *)self;
   const microprogram *program = run->program;
   for (uint32_t i = 0; i < program->name_count; i++) {
-    run->names[i] = (run_name){CLPOOL__MICRO_NAME__INIT, program->names[i].buffer};
-    run->names[i].wire.type = program->names[i].type;
-    run->names[i].wire.bits = program->names[i].bits;
+    run->names[i] = (run_name){program->names[i].bits, program->names[i].buffer};
   }
   for (cl_uint i = 0; i < options->parameter_count; i++) {
     TRY(take_parameter(run, i, options->parameters[i]));
@@ -90,16 +84,16 @@ static cl_int bind_kernels(command *self, const microprogram *program) {
   for (uint32_t i = 0; i < program->step_count; i++) {
     const micro_step *step = &program->steps[i];
     if (!step->kernel) continue;
-    const kernel_facts *facts = kernel_facts_on(step->kernel, self->lane->seat->device, NULL);
+    const kernel_facts *facts = kernel_facts_on(step->kernel, self->lane->device, NULL);
     if (!facts) {
       return REFUSE(CL_INVALID_PROGRAM_EXECUTABLE,
                     "step %u: the kernel is not built for this device", i + 1);
     }
-    for (size_t j = 0; j < step->fixed->argument_count; j++) {
-      object *fixed = step->fixed->arguments[j].object;
+    for (size_t j = 0; j < facts->info->parameter_count; j++) {
+      object *fixed = step->fixed[j].object;
       if (!fixed || fixed->kind != &memory_kind) continue;
       cl_mem memory = (cl_mem)fixed;
-      TRY(use_memory(self, memory, kernel_may_write(facts->info->parameters[j], memory)));
+      TRY(use_memory(self, memory, kernel_may_write(&facts->info->parameters[j], memory)));
     }
   }
   return CL_SUCCESS;
@@ -109,122 +103,114 @@ static size_t most_accesses(const microprogram *program) {
   size_t count = 0;
   for (uint32_t i = 0; i < program->name_count; i++) count += program->names[i].kind == NAME_BUFFER;
   for (uint32_t i = 0; i < program->step_count; i++) {
-    const launch *fixed = program->steps[i].fixed;
-    for (size_t j = 0; fixed && j < fixed->argument_count; j++) {
-      count += fixed->arguments[j].object != NULL;
-    }
+    if (program->steps[i].kernel) count += program->steps[i].kernel->info->parameter_count;
   }
   return count;
 }
 
-static cl_int check_worker(const session *to) {
-  if (to->welcome->welcome->capabilities & CLPOOL__CAPABILITY__CAPABILITY_MICROPROGRAM) {
-    return CL_SUCCESS;
-  }
-  return REFUSE(CL_INVALID_OPERATION, "node %s cannot run micro-programs; upgrade its clpool",
-                to->node->name);
+static bool place_name(order *sent, size_t index, placed_name *placed) {
+  micro_run *run = (micro_run *)command_of(sent);
+  cl_mem buffer = run->names[index].buffer;
+  *placed = (placed_name){run->program->names[index].type, run->names[index].bits,
+                          buffer ? site_object_id(run->base.site, buffer) : 0};
+  return !buffer || placed->buffer != 0;
 }
+
+static bool place_step(order *sent, size_t index, micro_instruction *does, placed_launch *placed) {
+  micro_run *run = (micro_run *)command_of(sent);
+  const micro_step *step = &run->program->steps[index];
+  *does = step->does;
+  if (!step->kernel) return true;
+  executable *built = NULL;
+  const kernel_facts *facts = kernel_facts_on(step->kernel, run->base.lane->device, &built);
+  placed->kernel = (uint32_t)(facts - built->kernels);
+  placed->argument_count = facts->info->parameter_count;
+  placed->arguments = launch_place_arguments(run->base.site, step->fixed, placed->argument_count);
+  return placed->arguments && launch_place_program(&run->base, built, &placed->program);
+}
+
+static bool send(command *self) {
+  const micro_run *run = (micro_run *)self;
+  placed_microprogram placed = {run->program->name_count, run->program->step_count, run->step_limit,
+                                place_name, place_step};
+  return backend_run_microprogram(&self->order, &placed);
+}
+
+typedef struct {
+  attachment base;
+  char text[];
+} fault;
+
+static void end_fault(void *self) { (void)self; }
+
+static void note_fault(const command *self, const char *reason) {
+  fault *noted = self->event
+                     ? object_attach(self->event, end_fault, sizeof *noted + strlen(reason) + 1)
+                     : NULL;
+  if (noted) memcpy(noted->text, reason, strlen(reason));
+}
+
+const char *micro_run_fault(cl_event run) {
+  const fault *noted = object_attachment(run, end_fault);
+  return noted ? noted->text : NULL;
+}
+
+static bool hear_outcome(command *self, const outcome *how) {
+  if (how->status != CL_SUCCESS && how->reason) note_fault(self, how->reason);
+  return false;
+}
+
+static void release(command *self) { object_release(((micro_run *)self)->program); }
+
+static const command_kind run_kind = {.name = "micro-program",
+                                      .plan = plan_usually,
+                                      .send = send,
+                                      .retries = hear_outcome,
+                                      .release = release};
 
 cl_int micro_run_enqueue(const enqueuing *call, microprogram *program,
                          const micro_options *options) {
-  for (uint32_t i = 0; call->queue->lane->seat->device->is_fused && i < program->step_count; i++) {
-    if (program->steps[i].kernel) TRY(fuse_place_if_bound(call->queue, program->steps[i].kernel));
-  }
-  TRY(seat_connect(call->queue->lane->seat));
-  TRY(check_worker(call->queue->lane->seat->session));
-  command *self = queue_new_command(call, WORK_MICROPROGRAM, most_accesses(program),
-                                    sizeof(micro_run) + program->name_count * sizeof(run_name));
-  if (!self) return OUT_OF_MEMORY();
-  micro_run *run = self->extra;
+  micro_run *run = command_new(&run_kind, sizeof *run + program->name_count * sizeof(run_name),
+                               program->context, call->queue->lane, most_accesses(program));
+  if (!run) return OUT_OF_MEMORY();
   run->program = object_retain(program);
   run->receiver = options->receiver;
   run->user_data = options->user_data;
-  run->wire = (Clpool__MicroRun)CLPOOL__MICRO_RUN__INIT;
-  run->wire.step_limit = options->step_limit;
-  cl_int status = bind_names(self, options);
-  if (status == CL_SUCCESS) status = bind_kernels(self, program);
-  if (status == CL_SUCCESS) return queue_submit(call, self);
-  object_release(self);
+  run->step_limit = options->step_limit;
+  cl_int status = bind_names(&run->base, options);
+  if (status == CL_SUCCESS) status = bind_kernels(&run->base, program);
+  if (status == CL_SUCCESS) return submit(call, &run->base);
+  object_release(run);
   return status;
 }
 
-static bool describe_launch(const micro_step *step, const seat *where, ProtobufCBinaryData *to) {
-  /* The kernel keeps its executables alive, and the lock is held until these are used. */
-  launch *fixed = step->fixed;
-  const kernel_facts *facts = kernel_facts_on(step->kernel, where->device, &fixed->executable);
-  fixed->kernel = (uint32_t)(facts - fixed->executable->kernels);
-  Clpool__Launch message;
-  if (!encoder_describe_launch(fixed, where, &message)) return false;
-  to->data = malloc(clpool__launch__get_packed_size(&message));
-  if (to->data) to->len = clpool__launch__pack(&message, to->data);
-  return to->data != NULL;
-}
-
-Clpool__MicroRun *micro_run_describe(command *self) {
-  micro_run *run = self->extra;
-  const microprogram *program = run->program;
-  const seat *where = self->lane->seat;
-  Clpool__MicroRun *wire = &run->wire;
-  wire->names = (Clpool__MicroName **)calloc(program->name_count + 1, sizeof(void *));
-  wire->steps = (Clpool__MicroStep **)calloc(program->step_count + 1, sizeof(void *));
-  run->steps = calloc(program->step_count + 1, sizeof *run->steps);
-  if (!wire->names || !wire->steps || !run->steps) return NULL;
-  for (uint32_t i = 0; i < program->name_count; i++) {
-    run_name *name = &run->names[i];
-    wire->names[wire->n_names++] = &name->wire;
-    if (name->buffer && !(name->wire.buffer = memory_remote_id(name->buffer, where))) return NULL;
-  }
-  for (uint32_t i = 0; i < program->step_count; i++) {
-    const micro_step *step = &program->steps[i];
-    run->steps[i] = step->wire;
-    wire->steps[wire->n_steps++] = &run->steps[i];
-    if (step->kernel && !describe_launch(step, where, &run->steps[i].launch)) return NULL;
-  }
-  return wire;
-}
-
-void micro_run_release(command *self) {
-  micro_run *run = self->extra;
-  for (size_t i = 0; i < run->wire.n_steps; i++) free(run->steps[i].launch.data);
-  free(run->steps);
-  free((void *)run->wire.steps);
-  free((void *)run->wire.names);
-  object_release(run->program);
-}
-
-static void post_control(const command *self, bool cancel, size_t consumed_bytes) {
-  if (self->stage != STAGE_SENT) return;
-  Clpool__MicroControl control = CLPOOL__MICRO_CONTROL__INIT;
-  control.command = self->id;
-  control.cancel = cancel;
-  control.consumed_bytes = consumed_bytes;
-  Clpool__ToWorker message = CLPOOL__TO_WORKER__INIT;
-  message.kind_case = CLPOOL__TO_WORKER__KIND_MICRO_CONTROL;
-  message.micro_control = &control;
-  session_post(self->lane->seat->session, &message, NULL);
+static void post_control(const command *self, bool cancels, size_t consumed_bytes) {
+  if (self->stage == STAGE_SENT)
+    backend_control_microprogram(&self->order, cancels, consumed_bytes);
 }
 
 void micro_run_cancel(command *self) {
-  if (self->stage >= STAGE_ENDED) return;
-  micro_run *run = self->extra;
-  if (run->is_cancelled) return;
+  micro_run *run = (micro_run *)self;
+  if (self->stage >= STAGE_ENDED || run->is_cancelled) return;
   run->is_cancelled = true;
   if (self->stage == STAGE_SENT) {
     post_control(self, true, 0);
   } else if (self->failure == CL_SUCCESS) {
-    self->fault = strdup("the run was cancelled before its first step");
-    scheduler_withdraw(self, CL_MICROPROGRAM_CANCELLED_CLPOOL);
+    note_fault(self, "the run was cancelled before its first step");
+    command_set_failure(self, CL_MICROPROGRAM_CANCELLED_CLPOOL, false);
+    command_reconsider(self);
     scheduler_run();
   }
-  progress_flush();
+  backend_flush();
 }
 
 static size_t cost_of(size_t piece_bytes) { return size_max(piece_bytes, LEAST_PIECE_BYTES); }
 
 /* On the callbacks' thread, without the lock. The gate keeps the run's resources alive. */
-static void CL_CALLBACK deliver(cl_event self, cl_int status, void *held) {
+static void CL_CALLBACK deliver(cl_event subject, cl_int status, void *held) {
   (void)status;
-  micro_run *run = self->extra;
+  command *self = (command *)(void *)subject;
+  micro_run *run = (micro_run *)self;
   held_piece *piece = held;
   run->receiver(&piece->message, run->user_data);
   size_t cost = cost_of(piece->message.size);
@@ -234,27 +220,29 @@ static void CL_CALLBACK deliver(cl_event self, cl_int status, void *held) {
     post_control(self, false, cost);
     run->held_bytes -= cost;
     if (run->held_bytes == 0) {
-      scheduler_end_user_event(run->gate, CL_SUCCESS);
+      command_start(run->gate);
+      command_end(run->gate);
       object_release(run->gate);
       run->gate = NULL;
       scheduler_run();
     }
-    progress_flush();
+    backend_flush();
   }
   lock_release();
 }
 
 static bool close_gate(command *self) {
-  micro_run *run = self->extra;
+  micro_run *run = (micro_run *)self;
   if (run->gate) return true;
-  command *gate = command_new(self->context, NULL, WORK_USER, 0, 0);
-  if (gate) scheduler_add_edge(gate, self, EDGE_ORDERS);
+  static const command_kind gate_kind = {.name = "receiver"};
+  command *gate = command_new(&gate_kind, sizeof *gate, self->context, NULL, 0);
+  if (gate) command_add_edge(gate, self, EDGE_ORDERS);
   if (gate && !list_is_empty(&gate->dependents)) run->gate = object_retain(gate);
   object_release(gate);
   return run->gate != NULL;
 }
 
-static bool hold_for_receiver(command *self, const Clpool__MicroPiece *from) {
+static bool hold_for_receiver(command *self, const micro_piece *from) {
   held_piece *piece = malloc(sizeof *piece + from->data.len);
   list due = LIST_OF(due);
   if (!piece ||
@@ -267,14 +255,15 @@ static bool hold_for_receiver(command *self, const Clpool__MicroPiece *from) {
   if (from->data.len > 0) memcpy(piece->bytes, from->data.data, from->data.len);
   piece->message =
       (cl_micro_message_clpool){from->tag, piece->bytes, from->data.len, from->offset, from->total};
-  ((micro_run *)self->extra)->held_bytes += cost_of(from->data.len);
+  ((micro_run *)self)->held_bytes += cost_of(from->data.len);
   callback_make_due(LIST_ITEM(due.next, callback, node), self);
   return true;
 }
 
-bool micro_run_take_piece(command *self, const Clpool__MicroPiece *piece) {
-  if (self->work != WORK_MICROPROGRAM) return false;
-  const micro_run *run = self->extra;
+bool micro_run_take_piece(order *sent, const micro_piece *piece) {
+  command *self = command_of(sent);
+  if (self->kind != &run_kind) return false;
+  const micro_run *run = (micro_run *)self;
   size_t cost = cost_of(piece->data.len);
   if (!size_fits(piece->offset, piece->data.len, piece->total) ||
       !size_fits(run->held_bytes, cost, WINDOW_BYTES)) {

@@ -3,6 +3,7 @@
 #define CLPOOL_MICROPROGRAM_RUN_H
 
 #include "microprogram/microprogram.h"
+#include "ops/submit.h"
 
 typedef struct {
   cl_uint parameter_count;
@@ -19,13 +20,10 @@ cl_int micro_run_enqueue(const enqueuing *call, microprogram *program,
 /* Does nothing to a run that has ended. Lets go of the lock. */
 void micro_run_cancel(command *self);
 
-/* For the encoder. The message is the command's. NULL if memory ran out. */
-Clpool__MicroRun *micro_run_describe(command *self);
+/* Why the run of this event failed, or NULL. */
+const char *micro_run_fault(cl_event run);
 
-/* For the scheduler. False if the piece makes no sense. */
-bool micro_run_take_piece(command *self, const Clpool__MicroPiece *piece);
-
-/* For command_release_resources. */
-void micro_run_release(command *self);
+/* For the backend's listener. */
+bool micro_run_take_piece(order *run, const micro_piece *piece);
 
 #endif

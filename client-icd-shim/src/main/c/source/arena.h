@@ -6,7 +6,7 @@
 #include <setjmp.h>
 #include <stddef.h>
 
-#include "source/bundle.h"
+#include "source/terms.h"
 
 /* Effort is counted, not timed, so that a source passes or fails alike on every machine. */
 typedef struct {

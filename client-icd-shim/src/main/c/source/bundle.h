@@ -2,14 +2,7 @@
 #ifndef CLPOOL_SOURCE_BUNDLE_H
 #define CLPOOL_SOURCE_BUNDLE_H
 
-#include <stddef.h>
-
-/* A header given to clCompileProgram. */
-typedef struct {
-  const char *name;
-  const char *text;
-  size_t size;
-} embedded_header;
+#include "source/terms.h"
 
 typedef struct {
   /* With a final NUL that the size does not count. */
@@ -22,8 +15,6 @@ typedef struct {
   /* Unless BUNDLE_OK: the cause, for the build log. */
   char problem[512];
 } bundle;
-
-typedef enum { BUNDLE_OK, BUNDLE_BAD_OPTIONS, BUNDLE_TOO_LARGE, BUNDLE_NO_MEMORY } bundle_status;
 
 /* Puts each header in place of its #include, with #line marks that keep the client's paths in
  * logs, and takes -I out of the options. The result suits any device: conditions that only its

@@ -24,7 +24,8 @@ bool id_map_put(id_map *map, uint64_t key, void *value);
 void *id_map_get(const id_map *map, uint64_t key);
 void *id_map_take(id_map *map, uint64_t key);
 
-/* Calls `visit`, which must leave this map alone, on each value. Then empties the map. */
+/* Calls `visit`, which must leave this map alone, on each value. Then empties the map. It may
+ * be NULL for a map that has none. */
 void id_map_drain(id_map *map, void (*visit)(void *value));
 
 #endif

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/random.h>
 #include <time.h>
 #include <unistd.h>
@@ -193,4 +194,26 @@ char *os_read_file(const char *path, size_t limit, size_t *size) {
   close(fd);
   errno = saved_errno;
   return bytes;
+}
+
+/* The number after a label in a file, or `otherwise`. */
+static size_t number_in(const char *path, const char *label, size_t otherwise) {
+  size_t size = 0;
+  char *text = os_read_file(path, 1 << 16, &size);
+  char *found = text ? strstr(text, label) : NULL;
+  char *end = NULL;
+  size_t number = found ? strtoull(found + strlen(label), &end, 10) : 0;
+  if (!found || end == found + strlen(label)) number = otherwise;
+  free(text);
+  return number;
+}
+
+size_t os_free_memory(void) {
+  size_t on_host = number_in("/proc/meminfo", "MemAvailable:", SIZE_MAX / 2048) +
+                   number_in("/proc/meminfo", "SwapFree:", 0);
+  /* In a container, these are its own. */
+  size_t limit = number_in("/sys/fs/cgroup/memory.max", "", SIZE_MAX);
+  size_t used = number_in("/sys/fs/cgroup/memory.stat", "anon ", 0);
+  size_t in_group = limit > used ? limit - used : 0;
+  return on_host * 1024 < in_group ? on_host * 1024 : in_group;
 }

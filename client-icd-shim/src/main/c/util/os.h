@@ -48,6 +48,9 @@ void os_sleep_ns(int64_t duration_ns);
 void os_condition_init(pthread_cond_t *condition);
 bool os_condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline_ns);
 
+/* What this process could still take, within its host's and its control group's memory. */
+size_t os_free_memory(void);
+
 bool os_random(void *bytes, size_t size);
 
 /* A whole file and a NUL after it, for the caller to free. NULL sets errno: EFBIG past the limit.

@@ -82,6 +82,15 @@ bool range_set_first_gap(const range_set *set, range within, range *found) {
   return within.begin < within.end;
 }
 
+bool range_set_first_only_in(const range_set *set, const range_set *without, range within,
+                             range *found) {
+  range gap;
+  for (; range_set_first_gap(without, within, &gap); within.begin = gap.end) {
+    if (range_set_first_in(set, gap, found)) return true;
+  }
+  return false;
+}
+
 bool range_set_covers(const range_set *set, range wanted) {
   range gap;
   return !range_set_first_gap(set, wanted, &gap);

@@ -27,6 +27,10 @@ bool range_set_remove(range_set *set, range removed);
 bool range_set_first_in(const range_set *set, range within, range *found);
 bool range_set_first_gap(const range_set *set, range within, range *found);
 
+/* The same for a part that is in the set and not in `without`. */
+bool range_set_first_only_in(const range_set *set, const range_set *without, range within,
+                             range *found);
+
 bool range_set_covers(const range_set *set, range wanted);
 bool range_set_touches(const range_set *set, range wanted);
 

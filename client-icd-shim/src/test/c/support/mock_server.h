@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "net/stream.h"
+#include "backend/remote/net/stream.h"
 
 #define SAMPLE_TOKEN                               \
   "clpool1.0a1b.00112233445566778899aabbccddeeff." \

@@ -11,7 +11,7 @@ import java.nio.ByteOrder;
 /** Frames outside sessions: a header and a message, with no payload. See handshake.proto. */
 public final class Frames {
   /** The protocol version, which both ends of every link must share. */
-  public static final int VERSION = 1;
+  public static final int VERSION = 2;
 
   public static final int HEADER_BYTES = 24;
 

@@ -17,7 +17,7 @@ import org.junit.jupiter.api.Test;
 class GoldenFramesTest {
   private static final Greeting GREETING =
       Greeting.newBuilder()
-          .setVersion(Frames.VERSION)
+          .setVersion(1)
           .setService(Service.SERVICE_AGENT)
           .setWantsTls(true)
           .setPreamble(

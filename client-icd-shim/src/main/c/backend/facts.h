@@ -1,0 +1,87 @@
+/* What a backend tells of devices and of the programs that it builds. */
+#ifndef CLPOOL_BACKEND_FACTS_H
+#define CLPOOL_BACKEND_FACTS_H
+
+#include "util/blob.h"
+#include "util/opencl.h"
+
+/* One answer of a clGet*Info query. */
+typedef struct {
+  cl_uint name;
+  blob value;
+} property;
+
+typedef struct {
+  property *all;
+  size_t count;
+} property_list;
+
+/* The first of that name, or NULL. */
+const blob *property_find(property_list from, cl_uint name);
+
+/* For answers that are numbers of any width; zero if there is none. */
+uint64_t property_number(property_list from, cl_uint name);
+
+typedef struct {
+  cl_mem_flags access;
+  cl_mem_object_type type;
+  /* An array of cl_image_format. */
+  blob formats;
+} image_formats;
+
+typedef struct {
+  /* Which of the process's devices this is, wherever it runs. */
+  uint32_t slot;
+  property_list properties;
+  /* What its own platform answers. */
+  property_list platform;
+  image_formats *formats;
+  size_t format_count;
+  /* The driver makes sub-buffers at offsets that its stated alignment rules out. */
+  bool takes_any_offset;
+  /* It takes UNRESTRICTED_SIZE. */
+  bool takes_unrestricted_size;
+} device_facts;
+
+typedef enum {
+  /* One that the pool does not carry: a pipe, a device queue. */
+  PARAMETER_UNSUPPORTED,
+  PARAMETER_VALUE,
+  PARAMETER_BUFFER,
+  PARAMETER_LOCAL,
+  PARAMETER_IMAGE,
+  PARAMETER_SAMPLER,
+} parameter_kind;
+
+typedef struct {
+  parameter_kind kind;
+  /* A value's size, where its type says it or the driver has taken one. */
+  size_t size;
+  cl_kernel_arg_address_qualifier address_qualifier;
+  cl_kernel_arg_access_qualifier access_qualifier;
+  cl_kernel_arg_type_qualifier type_qualifier;
+  blob type_name;
+  blob name;
+} kernel_parameter;
+
+typedef struct {
+  blob name;
+  blob attributes;
+  kernel_parameter *parameters;
+  size_t parameter_count;
+  /* The answers of clGetKernelWorkGroupInfo while no argument is set. */
+  property_list work_group;
+} kernel_info;
+
+typedef struct {
+  /* The compiler's, or else why the build failed. */
+  blob log;
+  cl_program_binary_type binary_type;
+  kernel_info *kernels;
+  size_t kernel_count;
+  size_t global_variable_size;
+  /* Its kernels may keep values from one launch to the next, where no call can read them. */
+  bool may_have_variables;
+} build_facts;
+
+#endif

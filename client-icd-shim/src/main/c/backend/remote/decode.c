@@ -1,0 +1,104 @@
+#include "backend/remote/decode.h"
+
+#include <stdlib.h>
+
+/* The list has room for them. */
+static void append(property_list *to, Clpool__Property *const *from, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    to->all[to->count++] = (property){from[i]->name, blob_of(from[i]->value)};
+  }
+}
+
+static bool decode_device(const Clpool__LeasedDevice *leased, const Clpool__DeviceDescription *from,
+                          device_facts *to) {
+  *to = (device_facts){
+      .properties.all = calloc(leased->n_overrides + from->n_properties + 1, sizeof(property)),
+      .platform.all = calloc(from->n_platform + 1, sizeof(property)),
+      .formats = calloc(from->n_image_formats + 1, sizeof(image_formats)),
+      .format_count = from->n_image_formats,
+      .takes_any_offset = from->takes_any_offset,
+      .takes_unrestricted_size = from->takes_unrestricted_size};
+  if (!to->properties.all || !to->platform.all || !to->formats) return false;
+  append(&to->properties, leased->overrides, leased->n_overrides);
+  append(&to->properties, from->properties, from->n_properties);
+  append(&to->platform, from->platform, from->n_platform);
+  for (size_t i = 0; i < from->n_image_formats; i++) {
+    const Clpool__ImageFormats *listed = from->image_formats[i];
+    to->formats[i] = (image_formats){listed->access, listed->image_type, blob_of(listed->formats)};
+  }
+  return true;
+}
+
+device_facts *decode_devices(const Clpool__Lease *lease) {
+  static device_facts *all;
+  all = calloc(lease->n_devices + 1, sizeof *all);
+  for (size_t i = 0; all && i < lease->n_devices; i++) {
+    const Clpool__LeasedDevice *leased = lease->devices[i];
+    if (!decode_device(leased, lease->descriptions[leased->description], &all[i])) return NULL;
+    all[i].slot = (uint32_t)i;
+  }
+  return all;
+}
+
+_Static_assert((int)PARAMETER_VALUE == CLPOOL__PARAMETER__KIND__KIND_VALUE &&
+                   (int)PARAMETER_SAMPLER == CLPOOL__PARAMETER__KIND__KIND_SAMPLER,
+               "parameters have the wire's numbers");
+
+static bool decode_kernel(const Clpool__KernelInfo *from, kernel_info *to) {
+  *to = (kernel_info){.name = blob_of(from->name),
+                      .attributes = blob_of(from->attributes),
+                      .parameters = calloc(from->n_parameters + 1, sizeof(kernel_parameter)),
+                      .parameter_count = from->n_parameters,
+                      .work_group.all = calloc(from->n_work_group + 1, sizeof(property))};
+  if (!to->parameters || !to->work_group.all) return false;
+  append(&to->work_group, from->work_group, from->n_work_group);
+  for (size_t i = 0; i < from->n_parameters; i++) {
+    const Clpool__Parameter *each = from->parameters[i];
+    to->parameters[i] = (kernel_parameter){(parameter_kind)each->kind, each->size,
+                                           each->address_qualifier,    each->access_qualifier,
+                                           each->type_qualifier,       blob_of(each->type_name),
+                                           blob_of(each->name)};
+  }
+  return true;
+}
+
+typedef struct {
+  build_facts base;
+  Clpool__ToShim *answer;
+  kernel_info kernels[];
+} decoded_build;
+
+build_facts *decode_build(Clpool__ToShim *answer) {
+  static const Clpool__Built nothing = CLPOOL__BUILT__INIT;
+  const Clpool__Reply *reply = answer->reply;
+  const Clpool__Built *from = reply->built ? reply->built : &nothing;
+  decoded_build *self = calloc(1, sizeof *self + from->n_kernels * sizeof(kernel_info));
+  if (!self) {
+    clpool__to_shim__free_unpacked(answer, NULL);
+    return NULL;
+  }
+  self->answer = answer;
+  self->base = (build_facts){.log = blob_of(from->log),
+                             .binary_type = from->binary_type,
+                             .kernels = self->kernels,
+                             .kernel_count = from->n_kernels,
+                             .global_variable_size = from->global_variable_size,
+                             .may_have_variables = from->may_have_variables};
+  if (from->log.len == 0) self->base.log = (blob){strlen(reply->reason), (uint8_t *)reply->reason};
+  for (size_t i = 0; i < from->n_kernels; i++) {
+    if (decode_kernel(from->kernels[i], &self->kernels[i])) continue;
+    backend_free_facts(&self->base);
+    return NULL;
+  }
+  return &self->base;
+}
+
+void backend_free_facts(build_facts *facts) {
+  if (!facts) return;
+  for (size_t i = 0; i < facts->kernel_count; i++) {
+    free(facts->kernels[i].parameters);
+    free(facts->kernels[i].work_group.all);
+  }
+  clpool__to_shim__free_unpacked(((decoded_build *)facts)->answer, NULL);
+  free(facts);
+}

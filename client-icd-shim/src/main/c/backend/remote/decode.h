@@ -1,0 +1,14 @@
+/* Turns what the broker and workers say of devices and programs into the backend's facts. These
+ * point into the messages. */
+#ifndef CLPOOL_REMOTE_DECODE_H
+#define CLPOOL_REMOTE_DECODE_H
+
+#include "backend/remote/session.h"
+
+/* One for each device of the lease, never freed. NULL if memory ran out. */
+device_facts *decode_devices(const Clpool__Lease *lease);
+
+/* Takes over the answer to a build. NULL if memory ran out. */
+build_facts *decode_build(Clpool__ToShim *answer);
+
+#endif

@@ -1,0 +1,50 @@
+#include "fuse/place.h"
+
+#include "fuse/study.h"
+
+/* How much of what the kernel may write is on the member. What it only reads can be everywhere. */
+static size_t writable_bytes_on(cl_kernel kernel, cl_device_id member) {
+  size_t total = 0;
+  for (size_t i = 0; i < kernel->info->parameter_count; i++) {
+    const argument *set = &kernel->arguments[i];
+    if (!object_is(set->object, &memory_kind)) continue;
+    cl_mem memory = (cl_mem)set->object;
+    if (!kernel_may_write(&kernel->info->parameters[i], memory)) continue;
+    const replica *copy = record_find(record_of(memory), placement_of(member)->site);
+    range part;
+    for (range rest = memory->bytes; copy && range_set_first_in(&copy->valid, rest, &part);
+         rest.begin = part.end) {
+      total += part.end - part.begin;
+    }
+  }
+  return total;
+}
+
+static cl_device_id best_member(cl_command_queue queue, cl_kernel kernel) {
+  cl_device_id present = queue->lane->device;
+  cl_device_id best = NULL;
+  size_t best_bytes = 0;
+  EACH_MEMBER(member, present) {
+    executable *built = NULL;
+    if (!kernel_facts_on(kernel, member, &built)) continue;
+    if (study_binding(built)) return member;
+    if (!fuse_is_up(queue->context, member)) continue;
+    size_t bytes = writable_bytes_on(kernel, member);
+    if (!best || bytes > best_bytes || (bytes == best_bytes && member == present)) {
+      best = member;
+      best_bytes = bytes;
+    }
+  }
+  return best ? best : present;
+}
+
+void fuse_place_launch(cl_command_queue queue, cl_kernel kernel) {
+  fuse_move_queue(queue, best_member(queue, kernel));
+}
+
+void fuse_place_if_bound(cl_command_queue queue, cl_kernel kernel) {
+  executable *built = NULL;
+  if (kernel_facts_on(kernel, queue->lane->device, &built) && study_binding(built)) {
+    fuse_place_launch(queue, kernel);
+  }
+}

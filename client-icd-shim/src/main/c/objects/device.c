@@ -1,0 +1,102 @@
+#include "objects/device.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/sizes.h"
+
+static void keep(void *self) { (void)self; }
+
+const object_kind device_kind = {"device", CL_INVALID_DEVICE, keep};
+
+struct _cl_platform_id the_platform = {.base = {.dispatch = &api_dispatch}};
+
+const blob *device_property(cl_device_id device, cl_device_info name) {
+  return property_find(device->facts->properties, name);
+}
+
+uint64_t device_number(cl_device_id device, cl_device_info name) {
+  return property_number(device->facts->properties, name);
+}
+
+bool device_has_type(cl_device_id device, cl_device_type wanted) {
+  if ((cl_uint)wanted == CL_DEVICE_TYPE_ALL) return true;
+  if ((wanted & CL_DEVICE_TYPE_DEFAULT) && device == the_platform.devices[0]) return true;
+  return (device_number(device, CL_DEVICE_TYPE) & wanted & ~(cl_device_type)CL_DEVICE_TYPE_DEFAULT);
+}
+
+size_t device_most_allocation(cl_device_id device, cl_mem_flags flags) {
+  bool is_lifted = (flags & UNRESTRICTED_SIZE) && device->facts->takes_unrestricted_size;
+  return is_lifted ? device_number(device, CL_DEVICE_GLOBAL_MEM_SIZE) : device->most_allocation;
+}
+
+blob device_image_formats(cl_device_id device, cl_mem_flags access, cl_mem_object_type type) {
+  for (size_t i = 0; i < device->facts->format_count; i++) {
+    const image_formats *listed = &device->facts->formats[i];
+    if (listed->access == access && listed->type == type) return listed->formats;
+  }
+  return (blob){0};
+}
+
+bool device_supports_format(cl_device_id device, cl_mem_flags access, cl_mem_object_type type,
+                            cl_image_format format) {
+  blob formats = device_image_formats(device, access, type);
+  for (size_t at = 0; at + sizeof format <= formats.len; at += sizeof format) {
+    if (memcmp(formats.data + at, &format, sizeof format) == 0) return true;
+  }
+  return false;
+}
+
+bool device_fits_image(cl_device_id device, cl_mem_object_type type, const size_t extent[3]) {
+  cl_device_info limits[3] = {CL_DEVICE_IMAGE2D_MAX_WIDTH, CL_DEVICE_IMAGE2D_MAX_HEIGHT,
+                              CL_DEVICE_IMAGE_MAX_ARRAY_SIZE};
+  if (type == CL_MEM_OBJECT_IMAGE1D_BUFFER) limits[0] = CL_DEVICE_IMAGE_MAX_BUFFER_SIZE;
+  if (type == CL_MEM_OBJECT_IMAGE1D_ARRAY) limits[1] = CL_DEVICE_IMAGE_MAX_ARRAY_SIZE;
+  if (type == CL_MEM_OBJECT_IMAGE3D) {
+    limits[0] = CL_DEVICE_IMAGE3D_MAX_WIDTH;
+    limits[1] = CL_DEVICE_IMAGE3D_MAX_HEIGHT;
+    limits[2] = CL_DEVICE_IMAGE3D_MAX_DEPTH;
+  }
+  for (size_t i = 0; i < 3; i++) {
+    if (extent[i] > size_max(1, device_number(device, limits[i]))) return false;
+  }
+  return true;
+}
+
+/* From "OpenCL MAJOR.MINOR ...", which every version of the specification requires. */
+static cl_version version_of(cl_device_id device) {
+  const blob *text = device_property(device, CL_DEVICE_VERSION);
+  if (!text || text->len < sizeof "OpenCL 1.2") return CL_MAKE_VERSION(1, 2, 0);
+  return CL_MAKE_VERSION((cl_uint)(text->data[7] - '0'), (cl_uint)(text->data[9] - '0'), 0);
+}
+
+static cl_device_id new_device(const device_facts *facts) {
+  cl_device_id device = object_new(&device_kind, sizeof *device);
+  if (!device) return NULL;
+  device->shown = device;
+  device->facts = facts;
+  list_init(&device->executables);
+  device->version = version_of(device);
+  device->max_group_size = device_number(device, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+  device->local_memory_size = device_number(device, CL_DEVICE_LOCAL_MEM_SIZE);
+  device->has_32_bit_addresses = device_number(device, CL_DEVICE_ADDRESS_BITS) == 32;
+  device->most_allocation = device_number(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+  device->base_alignment = size_max(1, device_number(device, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8);
+  if (facts->takes_any_offset) device->base_alignment = 1;
+  const blob *sizes = device_property(device, CL_DEVICE_MAX_WORK_ITEM_SIZES);
+  if (sizes && sizes->len > 0) {
+    memcpy(device->max_item_sizes, sizes->data,
+           size_min(sizes->len, sizeof device->max_item_sizes));
+  }
+  return object_publish(device) == CL_SUCCESS ? device : NULL;
+}
+
+bool platform_set_devices(const device_facts *facts, size_t count) {
+  the_platform.devices = calloc(count + 1, sizeof(cl_device_id));
+  for (size_t i = 0; the_platform.devices && i < count; i++) {
+    the_platform.devices[i] = new_device(&facts[i]);
+    if (!the_platform.devices[i]) return false;
+  }
+  if (the_platform.devices) the_platform.shown_count = the_platform.device_count = (cl_uint)count;
+  return the_platform.devices;
+}

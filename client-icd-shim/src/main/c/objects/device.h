@@ -1,0 +1,60 @@
+/* The platform and its devices, as the program sees them wherever they run. They live as long as
+ * the process. */
+#ifndef CLPOOL_OBJECTS_DEVICE_H
+#define CLPOOL_OBJECTS_DEVICE_H
+
+#include "backend/facts.h"
+#include "objects/object.h"
+
+struct _cl_platform_id {
+  object base;
+  /* Those that the program sees come first, then those that stand behind one of them. */
+  cl_device_id *devices;
+  cl_uint shown_count;
+  cl_uint device_count;
+};
+
+struct _cl_device_id {
+  object base;
+  const device_facts *facts;
+  /* What the program sees in its place: itself, or an earlier device that stands for both. */
+  cl_device_id shown;
+  /* The executables that were made for it. */
+  list executables;
+  /* Answers that every launch needs. The version is a cl_version. */
+  cl_version version;
+  size_t max_group_size;
+  size_t max_item_sizes[3];
+  cl_ulong local_memory_size;
+  size_t most_allocation;
+  size_t base_alignment;
+  bool has_32_bit_addresses;
+};
+
+extern struct _cl_platform_id the_platform;
+extern const object_kind device_kind;
+
+/* The facts must last. False if memory ran out. */
+bool platform_set_devices(const device_facts *facts, size_t count);
+
+/* NULL, or zero, if the device has no such answer. */
+const blob *device_property(cl_device_id device, cl_device_info name);
+uint64_t device_number(cl_device_id device, cl_device_info name);
+
+bool device_has_type(cl_device_id device, cl_device_type wanted);
+
+/* Intel's flag for a buffer that may pass CL_DEVICE_MAX_MEM_ALLOC_SIZE. */
+#define UNRESTRICTED_SIZE ((cl_mem_flags)1 << 23)
+
+/* The largest object with these flags that the device takes. */
+size_t device_most_allocation(cl_device_id device, cl_mem_flags flags);
+
+/* The device's formats for this kernel access and image type, as an array of cl_image_format. */
+blob device_image_formats(cl_device_id device, cl_mem_flags access, cl_mem_object_type type);
+bool device_supports_format(cl_device_id device, cl_mem_flags access, cl_mem_object_type type,
+                            cl_image_format format);
+
+/* `extent` is in the coordinates of an origin. */
+bool device_fits_image(cl_device_id device, cl_mem_object_type type, const size_t extent[3]);
+
+#endif

@@ -1,0 +1,104 @@
+#include "ops/launch.h"
+
+#include "ops/submit.h"
+#include "util/refusal.h"
+#include "util/scratch.h"
+
+placed_argument *launch_place_arguments(site *where, const argument *arguments, size_t count) {
+  static scratch room;
+  placed_argument *placed = scratch_borrow(&room, count * sizeof *placed);
+  for (size_t i = 0; placed && i < count; i++) {
+    placed[i] = (placed_argument){.value = arguments[i].value, .size = arguments[i].size};
+    if (!where || !arguments[i].object) continue;
+    placed[i].object = site_object_id(where, arguments[i].object);
+    if (placed[i].object == 0) return NULL;
+  }
+  return placed;
+}
+
+bool launch_place_program(command *sent, executable *program, uint64_t *id) {
+  *id = program->has_lost_state ? 0 : site_known_id(sent->site, program);
+  if (*id == 0) {
+    command_fail(sent, CL_OUT_OF_RESOURCES, "its program's variables were lost with their worker");
+    return false;
+  }
+  program->has_state = program->built->may_have_variables;
+  return true;
+}
+
+static bool send(command *base) {
+  launch *self = (launch *)base;
+  placed_launch placed = {0, self->kernel, &self->range, NULL, self->argument_count};
+  if (!launch_place_program(base, self->executable, &placed.program)) return true;
+  placed.arguments = launch_place_arguments(base->site, self->arguments, self->argument_count);
+  return placed.arguments && backend_launch(&base->order, &placed);
+}
+
+static void describe(const command *base, trace_span *span) {
+  const launch *self = (const launch *)base;
+  span->label = self->executable->kernels[self->kernel].info->name;
+}
+
+static void release(command *base) {
+  launch *self = (launch *)base;
+  for (size_t i = 0; i < self->argument_count; i++) object_release(self->arguments[i].object);
+  object_release(self->executable);
+}
+
+const command_kind launch_kind = {
+    .name = "launch", .plan = plan_usually, .send = send, .describe = describe, .release = release};
+
+launch *launch_new_bare(cl_context context, lane *on, executable *program, uint32_t kernel,
+                        size_t argument_count, size_t value_bytes) {
+  size_t size = sizeof(launch) + argument_count * sizeof(argument) + value_bytes;
+  launch *self = command_new(&launch_kind, size, context, on, argument_count);
+  if (!self) return NULL;
+  self->executable = object_retain(program);
+  self->kernel = kernel;
+  self->argument_count = argument_count;
+  return self;
+}
+
+launch *launch_new(lane *on, cl_kernel kernel, const work_range *range) {
+  size_t count = kernel->info->parameter_count;
+  size_t value_bytes = 0;
+  for (size_t i = 0; i < count; i++) {
+    if (kernel->arguments[i].value) value_bytes += kernel->arguments[i].size;
+  }
+  executable *built = NULL;
+  const kernel_facts *facts = kernel_facts_on(kernel, on->device, &built);
+  launch *self = launch_new_bare(kernel->program->context, on, built,
+                                 (uint32_t)(facts - built->kernels), count, value_bytes);
+  if (!self) return NULL;
+  self->range = *range;
+  uint8_t *values = (uint8_t *)(self->arguments + count);
+  for (size_t i = 0; i < count; i++) {
+    argument *to = &self->arguments[i];
+    *to = kernel->arguments[i];
+    if (to->value) {
+      to->value = memcpy(values, to->value, to->size);
+      values += to->size;
+    }
+    if (object_retain(to->object) && to->object->kind == &memory_kind) {
+      cl_mem memory = (cl_mem)to->object;
+      bool writes = kernel_may_write(&facts->info->parameters[i], memory);
+      command_add_access(&self->base, memory, memory->bytes, writes ? ACCESS_UPDATE : ACCESS_READ);
+    }
+  }
+  return self;
+}
+
+cl_int launch_ask_driver(launch *trial) {
+  site *where = NULL;
+  placement_await_pause();
+  TRY(placement_enter(trial->base.context, trial->executable->device, &where));
+  cl_int status = site_make_executable(where, trial->executable);
+  placed_launch placed = {site_known_id(where, trial->executable), trial->kernel, &trial->range,
+                          launch_place_arguments(NULL, trial->arguments, trial->argument_count),
+                          trial->argument_count};
+  if (status == CL_SUCCESS) {
+    status = placed.arguments ? backend_check_launch(where->at.worker, &placed) : OUT_OF_MEMORY();
+  }
+  placement_leave(where);
+  return status;
+}

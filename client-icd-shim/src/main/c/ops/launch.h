@@ -1,0 +1,37 @@
+/* Launching a kernel. */
+#ifndef CLPOOL_OPS_LAUNCH_H
+#define CLPOOL_OPS_LAUNCH_H
+
+#include "graph/command.h"
+#include "objects/kernel.h"
+
+typedef struct {
+  command base;
+  /* Retained, as are the arguments' objects. */
+  executable *executable;
+  uint32_t kernel;
+  work_range range;
+  size_t argument_count;
+  argument arguments[];
+} launch;
+
+extern const command_kind launch_kind;
+
+/* With a copy of the kernel's arguments, which are checked. NULL if memory ran out. */
+launch *launch_new(lane *on, cl_kernel kernel, const work_range *range);
+
+/* One whose arguments and accesses the caller fills in, with room for values after them. */
+launch *launch_new_bare(cl_context context, lane *on, executable *program, uint32_t kernel,
+                        size_t argument_count, size_t value_bytes);
+
+/* Whether the driver takes its work-group shape. Lets go of the lock. */
+cl_int launch_ask_driver(launch *trial);
+
+/* For a command that is about to be sent and runs this program. False after failing the command. */
+bool launch_place_program(command *sent, executable *program, uint64_t *id);
+
+/* Gives the objects their ids on a site, or none if that is NULL. The result lasts until the next
+ * call. NULL if memory ran out. */
+placed_argument *launch_place_arguments(site *where, const argument *arguments, size_t count);
+
+#endif

@@ -1,0 +1,63 @@
+#include "ops/read.h"
+
+#include "ops/arrival.h"
+#include "ops/coherence.h"
+
+command *read_new(const command_kind *kind, lane *on, cl_mem handle, region source,
+                  host_box target) {
+  read_command *self = command_new(kind, sizeof *self, handle->context, on, 1);
+  if (!self) return NULL;
+  self->source = source;
+  self->target = target;
+  command_add_access(&self->base, handle, region_bounds(&source), ACCESS_READ);
+  return &self->base;
+}
+
+bool read_send(command *read) {
+  read_command *self = (read_command *)read;
+  placed_region source;
+  return site_place_region(read->site, &self->source, &source) &&
+         backend_read(&read->order, source, self->target);
+}
+
+void read_describe(const command *read, trace_span *span) {
+  span->bytes = region_packed_size(&((const read_command *)read)->source);
+}
+
+/* Bytes that are here do not go to a device, which may have no room, just to be read back. */
+static void copy_from(const replica *holder, read_command *self) {
+  if (command_await_all(&self->base)) return;
+  host_box from = region_in_host(&self->source, holder->bytes);
+  host_box_copy(&from, &self->target);
+  command_end(&self->base);
+}
+
+static void redirect(command *read, replica *holder, lane *there) {
+  object_release(read->lane);
+  read->lane = object_retain(there);
+  read->order.is_reported = true;
+  follow_contents(read, holder, read->accesses[0].bytes);
+  /* That lane serves other queues too, so nothing may wait in it. */
+  command_await_all(read);
+  command_set_planned(read);
+}
+
+void read_plan(command *read) {
+  record *of = read->accesses[0].record;
+  range bytes = read->accesses[0].bytes;
+  const replica *own = record_find(of, lane_site(read->lane));
+  replica *other = NULL;
+  lane *there = NULL;
+  if (own && range_set_covers(&own->valid, bytes)) {
+    coherence_plan(read);
+  } else if (record_host_is_current(of, bytes)) {
+    copy_from(&of->on_host, (read_command *)read);
+  } else if (range_set_covers(&of->parked.valid, bytes)) {
+    copy_from(&of->parked, (read_command *)read);
+  } else if ((other = record_find_reader(of, bytes)) &&
+             (there = lane_for_service(other->site->device))) {
+    redirect(read, other, there);
+  } else {
+    coherence_plan(read);
+  }
+}

@@ -1,0 +1,96 @@
+#include "ops/transfer.h"
+
+#include "ops/read.h"
+#include "ops/submit.h"
+#include "util/lock.h"
+
+static void plan_read(command *self) {
+  if (!plan_is_held_back(self, &((read_command *)self)->target)) read_plan(self);
+}
+
+static const command_kind read_kind = {
+    .name = "read", .plan = plan_read, .send = read_send, .describe = read_describe};
+
+command *transfer_new_read(lane *on, cl_mem handle, region source, host_box target) {
+  lock_call()->bytes += box_packed_size(target.shape);
+  return read_new(&read_kind, on, handle, source, target);
+}
+
+static void plan_map(command *self) {
+  static const command_kind needless_kind = {.name = "marker", .send = marker_send};
+  if (plan_is_held_back(self, &((read_command *)self)->target)) return;
+  if (record_host_is_current(self->accesses[0].record, self->accesses[0].bytes)) {
+    self->kind = &needless_kind;
+    command_set_planned(self);
+  } else {
+    read_plan(self);
+  }
+}
+
+command *transfer_new_map(lane *on, cl_mem handle, region source) {
+  static const command_kind kind = {
+      .name = "read", .plan = plan_map, .send = read_send, .describe = read_describe};
+  lock_call()->bytes += region_packed_size(&source);
+  return read_new(&kind, on, handle, source,
+                  region_in_host(&source, record_of(handle)->on_host.bytes));
+}
+
+typedef struct {
+  command base;
+  region target;
+  host_box source;
+} write_command;
+
+static void plan_write(command *self) {
+  if (!plan_is_held_back(self, &((write_command *)self)->source)) plan_now(self);
+}
+
+static bool send_write(command *base) {
+  write_command *self = (write_command *)base;
+  placed_region target;
+  return site_place_region(base->site, &self->target, &target) &&
+         backend_write(&base->order, target, self->source);
+}
+
+static void describe_write(const command *self, trace_span *span) {
+  span->bytes = region_packed_size(&((const write_command *)self)->target);
+}
+
+static command *new_write(const command_kind *kind, lane *on, cl_mem handle, region target,
+                          host_box source) {
+  write_command *self = command_new(kind, sizeof *self, handle->context, on, 1);
+  if (!self) return NULL;
+  lock_call()->bytes += box_packed_size(source.shape);
+  self->target = target;
+  self->source = source;
+  command_add_write(&self->base, handle, &target);
+  return &self->base;
+}
+
+command *transfer_new_write(lane *on, cl_mem handle, region target, host_box source) {
+  static const command_kind kind = {
+      .name = "write", .plan = plan_write, .send = send_write, .describe = describe_write};
+  return new_write(&kind, on, handle, target, source);
+}
+
+/* Where maps point into the worker's own storage, a small map's bytes still come as a copy. They
+ * must land before anything after the unmap changes them. */
+static void plan_unmap(command *self) {
+  if (plan_is_held_back(self, NULL)) return;
+  plan_now(self);
+  if (self->accesses[0].record->shared_with) command_await_all(self);
+}
+
+command *transfer_new_unmap(lane *on, cl_mem handle, region target, bool writes) {
+  static const command_kind kind = {
+      .name = "write", .plan = plan_unmap, .send = send_write, .describe = describe_write};
+  static const command_kind idle_kind = {.name = "marker", .plan = plan_unmap, .send = marker_send};
+  if (!writes) {
+    write_command *self = command_new(&idle_kind, sizeof *self, handle->context, on, 1);
+    /* No bytes, but the pointer stays good until the unmap is complete. */
+    if (self) command_add_access(&self->base, handle, (range){0}, ACCESS_READ);
+    return (command *)self;
+  }
+  return new_write(&kind, on, handle, target,
+                   region_in_host(&target, record_of(handle)->on_host.bytes));
+}

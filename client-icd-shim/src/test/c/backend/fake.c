@@ -1,0 +1,605 @@
+#include "backend/fake.h"
+
+#include <semaphore.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "support/expect.h"
+#include "util/id_map.h"
+#include "util/lock.h"
+
+enum { ROOM = 6, MOST_THREADS = 16, MOST_WAITS = 32, STUCK_AFTER = 200000 };
+
+typedef struct fake_worker {
+  worker base;
+  struct fake_worker *earlier;
+  size_t node;
+  id_map objects;
+  size_t unanswered;
+} fake_worker;
+
+typedef struct fake_object {
+  struct fake_object *parent;
+  size_t references;
+  uint8_t *bytes;
+  size_t offset;
+  size_t size;
+  bool has_variables;
+  uint8_t launches;
+} fake_object;
+
+typedef enum { MARK, LAUNCH, WRITE, READ, FILL, COPY, PULL } work_kind;
+
+typedef struct {
+  list in_queue;
+  order *order;
+  uint64_t id;
+  work_kind kind;
+  uint64_t waits[MOST_WAITS];
+  size_t need_count;
+  size_t wait_count;
+  fake_object *program;
+  fake_object *source;
+  fake_object *target;
+  size_t source_offset;
+  size_t target_offset;
+  box source_shape;
+  box target_shape;
+  fake_worker *peer;
+  host_box host;
+  uint8_t *staged;
+  uint8_t term;
+  bool has_run;
+  outcome how;
+} work;
+
+struct backend_queue {
+  list in_all;
+  fake_worker *at;
+  list works;
+  size_t count;
+};
+
+fake_odds fake_chances;
+fake_counts fake_count;
+char fake_objection[256];
+
+static const backend_listener *listener;
+static uint64_t random_state;
+static uint64_t last_id;
+static fake_worker *newest;
+static fake_worker *workers[FAKE_NODES];
+static size_t lease[FAKE_DEVICES] = {0, 0, 1};
+static list queues = LIST_OF(queues);
+/* Of every order that has run: whether it worked. */
+static id_map results;
+static char worked, failed;
+static size_t idle_turns;
+
+void fake_seed(uint64_t seed) { random_state = seed * 2 + 1; }
+
+size_t fake_random(size_t below) {
+  random_state = random_state * 6364136223846793005u + 1442695040888963407u;
+  return (random_state >> 33) % below;
+}
+
+static bool happens(unsigned chances) { return chances > 0 && fake_random(1000) < chances; }
+
+static fake_worker *fake_of(const worker *base) { return (fake_worker *)base; }
+
+/* ---- Objects */
+
+static fake_object *retain(fake_object *self) {
+  if (self) self->references++;
+  return self;
+}
+
+static void release(void *released) {
+  for (fake_object *self = released, *parent; self && --self->references == 0; self = parent) {
+    parent = self->parent;
+    free(self->bytes);
+    free(self);
+  }
+}
+
+static fake_object *find(worker *at, uint64_t id) {
+  fake_object *found = id_map_get(&fake_of(at)->objects, id);
+  EXPECT(found);
+  return found;
+}
+
+static uint64_t add_object(worker *at, fake_object added) {
+  fake_object *self = malloc(sizeof *self);
+  *self = added;
+  self->references = 1;
+  if (at->state == WORKER_LOST) release(self);
+  EXPECT(at->state == WORKER_LOST || id_map_put(&fake_of(at)->objects, last_id + 1, self));
+  return ++last_id;
+}
+
+uint64_t backend_make_memory(spot where, const memory_recipe *recipe) {
+  fake_object *parent = recipe->parent ? retain(find(where.worker, recipe->parent)) : NULL;
+  return add_object(
+      where.worker,
+      (fake_object){.parent = parent, .offset = recipe->offset, .size = recipe->size});
+}
+
+uint64_t backend_make_sampler(spot where, bool is_normalized, cl_addressing_mode addressing_mode,
+                              cl_filter_mode filter_mode) {
+  (void)is_normalized, (void)addressing_mode, (void)filter_mode;
+  return add_object(where.worker, (fake_object){0});
+}
+
+void backend_release(worker *at, uint64_t id) {
+  if (at->state == WORKER_LOST) return;
+  EXPECT(id_map_get(&fake_of(at)->objects, id));
+  release(id_map_take(&fake_of(at)->objects, id));
+}
+
+/* NULL if there is no room. */
+static uint8_t *bytes_of(fake_object *self) {
+  fake_object *root = self->parent ? self->parent : self;
+  if (!root->bytes && !happens(fake_chances.refuses_memory)) root->bytes = calloc(1, root->size);
+  return root->bytes ? root->bytes + self->offset : NULL;
+}
+
+/* ---- Running and answering */
+
+static void end(backend_queue *on, outcome how) {
+  work *self = LIST_ITEM(list_pop(&on->works), work, in_queue);
+  on->count--;
+  if (self->kind == READ && how.status == CL_SUCCESS) {
+    host_box_scatter(&self->host, 0, box_packed_size(self->host.shape), self->staged);
+  }
+  listener->ended(self->order, &how);
+  release(self->program);
+  release(self->source);
+  release(self->target);
+  free(self->staged);
+  free(self);
+}
+
+static void lose(fake_worker *lost) {
+  if (lost->base.state == WORKER_LOST) return;
+  lost->base.state = WORKER_LOST;
+  if (workers[lost->node] == lost) workers[lost->node] = NULL;
+  id_map_drain(&lost->objects, release);
+  LIST_EACH(node, &queues) {
+    backend_queue *on = LIST_ITEM(node, backend_queue, in_all);
+    while (on->at == lost && on->count > 0) {
+      end(on, (outcome){.status = CL_OUT_OF_RESOURCES, .has_started = true});
+    }
+  }
+  listener->changed(&lost->base);
+  listener->settle();
+}
+
+static outcome perform(work *self) {
+  uint8_t *source = self->source ? bytes_of(self->source) : NULL;
+  uint8_t *target = self->target ? bytes_of(self->target) : NULL;
+  if ((self->source && !source) || (self->target && !target)) {
+    fake_count.refused++;
+    return (outcome){.status = CL_MEM_OBJECT_ALLOCATION_FAILURE};
+  }
+  if (self->peer &&
+      (self->peer->base.state == WORKER_LOST || happens(fake_chances.finds_no_link))) {
+    fake_count.relayed++;
+    return (outcome){.status = CL_OUT_OF_RESOURCES, .is_unreachable = true};
+  }
+  host_box from = {source ? source + self->source_offset : NULL, self->source_shape};
+  host_box to = {target ? target + self->target_offset : NULL, self->target_shape};
+  size_t size = box_packed_size(target ? to.shape : from.shape);
+  if (self->kind == LAUNCH && source && target) {
+    uint8_t term = self->term + (self->program->has_variables ? self->program->launches++ : 0);
+    for (size_t i = 0; i < size; i++) target[i] = (uint8_t)(target[i] * 3 + source[i] + term);
+    fake_count.launches++;
+  }
+  if (self->kind == READ) host_box_gather(&from, 0, size, self->staged = malloc(size));
+  if (self->kind == WRITE && self->staged) host_box_scatter(&to, 0, size, self->staged);
+  if (self->kind == WRITE && !self->staged) host_box_copy(&self->host, &to);
+  if (self->kind == FILL && target) memset(to.base, self->term, size);
+  if (self->kind == COPY || self->kind == PULL) host_box_copy(&from, &to);
+  if (!happens(fake_chances.fails_midway)) return (outcome){.has_started = true};
+  /* A transfer that breaks off has written some of the right bytes; a kernel, anything. */
+  if (target && (self->kind == LAUNCH || self->kind == FILL)) to.base[0] ^= 0x55;
+  fake_count.failed++;
+  return (outcome){.status = CL_OUT_OF_RESOURCES, .has_started = true};
+}
+
+static bool try_to_run(work *self) {
+  bool is_doomed = false;
+  for (size_t i = 0; i < self->wait_count; i++) {
+    const char *result = id_map_get(&results, self->waits[i]);
+    if (!result) return false;
+    is_doomed |= i < self->need_count && result == &failed;
+  }
+  self->has_run = true;
+  self->how =
+      is_doomed ? (outcome){.status = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST} : perform(self);
+  self->how.reason = "";
+  EXPECT(id_map_put(&results, self->id, self->how.status == CL_SUCCESS ? &worked : &failed));
+  return true;
+}
+
+/* Either runs the queue's next command, or answers for its oldest. */
+static bool serve(backend_queue *on) {
+  if (on->count == 0) return false;
+  work *oldest = LIST_ITEM(on->works.next, work, in_queue);
+  if (oldest->has_run && on->at->base.state == WORKER_CONNECTED && fake_random(2)) {
+    end(on, oldest->how);
+    listener->settle();
+    return true;
+  }
+  LIST_EACH(node, &on->works) {
+    work *next = LIST_ITEM(node, work, in_queue);
+    if (next->has_run) continue;
+    /* As on a real worker, nothing passes a read before its bytes have left. */
+    return !(next->kind == WRITE && !next->staged &&
+             backend_may_land_in(&on->at->base, &next->host)) &&
+           try_to_run(next);
+  }
+  return false;
+}
+
+static void ask_to_leave(fake_worker *leaving, bool may_park) {
+  if (!leaving || leaving->unanswered > 1) return;
+  leaving->unanswered++;
+  listener->asked_to_leave(&leaving->base, 1, may_park);
+}
+
+static void move(uint32_t slot, size_t node) {
+  size_t old = lease[slot];
+  lease[slot] = node;
+  ask_to_leave(workers[old], false);
+}
+
+static void set_state(fake_worker *self, worker_state state) {
+  self->base.state = state;
+  listener->changed(&self->base);
+  listener->settle();
+}
+
+static void make_trouble(void) {
+  fake_worker *chosen = workers[fake_random(FAKE_NODES)];
+  if (happens(fake_chances.moves)) move(fake_random(FAKE_DEVICES), fake_random(FAKE_NODES));
+  if (!chosen) return;
+  if (chosen->base.state == WORKER_RESUMING && happens(200)) set_state(chosen, WORKER_CONNECTED);
+  if (happens(fake_chances.breaks_link)) set_state(chosen, WORKER_RESUMING);
+  if (happens(fake_chances.parks)) ask_to_leave(chosen, true);
+  if (happens(fake_chances.loses_worker)) {
+    fake_count.lost++;
+    lose(chosen);
+  }
+}
+
+static void step(void) {
+  size_t count = 0;
+  LIST_EACH(node, &queues) { count += LIST_ITEM(node, backend_queue, in_all)->count > 0; }
+  size_t chosen = count ? fake_random(count) : 0;
+  LIST_EACH(node, &queues) {
+    backend_queue *on = LIST_ITEM(node, backend_queue, in_all);
+    if (on->count == 0 || chosen-- > 0) continue;
+    if (serve(on)) idle_turns = 0;
+    break;
+  }
+  make_trouble();
+}
+
+/* ---- Threads, of which one runs at a time */
+
+typedef struct {
+  sem_t turn;
+  void (*run)(void *);
+  void *argument;
+} fake_thread;
+
+static fake_thread main_thread;
+static fake_thread *threads[MOST_THREADS] = {&main_thread};
+static size_t thread_count = 1;
+static size_t running;
+
+static void take_turn(void) {
+  EXPECT(++idle_turns < STUCK_AFTER);
+  step();
+  fake_thread *own = threads[running];
+  running = fake_random(thread_count);
+  if (threads[running] == own) return;
+  call *current = lock_release();
+  sem_post(&threads[running]->turn);
+  while (sem_wait(&own->turn) != 0) continue;
+  lock_acquire(current);
+}
+
+static void *run_thread(void *argument) {
+  fake_thread *self = argument;
+  while (sem_wait(&self->turn) != 0) continue;
+  lock_acquire(NULL);
+  self->run(self->argument);
+  threads[running] = threads[--thread_count];
+  running = 0;
+  free(self);
+  lock_release();
+  sem_post(&main_thread.turn);
+  return NULL;
+}
+
+bool backend_spawn(void (*run)(void *), void *argument) {
+  EXPECT(thread_count < MOST_THREADS);
+  fake_thread *added = threads[thread_count++] = malloc(sizeof *added);
+  *added = (fake_thread){.run = run, .argument = argument};
+  sem_init(&added->turn, 0, 0);
+  pthread_t thread;
+  return pthread_create(&thread, NULL, run_thread, added) == 0 && pthread_detach(thread) == 0;
+}
+
+void backend_wait(bool (*is_done)(void *), void *argument) {
+  while (!is_done(argument)) take_turn();
+}
+
+bool backend_wait_aside(bool (*is_done)(void *), void *argument, int64_t deadline_ns) {
+  for (; !is_done(argument); take_turn()) {
+    if (deadline_ns != INT64_MAX && happens(2)) return false;
+  }
+  return true;
+}
+
+static void dawdle(void) {
+  for (size_t turns = fake_random(4); turns > 0; turns--) take_turn();
+}
+
+void backend_flush(void) { dawdle(); }
+void backend_poll(void) { take_turn(); }
+void backend_notify(void) {}
+void backend_flush_if_full(const worker *to) { (void)to; }
+
+/* ---- Workers */
+
+bool backend_start(const backend_listener *given, const device_facts **devices, size_t *count) {
+  static cl_ulong large = 1 << 30, cpu = CL_DEVICE_TYPE_CPU,
+                  all = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+  static property answers[] = {{CL_DEVICE_MAX_MEM_ALLOC_SIZE, {8, (uint8_t *)&large}},
+                               {CL_DEVICE_TYPE, {8, (uint8_t *)&cpu}},
+                               {CL_DEVICE_QUEUE_PROPERTIES, {8, (uint8_t *)&all}}};
+  static device_facts facts[FAKE_DEVICES];
+  for (uint32_t i = 0; i < FAKE_DEVICES; i++) {
+    facts[i] = (device_facts){.slot = i, .properties = {answers, sizeof answers / sizeof *answers}};
+  }
+  sem_init(&main_thread.turn, 0, 0);
+  listener = given;
+  *devices = facts;
+  *count = FAKE_DEVICES;
+  return true;
+}
+
+bool backend_reach(uint32_t slot, bool is_patient, spot *found, problem *why) {
+  static const char *const names[FAKE_NODES] = {"a", "b", "c"};
+  dawdle();
+  if (!is_patient && happens(fake_chances.fails_to_reach)) return problem_set(why, "no answer");
+  size_t node = lease[slot];
+  if (!workers[node]) {
+    workers[node] = calloc(1, sizeof(fake_worker));
+    *workers[node] = (fake_worker){.base.node = names[node], .earlier = newest, .node = node};
+    newest = workers[node];
+  }
+  *found = (spot){&workers[node]->base, slot};
+  return true;
+}
+
+bool backend_renew_lease(problem *why) {
+  dawdle();
+  return !happens(fake_chances.fails_to_reach) || problem_set(why, "no broker");
+}
+
+bool backend_lease_says(uint32_t slot, spot where) {
+  return fake_of(where.worker)->node == lease[slot];
+}
+
+void backend_answer_leave(worker *to, uint64_t order, const char *objection) {
+  EXPECT(order == 1);
+  fake_of(to)->unanswered--;
+  (objection ? &fake_count.stayed : &fake_count.left)[0]++;
+  if (objection) snprintf(fake_objection, sizeof fake_objection, "%s", objection);
+}
+
+void backend_dismiss(worker *unused) { lose(fake_of(unused)); }
+
+/* ---- Programs */
+
+struct build_request {
+  spot where;
+  bool has_variables;
+};
+
+build_request *backend_start_build(spot where, const build_recipe *recipe, uint64_t *inputs,
+                                   size_t input_count) {
+  build_request *self = malloc(sizeof *self);
+  *self =
+      (build_request){where, blobs_are_equal(recipe->source, (blob){9, (uint8_t *)"variables"})};
+  for (size_t i = 0; i < input_count && where.worker->state != WORKER_LOST; i++) {
+    self->has_variables |= find(where.worker, inputs[i])->has_variables;
+  }
+  return self;
+}
+
+cl_int backend_finish_build(build_request *started, uint64_t *id, build_facts **facts) {
+  static kernel_parameter parameters[] = {
+      {.kind = PARAMETER_BUFFER, .address_qualifier = CL_KERNEL_ARG_ADDRESS_CONSTANT},
+      {.kind = PARAMETER_BUFFER, .address_qualifier = CL_KERNEL_ARG_ADDRESS_GLOBAL},
+      {.kind = PARAMETER_VALUE, .size = 1}};
+  static kernel_info mix = {{3, (uint8_t *)"mix"}, .parameters = parameters, .parameter_count = 3};
+  dawdle();
+  build_request asked = *started;
+  free(started);
+  if (asked.where.worker->state == WORKER_LOST) return CL_OUT_OF_RESOURCES;
+  *id = add_object(asked.where.worker, (fake_object){.has_variables = asked.has_variables});
+  *facts = malloc(sizeof **facts);
+  **facts = (build_facts){.binary_type = CL_PROGRAM_BINARY_TYPE_EXECUTABLE,
+                          .kernels = &mix,
+                          .kernel_count = 1,
+                          .may_have_variables = asked.has_variables};
+  return CL_SUCCESS;
+}
+
+void backend_free_facts(build_facts *facts) { free(facts); }
+
+/* ---- Queues and orders */
+
+backend_queue *backend_make_queue(spot where, bool is_timed) {
+  (void)is_timed;
+  backend_queue *self = calloc(1, sizeof *self);
+  self->at = fake_of(where.worker);
+  list_init(&self->works);
+  list_append(&queues, &self->in_all);
+  return self;
+}
+
+bool backend_queue_has_room(const backend_queue *self) { return self->count < ROOM; }
+
+void backend_free_queue(backend_queue *self) {
+  if (!self) return;
+  EXPECT(self->count == 0);
+  list_remove(&self->in_all);
+  free(self);
+}
+
+static work *send(order *sent, work_kind kind) {
+  EXPECT(sent->queue->at->base.state != WORKER_LOST && backend_queue_has_room(sent->queue));
+  EXPECT(sent->need_count + sent->after_count <= MOST_WAITS);
+  work *self = calloc(1, sizeof *self);
+  *self = (work){.order = sent, .id = sent->id = ++last_id, .kind = kind};
+  self->source_shape = self->target_shape = box_of_bytes(1);
+  for (size_t i = 0; i < sent->need_count; i++) self->waits[self->wait_count++] = sent->needs[i];
+  self->need_count = self->wait_count;
+  for (size_t i = 0; i < sent->after_count; i++) self->waits[self->wait_count++] = sent->after[i];
+  list_append(&sent->queue->works, &self->in_queue);
+  sent->queue->count++;
+  return self;
+}
+
+static box shape_of(placed_region part) {
+  if (part.size[1] * part.size[2] == 1) return box_of_bytes(part.size[0]);
+  return (box){part.size[0], part.size[1], part.size[2], part.row_pitch, part.slice_pitch};
+}
+
+static work *from(work *self, worker *at, placed_region source) {
+  self->source = retain(find(at, source.memory));
+  self->source_offset = source.origin[0];
+  self->source_shape = shape_of(source);
+  return self;
+}
+
+static work *to(work *self, placed_region target) {
+  self->target = retain(find(&self->order->queue->at->base, target.memory));
+  self->target_offset = target.origin[0];
+  self->target_shape = shape_of(target);
+  return self;
+}
+
+bool backend_mark(order *self) { return send(self, MARK); }
+
+bool backend_launch(order *self, const placed_launch *launch) {
+  worker *at = &self->queue->at->base;
+  work *sent = send(self, LAUNCH);
+  sent->program = retain(find(at, launch->program));
+  sent->source = retain(find(at, launch->arguments[0].object));
+  sent->target = retain(find(at, launch->arguments[1].object));
+  sent->target_shape = box_of_bytes(launch->range->global_size[0]);
+  sent->term = launch->arguments[2].value[0];
+  return true;
+}
+
+bool backend_write(order *self, placed_region target, host_box source) {
+  bool takes_now = !backend_may_land_in(&self->queue->at->base, &source) && fake_random(2);
+  work *sent = to(send(self, WRITE), target);
+  size_t size = box_packed_size(source.shape);
+  sent->host = source;
+  if (takes_now) host_box_gather(&source, 0, size, sent->staged = malloc(size));
+  return true;
+}
+
+bool backend_read(order *self, placed_region source, host_box target) {
+  from(send(self, READ), &self->queue->at->base, source)->host = target;
+  return true;
+}
+
+bool backend_fill(order *self, placed_region target, blob pattern) {
+  to(send(self, FILL), target)->term = pattern.data[0];
+  return true;
+}
+
+bool backend_copy(order *self, placed_region source, placed_region target) {
+  return to(from(send(self, COPY), &self->queue->at->base, source), target);
+}
+
+bool backend_pull(order *self, worker *peer, placed_region source, placed_region target) {
+  to(from(send(self, PULL), peer, source), target)->peer = fake_of(peer);
+  return true;
+}
+
+bool backend_can_pull(const worker *target, const worker *source) {
+  (void)target, (void)source;
+  return !happens(fake_chances.finds_no_link);
+}
+
+bool backend_may_land_in(const worker *at, const host_box *host) {
+  LIST_EACH(node, &queues) {
+    backend_queue *on = LIST_ITEM(node, backend_queue, in_all);
+    LIST_EACH(each, &on->works) {
+      const work *read = LIST_ITEM(each, work, in_queue);
+      if (&on->at->base == at && read->kind == READ &&
+          read->host.base < host->base + box_span(host->shape) &&
+          host->base < read->host.base + box_span(read->host.shape)) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+/* ---- What these devices do not have */
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters,readability-non-const-parameter) */
+shared_memory *backend_share_buffer(worker *at, uint64_t buffer, size_t size) { return NULL; }
+void backend_unshare(shared_memory *self) { abort(); }
+cl_int backend_get_free_memory(spot where, size_t kib[2]) { return CL_INVALID_VALUE; }
+cl_int backend_get_binary(worker *at, uint64_t program, blob *binary) { return CL_INVALID_VALUE; }
+cl_int backend_check_launch(worker *at, const placed_launch *launch) { return CL_INVALID_VALUE; }
+cl_int backend_check_argument(worker *at, uint64_t program, uint32_t kernel, cl_uint index,
+                              size_t size) {
+  return CL_INVALID_ARG_SIZE;
+}
+bool backend_run_microprogram(order *self, const placed_microprogram *program) { return false; }
+void backend_control_microprogram(const order *run, bool cancels, size_t consumed_bytes) {
+  abort();
+}
+/* NOLINTEND(misc-unused-parameters,readability-non-const-parameter) */
+#pragma GCC diagnostic pop
+
+/* ---- For the tests */
+
+#define LOCKED(statement) (lock_acquire(NULL), (statement), lock_release())
+
+static void run_steps(size_t steps) {
+  while (steps-- > 0) take_turn();
+}
+
+static bool is_quiet(void *unused) {
+  (void)unused;
+  LIST_EACH(node, &queues) {
+    if (LIST_ITEM(node, backend_queue, in_all)->count > 0) return false;
+  }
+  for (size_t i = 0; i < FAKE_NODES; i++) {
+    if (workers[i] && workers[i]->base.state == WORKER_RESUMING) return false;
+  }
+  return thread_count == 1;
+}
+
+void fake_run(size_t steps) { LOCKED(run_steps(steps)); }
+void fake_settle(void) { LOCKED(backend_wait(is_quiet, NULL)); }
+void fake_move(uint32_t slot, size_t node) { LOCKED(move(slot, node)); }
+void fake_park(size_t node) { LOCKED(ask_to_leave(workers[node], true)); }
+void fake_kill(size_t node) { LOCKED(lose(workers[node])); }
+size_t fake_node_of(uint32_t slot) { return lease[slot]; }
+size_t fake_object_count(size_t node) { return workers[node] ? workers[node]->objects.count : 0; }
