@@ -1,44 +1,16 @@
 /* On a slow link: a large write and read beside a bare TCP stream, and how long a small read on
  * another queue takes meanwhile. Everything goes over loopback, which the caller has slowed. */
-#include <arpa/inet.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "common.h"
+#include "bare_stream.h"
 
 enum { BYTES = 128 << 20, ROUNDS = 3 };
 
 static char *sent;
 static char *received;
-
-static void *take_stream(void *listener) {
-  int peer = accept(*(int *)listener, NULL, NULL);
-  if (recv(peer, received, BYTES, MSG_WAITALL) != BYTES) fail("the bare stream broke");
-  close(peer);
-  return NULL;
-}
-
-static double time_bare_stream(void) {
-  struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  socklen_t length = sizeof address;
-  int listener = socket(AF_INET, SOCK_STREAM, 0);
-  int peer = socket(AF_INET, SOCK_STREAM, 0);
-  pthread_t taker;
-  if (bind(listener, (void *)&address, length) || listen(listener, 1) ||
-      getsockname(listener, (void *)&address, &length) || connect(peer, (void *)&address, length) ||
-      pthread_create(&taker, NULL, take_stream, &listener)) {
-    fail("cannot open a bare stream");
-  }
-  double start = now_seconds();
-  if (send(peer, sent, BYTES, 0) != BYTES) fail("the bare stream broke");
-  pthread_join(taker, NULL);
-  close(peer);
-  close(listener);
-  return now_seconds() - start;
-}
 
 static void start_transfer(const device *on, cl_mem large, int reads) {
   if (reads) {
@@ -64,7 +36,7 @@ int main(void) {
   cl_mem small = create_buffer(on, sizeof(cl_uint), NULL);
 
   for (int round = 0; round < ROUNDS; round++) {
-    printf("bare %f\n", BYTES / time_bare_stream());
+    printf("bare %f\n", BYTES / time_bare_stream(sent, received, BYTES));
     memset(received, 0, BYTES);
     for (int reads = 0; reads < 2; reads++) {
       double start = now_seconds();
