@@ -335,7 +335,7 @@ void record_abandon_site(site *closing) {
     if (holds_last_copy(copy)) {
       cl_context context = self->root->context;
       context->has_lost[context_index(context, closing->device)] = true;
-    } else if (!record_is_changing(self, self->root->bytes)) {
+    } else if (list_is_empty(&copy->arrivals) && list_is_empty(&copy->writers)) {
       end_replica(copy);
     }
   }
