@@ -165,7 +165,6 @@ cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type device_type, cl_ui
 static cl_int info_free_memory(const info_query *query, cl_device_id device, size_t driver_size) {
   size_t least[2] = {SIZE_MAX, SIZE_MAX};
   cl_int status = CL_OUT_OF_RESOURCES;
-  placement_await_pause();
   EACH_MEMBER(member, device) {
     site *where = NULL;
     size_t kib[2];

@@ -88,9 +88,28 @@ static executable *new_executable(const build_order *order, const program_build 
   return made;
 }
 
-static void start(attempt *self, cl_context context) {
-  self->status = placement_enter(context, self->build->device, &self->site);
-  if (self->site) self->request = site_start_build(self->site, self->made, &self->status);
+/* Waits for all devices before work begins on any, which would hold up a move meanwhile. */
+static void start_all(attempt *attempts, size_t count, cl_context context) {
+  const attempt *end = attempts + count;
+  for (bool all_are_there = false; !all_are_there;) {
+    for (attempt *each = attempts; each < end; each++) {
+      cl_device_id device = each->build->device;
+      if (each->status == CL_SUCCESS) each->status = context_check_usable(context, device);
+      if (each->status == CL_SUCCESS) each->status = placement_reach(device, true);
+    }
+    placement_await_pause();
+    all_are_there = true;
+    for (const attempt *each = attempts; each < end; each++) {
+      all_are_there &= each->status != CL_SUCCESS || placement_of(each->build->device)->site;
+    }
+  }
+  for (attempt *each = attempts; each < end; each++) {
+    if (each->status != CL_SUCCESS) continue;
+    each->status = placement_enter(context, each->build->device, &each->site);
+  }
+  for (attempt *each = attempts; each < end; each++) {
+    if (each->site) each->request = site_start_build(each->site, each->made, &each->status);
+  }
 }
 
 /* Returns whether its device was there to the end. */
@@ -142,10 +161,7 @@ cl_int build_run_step(cl_program program, const build_order *order) {
     attempts[i].status = bundled != CL_SUCCESS || attempts[i].made ? bundled : OUT_OF_MEMORY();
   }
   object_release(written);
-  placement_await_pause();
-  for (size_t i = 0; i < count; i++) {
-    if (attempts[i].made) start(&attempts[i], program->context);
-  }
+  start_all(attempts, count, program->context);
 
   /* A device whose node is gone does not fail a build that was asked of "all devices" and worked
    * on another. Its own status says so, and it takes no command. */
@@ -167,7 +183,6 @@ cl_int build_run_step(cl_program program, const build_order *order) {
 
 /* Begins work where the executable is made. */
 static cl_int enter(cl_context context, executable *wanted, site **where) {
-  placement_await_pause();
   TRY(placement_enter(context, wanted->device, where));
   cl_int status = site_make_executable(*where, wanted);
   if (status != CL_SUCCESS) placement_leave(*where);

@@ -90,7 +90,6 @@ launch *launch_new(lane *on, cl_kernel kernel, const work_range *range) {
 
 cl_int launch_ask_driver(launch *trial) {
   site *where = NULL;
-  placement_await_pause();
   TRY(placement_enter(trial->base.context, trial->executable->device, &where));
   cl_int status = site_make_executable(where, trial->executable);
   placed_launch placed = {site_known_id(where, trial->executable), trial->kernel, &trial->range,

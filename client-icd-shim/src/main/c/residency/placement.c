@@ -124,7 +124,10 @@ void placement_await_pause(void) { backend_wait(is_running, NULL); }
 
 cl_int placement_enter(cl_context context, cl_device_id device, site **entered) {
   if (context) TRY(context_check_usable(context, device));
-  TRY(placement_reach(device, true));
+  do {
+    TRY(placement_reach(device, true));
+    placement_await_pause();
+  } while (!placement_of(device)->site);
   *entered = object_retain(placement_of(device)->site);
   placement_begin_work();
   return CL_SUCCESS;

@@ -42,11 +42,12 @@ bool placement_is_idle(void);
 void placement_pause(bool pauses);
 bool placement_is_paused(void);
 
-/* For a question: waits out a pause. Lets go of the lock. */
+/* Lets go of the lock. */
 void placement_await_pause(void);
 
-/* Reaches a device that the context, if any, has not lost, and begins work there. Lets go of the
- * lock. */
+/* Reaches a device that the context, if any, has not lost, and begins work there. It lets go of the
+ * lock only for a device without a site, or a pause: the caller must then have no work under way.
+ */
 cl_int placement_enter(cl_context context, cl_device_id device, site **entered);
 void placement_leave(site *entered);
 

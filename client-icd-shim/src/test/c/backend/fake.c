@@ -221,6 +221,21 @@ static bool try_to_run(work *self) {
   return true;
 }
 
+static bool is_read_into(const worker *at, const host_box *host, uint64_t before_id) {
+  LIST_EACH(node, &queues) {
+    backend_queue *on = LIST_ITEM(node, backend_queue, in_all);
+    LIST_EACH(each, &on->works) {
+      const work *read = LIST_ITEM(each, work, in_queue);
+      if (&on->at->base == at && read->kind == READ && read->id < before_id &&
+          read->host.base < host->base + box_span(host->shape) &&
+          host->base < read->host.base + box_span(read->host.shape)) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
 /* Either runs the queue's next command, or answers for its oldest. */
 static bool serve(backend_queue *on) {
   if (on->count == 0) return false;
@@ -235,7 +250,7 @@ static bool serve(backend_queue *on) {
     if (next->has_run) continue;
     /* As on a real worker, nothing passes a read before its bytes have left. */
     return !(next->kind == WRITE && !next->staged &&
-             backend_may_land_in(&on->at->base, &next->host)) &&
+             is_read_into(&on->at->base, &next->host, next->id)) &&
            try_to_run(next);
   }
   return false;
@@ -542,18 +557,7 @@ bool backend_can_pull(const worker *target, const worker *source) {
 }
 
 bool backend_may_land_in(const worker *at, const host_box *host) {
-  LIST_EACH(node, &queues) {
-    backend_queue *on = LIST_ITEM(node, backend_queue, in_all);
-    LIST_EACH(each, &on->works) {
-      const work *read = LIST_ITEM(each, work, in_queue);
-      if (&on->at->base == at && read->kind == READ &&
-          read->host.base < host->base + box_span(host->shape) &&
-          host->base < read->host.base + box_span(read->host.shape)) {
-        return true;
-      }
-    }
-  }
-  return false;
+  return is_read_into(at, host, UINT64_MAX);
 }
 
 /* ---- What these devices do not have */
