@@ -131,9 +131,13 @@ static placement *placed_on(const worker *at, cl_uint index) {
   return of->site && of->site->at.worker == at ? of : NULL;
 }
 
+static bool all_have_come(void *to) { return !site_any_is_coming_to(to); }
+
 static bool leave(worker *leaving, bool may_park, problem *why) {
   bool has_lease = backend_renew_lease(why);
   if (!has_lease && !may_park) return false;
+  /* A device whose programs are still being built there must leave too. */
+  backend_wait_aside(all_have_come, leaving, INT64_MAX);
   for (cl_uint i = 0; i < the_platform.device_count; i++) {
     placement *of = placed_on(leaving, i);
     bool goes = of && (may_park || !backend_lease_says(of->device->facts->slot, of->site->at));

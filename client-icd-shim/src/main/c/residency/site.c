@@ -40,6 +40,14 @@ bool site_any_on(const worker *at) {
   return false;
 }
 
+bool site_any_is_coming_to(const worker *at) {
+  LIST_EACH(node, &open_sites) {
+    const site *each = LIST_ITEM(node, site, in_open);
+    if (each->at.worker == at && each->is_incoming) return true;
+  }
+  return false;
+}
+
 static void end_resident(void *ended) {
   resident *self = ended;
   backend_release(self->site->at.worker, self->id);

@@ -28,8 +28,9 @@ static inline bool site_is_gone(const site *self) {
   return list_is_empty(&self->in_open) || self->at.worker->state == WORKER_LOST;
 }
 
-/* Whether a site on this worker is open. */
+/* Whether a site on this worker is open; and whether an incoming one is. */
 bool site_any_on(const worker *at);
+bool site_any_is_coming_to(const worker *at);
 
 /* The id of a cl_mem or cl_sampler. Zero if memory ran out. */
 uint64_t site_object_id(site *self, void *wanted);

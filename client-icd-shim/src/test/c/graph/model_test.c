@@ -185,6 +185,28 @@ static bool read_all(world *self) {
   return all;
 }
 
+/* A program is built, and a map is open, while whatever else is under way goes on. */
+static void build_and_map(world *self) {
+  size_t index = fake_random(BUFFERS);
+  size_t offset = fake_random(SIZE);
+  cl_command_queue on = self->queues[fake_random(QUEUES)];
+  uint8_t *mapped = clEnqueueMapBuffer(on, self->buffers[index], CL_TRUE, CL_MAP_WRITE, offset,
+                                       SIZE - offset, 0, NULL, NULL, NULL);
+  EXPECT(mapped);
+  mapped[0]++;
+  self->model[index][offset]++;
+  fake_park(fake_random(FAKE_NODES));
+  fake_run(fake_random(200));
+  fake_move(fake_random(FAKE_DEVICES), fake_random(FAKE_NODES));
+  fake_run(fake_random(10));
+  OK(clReleaseKernel(self->kernel));
+  OK(clBuildProgram(self->program, 0, NULL, NULL, NULL, NULL));
+  self->kernel = clCreateKernel(self->program, "mix", NULL);
+  EXPECT(memcmp(mapped, self->model[index] + offset, SIZE - offset) == 0);
+  OK(clEnqueueUnmapMemObject(on, self->buffers[index], mapped, 0, NULL, NULL));
+  OK(clFinish(on));
+}
+
 typedef enum { NOTHING_FAILS, NOTHING_IS_LOST, NOTHING_IS_WRONG } promise;
 
 static void weather(const char *name, fake_odds odds, promise kept) {
@@ -203,6 +225,7 @@ static void weather(const char *name, fake_odds odds, promise kept) {
       EXPECT(self.failures == 0 && memcmp(self.array, self.model[BUFFERS - 1], SIZE) == 0);
       size_t at = fake_random(SIZE);
       self.array[at] = ++self.model[BUFFERS - 1][at];
+      if (odds.moves) build_and_map(&self);
     }
     fake_chances = (fake_odds){0};
     fake_settle();
@@ -249,6 +272,25 @@ static void a_move_leaves_nothing_behind(void) {
   OK(mix_once(&self));
   EXPECT(read_all(&self));
   close_world(&self);
+}
+
+static void a_device_that_is_just_arriving_leaves_too(void) {
+  for (uint64_t seed = 1; seed <= 20; seed++) {
+    world self;
+    fake_seed(seed);
+    open_world(&self, "plain");
+    cl_program other = clCreateProgramWithSource(self.context, 1, &(const char *){"b"}, NULL, NULL);
+    OK(clBuildProgram(other, 0, NULL, NULL, NULL, NULL));
+    put_all_on(0);
+    OK(clEnqueueMarkerWithWaitList(self.queues[0], 0, NULL, NULL));
+    /* Until the first of the two programs is built there. */
+    while (fake_object_count(0) == 0) fake_run(1);
+    fake_move(0, 1);
+    fake_settle();
+    EXPECT(fake_object_count(0) == 0);
+    OK(clReleaseProgram(other));
+    close_world(&self);
+  }
 }
 
 static void variables_pin_a_job_once_they_may_have_changed(void) {
@@ -300,6 +342,7 @@ int main(void) {
   restless.loses_worker = 2;
   weather("everything", restless, NOTHING_IS_WRONG);
   a_move_leaves_nothing_behind();
+  a_device_that_is_just_arriving_leaves_too();
   variables_pin_a_job_once_they_may_have_changed();
   a_context_outlives_its_worker_unless_it_lost_something();
   return 0;
