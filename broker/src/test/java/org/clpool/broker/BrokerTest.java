@@ -30,6 +30,7 @@ import org.clpool.proto.CloseJob;
 import org.clpool.proto.DeviceRequest;
 import org.clpool.proto.Frames;
 import org.clpool.proto.FromAgent;
+import org.clpool.proto.Greeting;
 import org.clpool.proto.GreetingReply;
 import org.clpool.proto.Heartbeat;
 import org.clpool.proto.Lease;
@@ -38,6 +39,7 @@ import org.clpool.proto.OpenJob;
 import org.clpool.proto.Refusal;
 import org.clpool.proto.Register;
 import org.clpool.proto.Role;
+import org.clpool.proto.Service;
 import org.clpool.proto.Tls;
 import org.clpool.proto.ToAgent;
 import org.clpool.proto.ToBroker;
@@ -68,6 +70,23 @@ class BrokerTest {
     threads.shutdownNow();
     for (AutoCloseable each : opened) {
       each.close();
+    }
+  }
+
+  @Test
+  void aCallerOfAnotherVersionIsToldWhichEndToUpgrade() throws Exception {
+    for (int step : new int[] {-1, 1}) {
+      try (Socket socket = new Socket(broker.address().host(), broker.address().port())) {
+        Greeting.Builder greeting = Greeting.newBuilder().setService(Service.SERVICE_BROKER);
+        socket
+            .getOutputStream()
+            .write(Frames.encode(greeting.setVersion(Frames.VERSION + step).build()));
+        Refusal refusal =
+            GreetingReply.parseFrom(Frames.read(socket.getInputStream(), 4096)).getRefusal();
+        assertThat(refusal.getReason()).isEqualTo(Refusal.Reason.REASON_VERSION);
+        assertThat(refusal.getMessage())
+            .contains("upgrade clpool on the " + (step < 0 ? "calling host" : "broker"));
+      }
     }
   }
 

@@ -3,6 +3,7 @@ package org.clpool.cli;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -39,11 +40,15 @@ import picocli.CommandLine.Option;
     sortOptions = false,
     description = {
       "Offer this host's OpenCL devices to a pool.",
-      "Needs the broker's agent token. SIGTERM lets running programs finish, up to"
+      "Needs the broker's agent token. On SIGTERM running programs move to other nodes, or else"
+          + " park and wait for the agent's return. Those that can do neither go on up to"
           + " --drain-timeout; a second signal ends them at once."
     })
 final class AgentCommand implements Callable<Integer> {
   private static final int MAX_SPARES = 64;
+
+  /** How long a short program has to finish before it is parked. */
+  private static final Duration BEFORE_PARKING = Duration.ofSeconds(10);
 
   @Mixin private BrokerOptions pool = new BrokerOptions();
 
@@ -178,8 +183,10 @@ final class AgentCommand implements Callable<Integer> {
         Signals.handle(signal, () -> (draining.isDone() ? stopping : draining).complete(null));
       }
       CompletableFuture.anyOf(refused, draining).join();
-      log.info("draining: programs have {} to finish", Text.duration(deadline.toMillis()));
-      CompletableFuture.anyOf(agent.drain(), stopping)
+      log.info(
+          "draining: programs have {} to move, park or finish", Text.duration(deadline.toMillis()));
+      Duration parkAfter = Collections.min(List.of(BEFORE_PARKING, deadline.dividedBy(4)));
+      CompletableFuture.anyOf(agent.drain(parkAfter), stopping)
           .completeOnTimeout(null, deadline.toMillis(), TimeUnit.MILLISECONDS)
           .join();
       return 0;

@@ -4,6 +4,7 @@ import java.io.PrintWriter;
 import java.util.Objects;
 import org.clpool.cli.admin.DevicesCommand;
 import org.clpool.cli.admin.KillCommand;
+import org.clpool.cli.admin.MoveCommand;
 import org.clpool.cli.admin.NodeCommand;
 import org.clpool.cli.admin.StatusCommand;
 import org.clpool.cli.admin.TenantCommand;
@@ -46,6 +47,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
       TokenCommand.class,
       TenantCommand.class,
       NodeCommand.class,
+      MoveCommand.class,
       KillCommand.class,
       GuestCommand.class,
       TopologyCommand.class,

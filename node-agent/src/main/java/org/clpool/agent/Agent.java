@@ -146,10 +146,13 @@ public final class Agent implements AutoCloseable {
     return serving == null ? config.listen : serving.address();
   }
 
-  /** Takes no new job. The result completes when the last session has ended. */
-  public CompletableFuture<Void> drain() {
+  /**
+   * Takes no new job, and lets the broker move those that run. After {@code parkAfter} it asks the
+   * programs that remain to park. The result completes when the last session has ended.
+   */
+  public CompletableFuture<Void> drain(Duration parkAfter) {
     Supervisor serving = supervisor;
-    return serving == null ? CompletableFuture.completedFuture(null) : serving.drain();
+    return serving == null ? CompletableFuture.completedFuture(null) : serving.drain(parkAfter);
   }
 
   /** Ends the sessions, telling their programs why, and waits for the workers to be gone. */

@@ -26,10 +26,12 @@ import org.clpool.proto.Heartbeat;
 import org.clpool.proto.Host;
 import org.clpool.proto.Listener;
 import org.clpool.proto.Macs;
+import org.clpool.proto.MoveText;
 import org.clpool.proto.Preparation;
 import org.clpool.proto.ProbedDevice;
 import org.clpool.proto.Register;
 import org.clpool.proto.Roll;
+import org.clpool.proto.Text;
 import org.clpool.proto.TicketGate;
 import org.clpool.proto.ToAgent;
 import org.jspecify.annotations.Nullable;
@@ -111,9 +113,18 @@ final class Supervisor implements AutoCloseable {
     return listeners.isEmpty() ? config.listen : listeners.get(0).address();
   }
 
-  synchronized CompletableFuture<Void> drain() {
+  private CompletableFuture<Void> drain() {
     Sessions table = sessions;
     return table == null ? CompletableFuture.completedFuture(null) : onLoop(table::drain).copy();
+  }
+
+  /** See {@link Agent#drain}. */
+  synchronized CompletableFuture<Void> drain(Duration parkAfter) {
+    Sessions table = sessions;
+    if (table != null) {
+      var unused = loop.schedule(table::park, parkAfter.toMillis(), TimeUnit.MILLISECONDS);
+    }
+    return drain();
   }
 
   @Override
@@ -123,7 +134,7 @@ final class Supervisor implements AutoCloseable {
       CompletableFuture<Void> drained = drain();
       loop.execute(() -> table.endAll("node " + config.name + " was shut down"));
       drained.completeOnTimeout(null, FAREWELL.toMillis(), TimeUnit.MILLISECONDS).join();
-      broker.leave(() -> onLoop(table::heartbeat));
+      broker.leave(() -> onLoop(table::heartbeat).toBuilder().setLast(true).build());
       sessions = null;
     }
     broker.close();
@@ -174,28 +185,34 @@ final class Supervisor implements AutoCloseable {
       switch (message.getKindCase()) {
         case REGISTERED -> {
           gate.registered(message.getRegistered());
-          learnPeers(message.getRegistered().getRoll());
+          rolled(message.getRegistered().getRoll());
           if (message.getRegistered().getDrained()) {
             logDrained(true);
           }
         }
         case ROLL -> {
           gate.roll(message.getRoll());
-          learnPeers(message.getRoll());
+          rolled(message.getRoll());
         }
         case END_SESSIONS -> {
           gate.end(message.getEndSessions());
           table.end(message.getEndSessions());
         }
         case DRAIN -> logDrained(message.getDrain().getDrained());
+        case MOVED ->
+            LOG.info(
+                "job {} {}",
+                Text.harmless(message.getMoved().getJob()),
+                MoveText.of(message.getMoved()));
         default -> LOG.debug("ignored an order of a newer broker");
       }
     }
 
-    private void learnPeers(Roll roll) {
+    private void rolled(Roll roll) {
       if (roll.hasPeers()) {
         peers.allow(roll.getPeers().getAddressesList());
       }
+      table.rolled(roll);
     }
 
     private void logDrained(boolean drained) {

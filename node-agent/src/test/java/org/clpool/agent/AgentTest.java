@@ -13,6 +13,7 @@ import com.google.protobuf.ByteString;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -161,7 +162,7 @@ final class AgentTest {
     Agent running = start(config -> config);
     open(ticket("running", 0));
 
-    CompletableFuture<Void> drained = running.drain();
+    CompletableFuture<Void> drained = running.drain(Duration.ofMinutes(5));
 
     Eventually.holds("it is leaving", () -> broker.state.getLeaving());
     refused(() -> open(ticket("new", 0)), REASON_BUSY, "shutting down");

@@ -4,8 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.ByteString;
 import com.google.protobuf.MessageLite;
+import java.io.DataInputStream;
 import java.io.IOException;
 import java.net.Socket;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import org.clpool.proto.Address;
 import org.clpool.proto.Admission;
 import org.clpool.proto.AdmissionReply;
@@ -28,6 +31,7 @@ final class Caller implements AutoCloseable {
 
   final Socket socket;
   ByteString sessionId = ByteString.EMPTY;
+  private long sent;
 
   Caller(Address agent) throws IOException {
     socket = new Socket(agent.host(), agent.port());
@@ -75,8 +79,23 @@ final class Caller implements AutoCloseable {
 
   /** Waits for the worker's last word. */
   String fatal() throws IOException {
-    ToShim message = ToShim.parseFrom(receive());
-    return message.hasFatal() ? message.getFatal().getMessage() : fatal();
+    return await(ToShim.KindCase.FATAL).getFatal().getMessage();
+  }
+
+  /** Reads the worker's messages up to one of this kind. */
+  ToShim await(ToShim.KindCase kind) throws IOException {
+    DataInputStream in = new DataInputStream(socket.getInputStream());
+    int size = Integer.reverseBytes(in.readInt());
+    in.skipNBytes(Frames.HEADER_BYTES - Integer.BYTES);
+    ToShim message = ToShim.parseFrom(in.readNBytes(size));
+    return message.getKindCase() == kind ? message : await(kind);
+  }
+
+  /** Sends a message that has a sequence number. */
+  void tell(ToWorker.Builder message) throws IOException {
+    byte[] frame = Frames.encode(message.build());
+    ByteBuffer.wrap(frame).order(ByteOrder.LITTLE_ENDIAN).putLong(8, ++sent);
+    socket.getOutputStream().write(frame);
   }
 
   void send(MessageLite... messages) throws IOException {

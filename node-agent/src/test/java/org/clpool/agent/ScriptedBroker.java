@@ -35,6 +35,9 @@ final class ScriptedBroker implements AutoCloseable {
   final BlockingQueue<Register> registrations = new LinkedBlockingQueue<>();
   volatile Heartbeat state = Heartbeat.getDefaultInstance();
 
+  /** The answer to each heartbeat. */
+  volatile Roll roll = Roll.getDefaultInstance();
+
   private final ServerSocket server = new ServerSocket(0, 4, InetAddress.getLoopbackAddress());
   private volatile @Nullable Socket link;
 
@@ -87,7 +90,7 @@ final class ScriptedBroker implements AutoCloseable {
     registrations.add(register);
     while (true) {
       state = FromAgent.parseFrom(Frames.read(in, MAX_BYTES)).getHeartbeat();
-      send(ToAgent.newBuilder().setRoll(Roll.getDefaultInstance()).build());
+      send(ToAgent.newBuilder().setRoll(roll).build());
     }
   }
 }

@@ -24,7 +24,8 @@ public final class TicketGate {
   /** Reasons of the orders since the last roster, which the next one covers. */
   private final Map<Holder, String> ended = new HashMap<>();
 
-  private Map<String, Integer> sessionsElsewhere = Map.of();
+  private final Map<String, Roster.Moved> moved = new HashMap<>();
+  private Roll latest = Roll.getDefaultInstance();
 
   public synchronized void registered(Registered registered) {
     nodeKey = registered.getNodeKey().toByteArray();
@@ -32,11 +33,13 @@ public final class TicketGate {
   }
 
   public synchronized void roll(Roll roll) {
-    sessionsElsewhere = roll.getSessionsElsewhereMap();
+    latest = roll;
     if (roll.hasRoster()) {
       rosterSerial = roll.getRoster().getSerial();
       roster.clear();
       ended.clear();
+      moved.clear();
+      roll.getRoster().getMovedList().forEach(job -> moved.put(job.getJob(), job));
       for (Roster.Entry entry : roll.getRoster().getEntriesList()) {
         roster.add(new Holder(entry.getJob(), entry.getTokenId()));
       }
@@ -56,7 +59,7 @@ public final class TicketGate {
     return Macs.ticketKey(nodeKey, ticket);
   }
 
-  /** Reads a ticket whose key the caller has shown, and refuses it if its job is over. */
+  /** Reads a ticket whose key the caller has shown, and refuses it if its job is over or gone. */
   public synchronized Ticket admit(byte[] serialized) {
     Ticket ticket;
     try {
@@ -67,7 +70,10 @@ public final class TicketGate {
     Holder holder = new Holder(ticket.getJob(), ticket.getTokenId());
     String reason = ended.getOrDefault(holder, ended.get(new Holder(ticket.getJob(), "")));
     if (reason == null && ticket.getSerial() <= rosterSerial && !roster.contains(holder)) {
-      reason = "job " + ticket.getJob() + " has ended, or its token was revoked";
+      reason = "job " + ticket.getJob() + " has ended or moved, or its token was revoked";
+    }
+    if (reason == null && hasMovedAway(ticket)) {
+      reason = "job " + ticket.getJob() + " has moved, and the broker has its new lease";
     }
     if (reason == null) {
       reason = expiry(ticket).orElse(null);
@@ -90,11 +96,25 @@ public final class TicketGate {
                 ticket.getJob(), Instant.ofEpochMilli(expiresMs).truncatedTo(ChronoUnit.SECONDS)));
   }
 
-  /** How many sessions the ticket's tenant may have on this node, given those on others. */
-  public synchronized int sessionsAllowed(Ticket ticket) {
-    return ticket.getSessionLimit() == 0
-        ? Integer.MAX_VALUE
-        : Math.max(
-            0, ticket.getSessionLimit() - sessionsElsewhere.getOrDefault(ticket.getTenant(), 0));
+  public synchronized long rosterSerial() {
+    return rosterSerial;
+  }
+
+  /** The Lease.edition that the job's sessions are to follow. */
+  public synchronized long edition(String job) {
+    return moved.getOrDefault(job, Roster.Moved.getDefaultInstance()).getEdition();
+  }
+
+  /** The broker's latest counts of sessions. */
+  public synchronized Roll latest() {
+    return latest;
+  }
+
+  private boolean hasMovedAway(Ticket ticket) {
+    Roster.Moved job = moved.get(ticket.getJob());
+    return job != null
+        && ticket.getEdition() < job.getEdition()
+        && !ticket.getDevicesList().stream()
+            .allMatch(right -> job.getDevicesList().contains(right.getId()));
   }
 }

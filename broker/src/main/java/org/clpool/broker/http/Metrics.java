@@ -18,6 +18,7 @@ import java.util.function.ToLongFunction;
 import org.clpool.broker.pool.Pool;
 import org.clpool.proto.DeviceStatus;
 import org.clpool.proto.JobStatus;
+import org.clpool.proto.MoveStatus;
 import org.clpool.proto.NodeStatus;
 import org.clpool.proto.PoolStatus;
 import org.clpool.proto.Traffic;
@@ -36,6 +37,13 @@ final class Metrics {
     metrics.counter("jobs_refused", "Requests for devices not met.", only(pool.jobsRefused()));
     metrics.counter("logins_refused", "Logins with a bad token.", only(refusedLogins));
     metrics.gauge("jobs_waiting", "Requests in the queue.", only(status.getWaitingRequests()));
+    metrics.counter("moves_done", "Moves of jobs that succeeded.", only(pool.movesDone()));
+    metrics.counter("moves_failed", "Moves of jobs that failed.", only(pool.movesFailed()));
+    long moving =
+        status.getMovesList().stream()
+            .filter(move -> move.getState() == MoveStatus.State.STATE_UNDER_WAY)
+            .count();
+    metrics.gauge("moves_under_way", "Jobs that are moving.", only(moving));
     metrics.nodes(status.getNodesList());
     metrics.devices(status.getDevicesList());
     metrics.tenants(status.getJobsList());

@@ -11,6 +11,7 @@ import java.util.TreeMap;
 import java.util.function.Function;
 import org.clpool.proto.DeviceStatus;
 import org.clpool.proto.JobStatus;
+import org.clpool.proto.MoveStatus;
 import org.clpool.proto.NodeStatus;
 import org.clpool.proto.PoolStatus;
 import org.clpool.proto.Traffic;
@@ -33,6 +34,7 @@ public final class StatusJson {
     json.add("nodes", array(status.getNodesList(), StatusJson::node));
     json.add("devices", array(status.getDevicesList(), StatusJson::device));
     json.add("jobs", array(status.getJobsList(), StatusJson::job));
+    json.add("moves", array(status.getMovesList(), StatusJson::move));
     json.addProperty("waiting_jobs", status.getWaitingRequests());
     json.addProperty("data_links_encrypted", !status.getPlainDataLinks());
     return json;
@@ -101,6 +103,26 @@ public final class StatusJson {
     json.addProperty("sessions", job.getSessions());
     json.addProperty("memory_used_bytes", job.getMemoryUsedBytes());
     json.add("traffic", traffic(job.getTraffic()));
+    return json;
+  }
+
+  private static JsonObject move(MoveStatus move) {
+    JsonObject json = new JsonObject();
+    json.addProperty("job", move.getJob());
+    json.addProperty("tenant", move.getTenant());
+    json.addProperty(
+        "state",
+        switch (move.getState()) {
+          case STATE_DONE -> "done";
+          case STATE_FAILED -> "failed";
+          default -> "moving";
+        });
+    json.add("from", strings(move.getStepsList().stream().map(MoveStatus.Step::getFrom).toList()));
+    json.add("to", strings(move.getStepsList().stream().map(MoveStatus.Step::getTo).toList()));
+    json.addProperty("cause", move.getCause());
+    json.addProperty("reason", move.getReason().isEmpty() ? null : move.getReason());
+    json.addProperty("started", time(move.getStartedMs()));
+    json.addProperty("duration_ms", move.getDurationMs());
     return json;
   }
 

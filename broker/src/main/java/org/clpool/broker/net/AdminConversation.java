@@ -4,6 +4,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.MessageLite;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.clpool.broker.access.Refusals;
 import org.clpool.broker.access.Tokens;
@@ -13,6 +14,7 @@ import org.clpool.broker.pool.Pool;
 import org.clpool.proto.AdminReply;
 import org.clpool.proto.AdminRequest;
 import org.clpool.proto.CreateToken;
+import org.clpool.proto.MoveStatus;
 import org.clpool.proto.Refusal;
 import org.clpool.proto.Role;
 import org.clpool.proto.Text;
@@ -46,7 +48,10 @@ final class AdminConversation implements Conversation {
   @Override
   public CompletableFuture<?> receive(byte[] message) throws InvalidProtocolBufferException {
     AdminRequest request = AdminRequest.parseFrom(message);
-    if (caller.getRole() != Role.ROLE_ADMIN && !request.hasStatus() && !request.hasKillJob()) {
+    if (caller.getRole() != Role.ROLE_ADMIN
+        && !request.hasStatus()
+        && !request.hasKillJob()
+        && !request.hasMoveJob()) {
       throw Refusals.forbidden(
           "only an admin token may do this. Use admin.token from the broker's state directory");
     }
@@ -73,13 +78,17 @@ final class AdminConversation implements Conversation {
         pool.kill(caller, request.getKillJob());
         yield done(completedFuture(null), "killed job", request.getKillJob());
       }
-      case DRAIN_NODE ->
-          done(pool.drain(request.getDrainNode(), true), "drained node", request.getDrainNode());
+      case MOVE_JOB ->
+          pool.move(caller, request.getMoveJob())
+              .thenApply(move -> reply.setMoves(AdminReply.Moves.newBuilder().addMoves(move)));
+      case DRAIN_NODE -> {
+        CompletableFuture<List<MoveStatus>> moves = pool.drain(request.getDrainNode());
+        LOG.info("token {} drained node {}", caller.getId(), request.getDrainNode());
+        yield moves.thenApply(
+            all -> reply.setMoves(AdminReply.Moves.newBuilder().addAllMoves(all)));
+      }
       case UNDRAIN_NODE ->
-          done(
-              pool.drain(request.getUndrainNode(), false),
-              "undrained node",
-              request.getUndrainNode());
+          done(pool.undrain(request.getUndrainNode()), "undrained node", request.getUndrainNode());
       case FORGET_NODE -> {
         pool.forget(request.getForgetNode());
         yield done(completedFuture(null), "forgot node", request.getForgetNode());

@@ -57,8 +57,8 @@ final class JobConversation implements Conversation, Holder {
       }
       case CHECK_LINK -> acknowledge();
       case LOGIN -> throw Refusals.badRequest("this connection is logged in already");
-      case FIND_DEVICES, KIND_NOT_SET ->
-          throw Refusals.badRequest("this broker does not know that request");
+      case FIND_DEVICES -> grant(pool.find(token, request.getFindDevices()));
+      case KIND_NOT_SET -> throw Refusals.badRequest("this broker does not know that request");
     };
   }
 
@@ -93,7 +93,9 @@ final class JobConversation implements Conversation, Holder {
 
   private CompletableFuture<?> acknowledge() {
     connection.send(
-        FromBroker.newBuilder().setAcknowledged(Acknowledged.getDefaultInstance()).build());
+        FromBroker.newBuilder()
+            .setAcknowledged(Acknowledged.newBuilder().setEdition(pool.edition(this)))
+            .build());
     return CompletableFuture.completedFuture(null);
   }
 }

@@ -27,7 +27,6 @@ import org.slf4j.LoggerFactory;
 /** Nodes that join, report and leave. */
 final class Agents {
   static final long HEARTBEAT_MS = 1_000;
-  static final long SILENCE_MS = 5 * HEARTBEAT_MS;
 
   private static final Logger LOG = LoggerFactory.getLogger(Agents.class);
   private static final long DOWN_KEPT_MS = 24 * 3600_000L;
@@ -75,6 +74,7 @@ final class Agents {
     node.heardAtMs = clock.nowMs();
     node.rosterChanged = true;
     node.peers = null;
+    node.leaving = false;
     LOG.info(
         "node {} is up at {} with {}, token {}",
         node.name,
@@ -94,22 +94,29 @@ final class Agents {
                     .setHeartbeatMs(HEARTBEAT_MS)
                     .setRoll(roll(node))
                     .setDrained(node.drained)));
-    absorb(node, registration.getState());
+    hear(node, registration.getState());
     line.changed();
     return node;
   }
 
   void heartbeat(Node node, Heartbeat heartbeat) {
     node.heardAtMs = clock.nowMs();
-    absorb(node, heartbeat);
-    node.send(ToAgent.newBuilder().setRoll(roll(node)));
+    hear(node, heartbeat);
+    update(node);
+  }
+
+  /** Sends a Roll. */
+  void update(Node node) {
+    if (node.isUp()) {
+      node.send(ToAgent.newBuilder().setRoll(roll(node)));
+    }
   }
 
   /** Tells a new job's nodes of any that joined since their last heartbeat. */
   void introduce(Job job) {
     for (Node node : job.devicesByNode.keySet()) {
-      if (job.devicesByNode.size() > 1 && node.isUp() && lacksPeers(node)) {
-        node.send(ToAgent.newBuilder().setRoll(roll(node)));
+      if (job.devicesByNode.size() > 1 && lacksPeers(node)) {
+        update(node);
       }
     }
   }
@@ -120,9 +127,10 @@ final class Agents {
       node.link = null;
       link.close();
       line.changed();
-      if (node.leaving) {
+      if (node.exited) {
         LOG.info("node {} has left", node.name);
       } else {
+        setStopping(node, 0);
         LOG.warn("node {} is down: {}", node.name, why);
       }
     }
@@ -136,7 +144,8 @@ final class Agents {
   }
 
   void forget(Node node) {
-    if (node.isUp() || !node.jobs.isEmpty()) {
+    if (node.isUp()
+        || node.jobs.stream().anyMatch(j -> j.move != null || !j.leasedOn(node).isEmpty())) {
       throw Refusals.busy(
           "node "
               + node.name
@@ -145,6 +154,11 @@ final class Agents {
                   : " is in the lease of a running job; see `clpool status`"));
     }
     absorb(node, Heartbeat.getDefaultInstance());
+    for (Job job : List.copyOf(node.jobs)) {
+      job.formerDevices().stream()
+          .filter(d -> d.node.equals(node))
+          .forEach(d -> jobs.giveUp(job, d));
+    }
     catalogue.forget(node);
     line.changed();
   }
@@ -158,7 +172,7 @@ final class Agents {
     for (Node node : List.copyOf(catalogue.nodes())) {
       long silenceMs = clock.nowMs() - node.heardAtMs;
       if (node.isUp()) {
-        if (silenceMs > SILENCE_MS) {
+        if (silenceMs > Node.SILENCE_MS) {
           lost(node, "it has been silent for " + Text.duration(silenceMs));
         }
       } else if (silenceMs > Jobs.GRACE_MS && !node.sessions.isEmpty()) {
@@ -206,6 +220,25 @@ final class Agents {
               + known.tokenId);
     }
     lost(known, "it has called again");
+  }
+
+  private void hear(Node node, Heartbeat heartbeat) {
+    node.rosterSerial = heartbeat.getRosterSerial();
+    node.exited = heartbeat.getLast();
+    if (!heartbeat.getLeaving()) {
+      setStopping(node, 0);
+    } else if (!node.leaving || node.exited) {
+      // Stored from the first word, as the broker may be stopped too before the last.
+      setStopping(node, clock.wallMs());
+    }
+    absorb(node, heartbeat);
+  }
+
+  private void setStopping(Node node, long wallMs) {
+    if (node.stoppingWallMs != wallMs) {
+      node.stoppingWallMs = wallMs;
+      catalogue.saveLater(node);
+    }
   }
 
   private void absorb(Node node, Heartbeat heartbeat) {
@@ -295,6 +328,14 @@ final class Agents {
             roll.putSessionsElsewhere(tenant, all - node.sessionsByTenant.getOrDefault(tenant, 0));
           }
         });
+    for (Job job : jobs.moved()) {
+      String tenant = job.about.getTenant();
+      int leaving = roll.containsSessionsElsewhere(tenant) ? job.leavingSessions(clock.nowMs()) : 0;
+      if (leaving > 0) {
+        roll.putLeavingByJob(job.id(), leaving);
+        roll.putLeavingByTenant(tenant, roll.getLeavingByTenantOrDefault(tenant, 0) + leaving);
+      }
+    }
     return roll.build();
   }
 }

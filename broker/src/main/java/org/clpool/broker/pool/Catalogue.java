@@ -39,6 +39,7 @@ final class Catalogue {
     for (StoredNode stored : records.intact(RECORDS, StoredNode.parser())) {
       Node node = describe(stored.getRegistration(), stored.getTokenId());
       node.drained = stored.getDrained();
+      node.stoppingWallMs = stored.getStoppingMs();
       node.heardAtMs = nowMs;
     }
   }
@@ -86,6 +87,10 @@ final class Catalogue {
 
   CompletableFuture<Void> save(Node node) {
     return journal.put(RECORDS + node.name, stored(node), true);
+  }
+
+  void saveLater(Node node) {
+    journal.putLater(RECORDS + node.name, stored(node));
   }
 
   void forget(Node node) {
@@ -167,6 +172,7 @@ final class Catalogue {
         .setRegistration(registration)
         .setTokenId(node.tokenId)
         .setDrained(node.drained)
+        .setStoppingMs(node.stoppingWallMs)
         .build();
   }
 }

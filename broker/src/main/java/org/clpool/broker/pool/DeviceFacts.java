@@ -26,12 +26,22 @@ final class DeviceFacts {
   private static final Set<Integer> IDENTIFIERS =
       Set.of(0x106A, 0x106D, 0x410F, 0x4037, 0x4008, 0x4009, 0x400A);
 
+  /**
+   * Queries that make up model and driver: type, vendor id, the three work-group limits, address
+   * bits, alignment, name, vendor, the versions of driver, device and language, and extensions.
+   */
+  private static final List<Integer> LIKENESS =
+      List.of(
+          0x1000, 0x1001, 0x1003, 0x1004, 0x1005, 0x100D, 0x1019, 0x102B, 0x102C, 0x102D, 0x102F,
+          0x103D, 0x1030);
+
   final DeviceDescription description;
   final String name;
   final String vendor;
   final DeviceType type;
   final long memoryBytes;
   final int computeUnits;
+  private final List<ByteString> likeness;
 
   DeviceFacts(DeviceDescription description) {
     this.description = description;
@@ -40,6 +50,13 @@ final class DeviceFacts {
     type = DeviceType.of(number(CL_DEVICE_TYPE));
     memoryBytes = number(CL_DEVICE_GLOBAL_MEM_SIZE);
     computeUnits = (int) number(CL_DEVICE_MAX_COMPUTE_UNITS);
+    likeness = LIKENESS.stream().map(this::value).toList();
+  }
+
+  /** Whether it is of the same model and driver, so that a program can move between the two. */
+  boolean isLike(DeviceFacts other) {
+    return likeness.equals(other.likeness)
+        && description.getPlatformList().equals(other.description.getPlatformList());
   }
 
   static List<Property> identifiers(DeviceDescription whole) {

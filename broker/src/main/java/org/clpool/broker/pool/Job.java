@@ -1,6 +1,7 @@
 package org.clpool.broker.pool;
 
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -9,17 +10,21 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
 import org.clpool.proto.SessionReport;
 import org.clpool.proto.StoredJob;
+import org.jspecify.annotations.Nullable;
 
 /** A job and its lease. */
 final class Job {
-  /** What never changes: all but the tokens, the devices and whether it has lapsed. */
+  /** What never changes. */
   final StoredJob about;
 
-  /** In the order in which programs see them. */
-  final List<Device> devices;
+  /** The devices that programs see, in their order, and where each is now. Two may share one. */
+  final Map<Integer, Device> slots;
 
+  /** All that it holds: those of the slots, and those that sessions have yet to leave. */
   final Map<Node, List<Device>> devicesByNode = new LinkedHashMap<>();
 
   /** The first opened the job. */
@@ -50,21 +55,44 @@ final class Job {
 
   long lapsedAtMs;
 
-  /** The devices whose load counts this job. */
-  private List<Device> loaded = List.of();
+  /** Lease.edition, and when it began: by the clock, and among the serials of rosters. */
+  long edition;
 
-  /** By which its sessions name each device. They stay, wherever the device moves on its node. */
+  long movedAtMs;
+  long movedAtSerial;
+
+  /** The write of that edition. No ticket is signed for it before it is stored. */
+  CompletableFuture<Void> placesSaved = CompletableFuture.completedFuture(null);
+
+  @Nullable Move move;
+
+  /** When it last failed to move to each device. */
+  final Map<Device, Long> failedAtMs = new HashMap<>();
+
+  /** The devices whose load counts this job. */
+  private Collection<Device> loaded = List.of();
+
+  /**
+   * The devices that it holds, and the numbers by which its sessions name them. These stay,
+   * wherever the device moves on its node.
+   */
   private final Map<Device, Integer> numbers;
 
-  /** {@code numbers} is in the order of {@link #devices}. */
-  Job(StoredJob stored, Map<Device, Integer> numbers) {
+  Job(StoredJob stored, Map<Integer, Device> slots, Map<Device, Integer> numbers) {
+    this.slots = new TreeMap<>(slots);
     this.numbers = numbers;
-    this.about = stored.toBuilder().clearDevices().clearTokenIds().clearLapsed().build();
-    this.devices = List.copyOf(numbers.keySet());
+    about =
+        stored.toBuilder()
+            .clearDevices()
+            .clearFormerDevices()
+            .clearEdition()
+            .clearMove()
+            .clearTokenIds()
+            .clearLapsed()
+            .build();
+    edition = stored.getEdition();
     tokenIds.addAll(stored.getTokenIdsList());
-    for (Device device : devices) {
-      devicesByNode.computeIfAbsent(device.node, node -> new ArrayList<>()).add(device);
-    }
+    numbers.keySet().forEach(this::list);
   }
 
   String id() {
@@ -92,28 +120,115 @@ final class Job {
     return sessions.values().stream().flatMap(List::stream).toList();
   }
 
+  boolean holds(Device device) {
+    return numbers.containsKey(device);
+  }
+
+  boolean isAt(int slot, @Nullable Device device) {
+    return Objects.equals(slots.get(slot), device);
+  }
+
+  /** The devices of the lease on one node, each once. */
+  List<Device> leasedOn(Node node) {
+    return devicesByNode.getOrDefault(node, List.of()).stream()
+        .filter(device -> edition == 0 || slots.containsValue(device))
+        .toList();
+  }
+
+  List<Device> devicesOf(Collection<Integer> some) {
+    return some.stream().map(slots::get).toList();
+  }
+
+  /** Those that it holds, but has no slot on. */
+  List<Device> formerDevices() {
+    Set<Device> leased = new HashSet<>(slots.values());
+    return numbers.keySet().stream().filter(device -> !leased.contains(device)).toList();
+  }
+
+  /** Its sessions with a right to the device. */
+  List<SessionReport> sessionsOn(Device device) {
+    return sessions.getOrDefault(device.node, List.of()).stream()
+        .filter(session -> session.getDevicesList().contains(device.id))
+        .toList();
+  }
+
+  /** Whether it has memory there. */
+  boolean uses(Device device) {
+    return sessions.getOrDefault(device.node, List.of()).stream()
+        .anyMatch(session -> Tally.memoryOn(device, session) > 0);
+  }
+
+  /** Whether the session has a right to no device of the lease. */
+  boolean isSpent(Node node, SessionReport session) {
+    return leasedOn(node).stream().noneMatch(d -> session.getDevicesList().contains(d.id));
+  }
+
+  /** Whether the node has reported its sessions since it learnt of this edition. */
+  boolean isKnownTo(Node node) {
+    return node.rosterSerial >= movedAtSerial;
+  }
+
+  /** How many of its sessions were told to leave, and may yet do so. */
+  int leavingSessions(long nowMs) {
+    int count = 0;
+    for (Map.Entry<Node, List<SessionReport>> here : sessions.entrySet()) {
+      Node node = here.getKey();
+      for (SessionReport session : here.getValue()) {
+        boolean asked = session.getEdition() < edition && nowMs - movedAtMs < Move.TIMEOUT_MS;
+        boolean ends = (move != null || node.leaving || !node.isUp()) && isSpent(node, session);
+        count += asked || ends ? 1 : 0;
+      }
+    }
+    return count;
+  }
+
   void takeDevices() {
-    for (Device device : devices) {
-      device.jobs++;
-      device.exclusive = about.getExclusive();
-    }
-    for (Node node : devicesByNode.keySet()) {
-      node.jobs.add(this);
-      node.rosterChanged = true;
-    }
+    numbers.keySet().forEach(this::take);
     weigh();
   }
 
   void freeDevices() {
-    for (Device device : devices) {
-      device.jobs--;
-      device.exclusive = false;
-    }
-    for (Node node : devicesByNode.keySet()) {
-      node.jobs.remove(this);
-      node.rosterChanged = true;
-    }
+    numbers.keySet().forEach(this::free);
+    devicesByNode.keySet().forEach(node -> node.jobs.remove(this));
     load(List.of());
+  }
+
+  /** Begins a new edition, in which these slots have other devices. It keeps the old ones too. */
+  void relocate(Map<Integer, Device> places, long nowMs) {
+    for (Device device : places.values()) {
+      if (!holds(device)) {
+        List<Integer> taken =
+            devicesByNode.getOrDefault(device.node, List.of()).stream()
+                .map(this::numberOf)
+                .toList();
+        int number = device.index;
+        while (taken.contains(number)) {
+          number++;
+        }
+        numbers.put(device, number);
+        list(device);
+        take(device);
+      }
+    }
+    slots.putAll(places);
+    edition++;
+    movedAtMs = nowMs;
+    devicesByNode.keySet().forEach(node -> node.rosterChanged = true);
+    weigh();
+  }
+
+  /** Lets go of one of {@link #formerDevices}. */
+  void giveUp(Device device) {
+    numbers.remove(device);
+    free(device);
+    List<Device> neighbours = Objects.requireNonNull(devicesByNode.get(device.node));
+    neighbours.remove(device);
+    if (neighbours.isEmpty()) {
+      devicesByNode.remove(device.node);
+      sessions.remove(device.node);
+      device.node.jobs.remove(this);
+    }
+    weigh();
   }
 
   /**
@@ -121,36 +236,53 @@ final class Job {
    * it has memory, and until then its first, which is the one that most programs take.
    */
   void weigh() {
-    Set<Device> allocated = new LinkedHashSet<>();
-    sessions.forEach(
-        (node, reports) -> {
-          for (Device device : devicesByNode.getOrDefault(node, List.of())) {
-            if (reports.stream().anyMatch(s -> Tally.memoryOn(device, s) > 0)) {
-              allocated.add(device);
-            }
-          }
-        });
+    List<Device> allocated = numbers.keySet().stream().filter(this::uses).toList();
     used.addAll(allocated);
     if (about.getCounted() || about.getExclusive()) {
-      load(devices);
+      load(List.copyOf(numbers.keySet()));
     } else {
-      load(allocated.isEmpty() ? devices.subList(0, 1) : List.copyOf(allocated));
+      load(allocated.isEmpty() ? List.of(slots.values().iterator().next()) : allocated);
     }
   }
 
   StoredJob stored(boolean lapsed) {
-    StoredJob.Builder stored = about.toBuilder().addAllTokenIds(tokenIds).setLapsed(lapsed);
-    for (Device device : devices) {
-      stored.addDevices(
-          StoredJob.Device.newBuilder()
-              .setNode(device.node.name)
-              .setIndex(numberOf(device))
-              .setId(device.id));
+    StoredJob.Builder stored =
+        about.toBuilder().addAllTokenIds(tokenIds).setLapsed(lapsed).setEdition(edition);
+    slots.forEach((slot, device) -> stored.addDevices(stored(device).setSlot(slot)));
+    formerDevices().forEach(device -> stored.addFormerDevices(stored(device)));
+    if (move != null && !move.hasFailed() && !lapsed) {
+      StoredJob.Move.Builder underWay =
+          stored.getMoveBuilder().setCause(move.cause).setStartedMs(move.startedWallMs);
+      move.from.forEach((slot, device) -> underWay.addFrom(stored(device).setSlot(slot)));
     }
     return stored.build();
   }
 
-  private void load(List<Device> now) {
+  private StoredJob.Device.Builder stored(Device device) {
+    return StoredJob.Device.newBuilder()
+        .setNode(device.node.name)
+        .setIndex(numberOf(device))
+        .setId(device.id);
+  }
+
+  private void list(Device device) {
+    devicesByNode.computeIfAbsent(device.node, node -> new ArrayList<>()).add(device);
+  }
+
+  private void take(Device device) {
+    device.jobs++;
+    device.exclusive = about.getExclusive();
+    device.node.jobs.add(this);
+    device.node.rosterChanged = true;
+  }
+
+  private void free(Device device) {
+    device.jobs--;
+    device.exclusive = false;
+    device.node.rosterChanged = true;
+  }
+
+  private void load(Collection<Device> now) {
     loaded.forEach(device -> device.load--);
     now.forEach(device -> device.load++);
     loaded = now;

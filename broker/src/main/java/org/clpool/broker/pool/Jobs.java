@@ -5,9 +5,12 @@ import java.util.Collection;
 import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.clpool.broker.access.Refusals;
@@ -53,6 +56,7 @@ final class Jobs {
   private record Kill(String tenant, String reason) {}
 
   private final Map<String, Job> running = new LinkedHashMap<>();
+  private final Set<Job> moved = new LinkedHashSet<>();
   private final Map<Holder, Job> held = new HashMap<>();
 
   /** Lapsed jobs, oldest first: those whose links went silent, and those whose links closed. */
@@ -64,6 +68,7 @@ final class Jobs {
   private final Journal journal;
   private final Clock clock;
   private final Runnable devicesFreed;
+  private Consumer<Job> onRunning = job -> {};
   private long started;
 
   Jobs(Catalogue catalogue, Records records, Journal journal, Clock clock, Runnable devicesFreed) {
@@ -79,6 +84,17 @@ final class Jobs {
 
   Collection<Job> running() {
     return running.values();
+  }
+
+  /** Tells of each job that runs now, and of each that starts or comes back later. */
+  void whenRunning(Consumer<Job> listener) {
+    onRunning = listener;
+    running.values().forEach(listener);
+  }
+
+  /** The running jobs that have ever moved. */
+  Set<Job> moved() {
+    return moved;
   }
 
   long started() {
@@ -104,6 +120,11 @@ final class Jobs {
     return running.containsKey(id);
   }
 
+  /** False also for a job that has lapsed, and come back as another object. */
+  boolean runs(Job job) {
+    return job.equals(running.get(job.id()));
+  }
+
   Job start(Holder holder, OpenJob request, List<Device> devices) {
     StoredJob about =
         StoredJob.newBuilder()
@@ -118,8 +139,12 @@ final class Jobs {
             .setStartedMs(clock.wallMs())
             .build();
     Map<Device, Integer> numbers = new LinkedHashMap<>();
-    devices.forEach(device -> numbers.put(device, device.index));
-    Job job = new Job(about, numbers);
+    Map<Integer, Device> slots = new HashMap<>();
+    for (Device device : devices) {
+      numbers.put(device, device.index);
+      slots.put(slots.size(), device);
+    }
+    Job job = new Job(about, slots, numbers);
     run(job);
     hold(job, holder);
     started++;
@@ -138,6 +163,18 @@ final class Jobs {
   /** A shared lease does not wait for the disk, as losing it to a power cut harms no other job. */
   CompletableFuture<Void> save(Job job) {
     return journal.put(RECORDS + job.id(), job.stored(false), job.about.getExclusive());
+  }
+
+  /** Waits for the disk: a broker that forgot a move would end the sessions at its destination. */
+  void savePlaces(Job job) {
+    moved.add(job);
+    job.placesSaved = journal.put(RECORDS + job.id(), job.stored(false), true);
+  }
+
+  void giveUp(Job job, Device former) {
+    job.giveUp(former);
+    saveLater(job);
+    devicesFreed.run();
   }
 
   void saveLater(Job job) {
@@ -168,8 +205,8 @@ final class Jobs {
       silent.remove(id);
       hungUp.remove(id);
       // Found anew, as a node may have come back with other devices.
-      Job job = build(lapsed.stored(false));
-      if (job == null || job.devices.size() < lapsed.devices.size() || !fits(job)) {
+      Job job = JobRecords.read(lapsed.stored(true), catalogue);
+      if (job == null || job.slots.size() < lapsed.slots.size() || !fits(job)) {
         LOG.info("job {} is back, but its devices are not to be had", id);
         journal.deleteLater(RECORDS + id);
       } else {
@@ -183,7 +220,6 @@ final class Jobs {
 
   /** Returns whether the holder's token is new to the job, which must then be saved. */
   boolean hold(Job job, Holder holder) {
-    TokenInfo token = holder.token();
     held.put(holder, job);
     job.holders.add(holder);
     if (job.missing == 0) {
@@ -191,6 +227,11 @@ final class Jobs {
       job.keptUntilMs = Long.MIN_VALUE;
     }
     job.abandonedAtMs = Long.MAX_VALUE;
+    return addToken(job, holder.token());
+  }
+
+  /** Returns as {@link #hold} does. */
+  boolean addToken(Job job, TokenInfo token) {
     if (!job.tokenIds.add(token.getId())) {
       return false;
     }
@@ -310,10 +351,15 @@ final class Jobs {
   private void run(Job job) {
     running.put(job.id(), job);
     job.takeDevices();
+    if (job.edition != 0) {
+      moved.add(job);
+    }
+    onRunning.accept(job);
   }
 
   private void stop(Job job, String why) {
     running.remove(job.id());
+    moved.remove(job);
     job.freeDevices();
     Traffic traffic = job.traffic.with(job.allSessions());
     LOG.info(
@@ -331,7 +377,7 @@ final class Jobs {
   }
 
   private void restore(StoredJob stored) {
-    Job job = build(stored);
+    Job job = JobRecords.read(stored, catalogue);
     if (job == null) {
       journal.deleteLater(RECORDS + stored.getId());
       return;
@@ -346,21 +392,8 @@ final class Jobs {
     }
   }
 
-  /** The job, with those of its devices that the catalogue has. Null if there are none. */
-  private @Nullable Job build(StoredJob stored) {
-    Map<Device, Integer> devices = new LinkedHashMap<>();
-    for (StoredJob.Device named : stored.getDevicesList()) {
-      Node node = catalogue.find(named.getNode());
-      Device device = node == null ? null : node.find(named);
-      if (device != null) {
-        devices.put(device, named.getIndex());
-      }
-    }
-    return devices.isEmpty() || stored.getTokenIdsCount() == 0 ? null : new Job(stored, devices);
-  }
-
   private static boolean fits(Job job) {
-    return job.devices.stream().allMatch(device -> device.admits(job.about.getExclusive()));
+    return job.slots.values().stream().allMatch(device -> device.admits(job.about.getExclusive()));
   }
 
   private void trim(Map<String, Job> lapsed, int most, long keptMs) {

@@ -3,7 +3,6 @@ package org.clpool.broker.pool;
 import com.google.protobuf.ByteString;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
-import java.util.List;
 import java.util.Map;
 import org.clpool.broker.access.PoolKeys;
 import org.clpool.broker.access.Refusals;
@@ -35,10 +34,16 @@ final class Leases {
     return plainDataLinks;
   }
 
-  Lease issue(Job job, Tenant tenant, String tokenId, long expiresMs) {
+  /** Later rosters have at least this serial, and earlier ones a lower. */
+  long nextSerial() {
+    return ++serial;
+  }
+
+  Lease issue(Job job, Tenant tenant, String tokenId, long expiresMs, long wallMs) {
     Lease.Builder lease =
         Lease.newBuilder()
             .setJob(job.id())
+            .setEdition(job.edition)
             .setClaim(
                 ByteString.copyFrom(keys.claimMac(job.id()))
                     .concat(ByteString.copyFromUtf8(job.id())));
@@ -48,25 +53,27 @@ final class Leases {
             .setTenant(tenant.getName())
             .setTokenId(tokenId)
             .setExpiresMs(expiresMs)
-            .setSerial(++serial)
+            .setSerial(nextSerial())
+            .setEdition(job.edition)
             .setExclusive(job.about.getExclusive())
             .setSessionLimit(tenant.getSessionLimit())
             .setKernelTimeLimitMs(tenant.getKernelTimeLimitMs())
             .setPlainDataLinks(plainDataLinks)
             .build();
     Map<Node, Integer> nodes = new HashMap<>();
-    job.devicesByNode.forEach(
-        (node, devices) -> {
-          nodes.put(node, nodes.size());
-          lease.addNodes(sign(job, node, devices, rights, tenant));
-        });
     var descriptions = new IdentityHashMap<DeviceFacts, Integer>();
-    for (Device device : job.devices) {
+    for (Map.Entry<Integer, Device> slot : job.slots.entrySet()) {
+      Device device = slot.getValue();
+      if (nodes.putIfAbsent(device.node, nodes.size()) == null) {
+        lease.addNodes(
+            sign(job, device.node, rights, tenant).setIsReturning(device.node.isReturning(wallMs)));
+      }
       if (descriptions.putIfAbsent(device.facts, descriptions.size()) == null) {
         lease.addDescriptions(device.facts.description);
       }
       LeasedDevice.Builder leased =
           LeasedDevice.newBuilder()
+              .setSlot(slot.getKey())
               .setNode(nodes.getOrDefault(device.node, 0))
               .setIndex(job.numberOf(device))
               .setDescription(descriptions.getOrDefault(device.facts, 0))
@@ -95,15 +102,21 @@ final class Leases {
       for (String tokenId : job.tokenIds) {
         roster.addEntries(Roster.Entry.newBuilder().setJob(job.id()).setTokenId(tokenId));
       }
+      if (job.edition != 0) {
+        roster
+            .addMovedBuilder()
+            .setJob(job.id())
+            .setEdition(job.edition)
+            .addAllDevices(job.leasedOn(node).stream().map(device -> device.id).toList());
+      }
     }
     return roster.build();
   }
 
-  private static LeasedNode sign(
-      Job job, Node node, List<Device> devices, Ticket rights, Tenant tenant) {
+  private static LeasedNode.Builder sign(Job job, Node node, Ticket rights, Tenant tenant) {
     long memoryLimit = tenant.getMemoryLimitBytes();
     Ticket.Builder ticket = rights.toBuilder().setNode(node.name);
-    for (Device device : devices) {
+    for (Device device : job.leasedOn(node)) {
       ticket.addDevices(
           DeviceRight.newBuilder()
               .setIndex(job.numberOf(device))
@@ -124,7 +137,6 @@ final class Leases {
         .setPeerAddress(node.registration.getPeerAddress())
         .setSocketPath(node.registration.getSocketPath())
         .setTicket(ByteString.copyFrom(serialized))
-        .setKey(ByteString.copyFrom(Macs.ticketKey(node.key, serialized)))
-        .build();
+        .setKey(ByteString.copyFrom(Macs.ticketKey(node.key, serialized)));
   }
 }

@@ -15,6 +15,12 @@ import org.jspecify.annotations.Nullable;
 
 /** A host with devices. It stays known while it is down, so that its jobs keep their lists. */
 public final class Node {
+  /** How long after an orderly exit its agent is expected back. */
+  static final long RETURNING_MS = 600_000;
+
+  /** How long a node may be silent, and so how long it has to find a new broker. */
+  static final long SILENCE_MS = 5_000;
+
   final String name;
 
   /** What it exports now, by index. */
@@ -37,6 +43,15 @@ public final class Node {
   @Nullable AgentLink link;
   long heardAtMs;
   boolean rosterChanged;
+
+  /** Of the roster that it had at its last heartbeat. */
+  long rosterSerial;
+
+  /** StoredNode.stopping_ms. */
+  long stoppingWallMs;
+
+  /** Its agent has sent its last heartbeat. */
+  boolean exited;
 
   /** What it was last told. */
   @Nullable Peers peers;
@@ -61,6 +76,15 @@ public final class Node {
 
   boolean isUp() {
     return link != null;
+  }
+
+  /** Down, and not just yet to register with this broker. */
+  boolean isLost(long nowMs) {
+    return !isUp() && (!instance.isEmpty() || nowMs - heardAtMs > SILENCE_MS);
+  }
+
+  boolean isReturning(long wallMs) {
+    return isUp() ? leaving : stoppingWallMs != 0 && wallMs - stoppingWallMs < RETURNING_MS;
   }
 
   boolean takesJobs() {

@@ -1,15 +1,20 @@
 package org.clpool.broker.pool;
 
 import com.google.protobuf.ByteString;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
 import org.clpool.broker.access.PoolKeys;
 import org.clpool.broker.access.Refusals;
 import org.clpool.broker.access.Tenants;
 import org.clpool.broker.access.Tokens;
 import org.clpool.broker.store.Journal;
 import org.clpool.broker.store.Records;
+import org.clpool.proto.FindDevices;
 import org.clpool.proto.Heartbeat;
 import org.clpool.proto.Lease;
+import org.clpool.proto.MoveJob;
+import org.clpool.proto.MoveStatus;
 import org.clpool.proto.OpenJob;
 import org.clpool.proto.PoolStatus;
 import org.clpool.proto.Register;
@@ -29,6 +34,9 @@ public final class Pool {
 
   private static final long PAUSE_MS = 1_000;
 
+  /** How long a job that a lookup has brought back has to start a session. */
+  private static final long REVIVED_MS = 5_000;
+
   private final Tokens tokens;
   private final Tenants tenants;
   private final Catalogue catalogue;
@@ -36,6 +44,7 @@ public final class Pool {
   private final Jobs jobs;
   private final WaitingLine line;
   private final Agents agents;
+  private final Moves moves;
   private final Clock clock;
   private long tickedAtMs;
 
@@ -55,6 +64,7 @@ public final class Pool {
     jobs = new Jobs(catalogue, records, journal, clock, this::devicesFreed);
     line = new WaitingLine(catalogue, jobs, tenants, clock);
     agents = new Agents(catalogue, jobs, line, leases, tenants, tokens, clock);
+    moves = new Moves(catalogue, jobs, line, leases, tenants, clock, agents::update);
   }
 
   public Tokens tokens() {
@@ -76,6 +86,7 @@ public final class Pool {
     jobs.dropTokens(tokens::isValid);
     agents.tick();
     jobs.tick();
+    moves.review();
     line.serve();
   }
 
@@ -92,19 +103,34 @@ public final class Pool {
     checkIdle(holder);
     checkReach(holder.token(), id);
     Job job = jobs.get(id, holder.token().getTenant());
-    return jobs.hold(job, holder)
-        ? saveAndIssue(job, holder)
-        : CompletableFuture.completedFuture(issue(job, holder));
+    return jobs.hold(job, holder) ? saveAndIssue(job, holder) : issue(job, holder);
   }
 
   public CompletableFuture<Lease> reclaim(Holder holder, ByteString claim) {
     checkIdle(holder);
-    String id = leases.claimedJob(claim);
-    checkReach(holder.token(), id);
-    String tenant = holder.token().getTenant();
-    jobs.revive(id, job -> job.about.getTenant().equals(tenant) && tokens.isValid(job.opener()));
-    jobs.get(id, tenant).returned();
-    return join(holder, id);
+    Job job = claimed(holder.token(), claim);
+    job.returned();
+    return join(holder, job.id());
+  }
+
+  /** The job's lease as it is now, for a caller that does not hold the job. */
+  public CompletableFuture<Lease> find(TokenInfo token, FindDevices request) {
+    boolean ran = jobs.runs(leases.claimedJob(request.getClaim()));
+    Job job = claimed(token, request.getClaim());
+    if (!ran) {
+      job.keptUntilMs = clock.nowMs() + REVIVED_MS;
+    }
+    if (jobs.addToken(job, token)) {
+      jobs.saveLater(job);
+    }
+    moves.rescue(job, request.getUnreachableList());
+    return issue(job, token, () -> true);
+  }
+
+  /** The Lease.edition of the job that this holder has, if any. */
+  public long edition(Holder holder) {
+    Job job = jobs.heldBy(holder);
+    return job == null ? 0 : job.edition;
   }
 
   public void close(Holder holder) {
@@ -135,14 +161,15 @@ public final class Pool {
 
   public Node register(AgentLink link, TokenInfo token, Register registration) {
     Node node = agents.register(link, token.getId(), registration);
-    line.serve();
+    heard(node, false);
     return node;
   }
 
   public void heartbeat(AgentLink link, Node node, Heartbeat heartbeat) {
     if (link.equals(node.link)) {
+      boolean wasLeaving = node.leaving;
       agents.heartbeat(node, heartbeat);
-      line.serve();
+      heard(node, wasLeaving);
     }
   }
 
@@ -157,14 +184,17 @@ public final class Pool {
   public PoolStatus status(TokenInfo caller) {
     Tenant tenant = caller.getRole() == Role.ROLE_ADMIN ? null : tenants.get(caller.getTenant());
     return StatusView.of(catalogue.nodes(), jobs.running(), tenant)
+        .addAllMoves(
+            moves.status().stream()
+                .filter(move -> tenant == null || move.getTenant().equals(tenant.getName()))
+                .toList())
         .setWaitingRequests(line.size())
         .setPlainDataLinks(leases.plainDataLinks())
         .build();
   }
 
   public void kill(TokenInfo caller, String id) {
-    checkReach(caller, id);
-    Job job = jobs.get(id, caller.getRole() == Role.ROLE_ADMIN ? null : caller.getTenant());
+    Job job = jobOf(caller, id);
     String how = job.isKept() ? "was ended" : "was killed with `clpool kill`";
     jobs.kill(job, how + " by token " + caller.getId());
     line.serve();
@@ -175,7 +205,7 @@ public final class Pool {
     Job older = jobs.keptAs(keeper.keptAs());
     if (older != null
         && (!older.about.getTenant().equals(keeper.token().getTenant())
-            || older.devices.size() < request.getRequest().getCount())) {
+            || older.slots.size() < request.getRequest().getCount())) {
       jobs.kill(older, "was ended, as its scheduler gave its name to another job");
     }
     return line.enter(keeper, request)
@@ -183,8 +213,23 @@ public final class Pool {
         .whenComplete((id, failure) -> jobs.release(keeper, Parting.LEFT));
   }
 
-  public CompletableFuture<Void> drain(String node, boolean drained) {
-    return agents.drain(catalogue.get(node), drained);
+  /** Completes when the move has ended, well or not. */
+  public CompletableFuture<MoveStatus> move(TokenInfo caller, MoveJob request) {
+    Job job = jobOf(caller, request.getJob());
+    Node to = request.getTo().isEmpty() ? null : catalogue.get(request.getTo());
+    return moves.move(job, to, "asked for by token " + caller.getId());
+  }
+
+  /** Completes once each of the node's jobs has moved, or failed to. */
+  public CompletableFuture<List<MoveStatus>> drain(String name) {
+    Node node = catalogue.get(name);
+    return agents
+        .drain(node, true)
+        .thenCompose(saved -> moves.evacuate(node, "node " + name + " was drained"));
+  }
+
+  public CompletableFuture<Void> undrain(String node) {
+    return agents.drain(catalogue.get(node), false);
   }
 
   public void forget(String node) {
@@ -214,6 +259,37 @@ public final class Pool {
     return line.refused();
   }
 
+  public long movesDone() {
+    return moves.log().done();
+  }
+
+  public long movesFailed() {
+    return moves.log().failed();
+  }
+
+  private void heard(Node node, boolean wasLeaving) {
+    if (node.leaving && !wasLeaving) {
+      var unused = moves.evacuate(node, "the agent of node " + node.name + " is stopping");
+    }
+    moves.review();
+    line.serve();
+  }
+
+  /** A running job that the caller may act on. */
+  private Job jobOf(TokenInfo caller, String id) {
+    checkReach(caller, id);
+    return jobs.get(id, caller.getRole() == Role.ROLE_ADMIN ? null : caller.getTenant());
+  }
+
+  /** The job of a Lease.claim, brought back if it had lapsed. */
+  private Job claimed(TokenInfo token, ByteString claim) {
+    String id = leases.claimedJob(claim);
+    checkReach(token, id);
+    String tenant = token.getTenant();
+    jobs.revive(id, job -> job.about.getTenant().equals(tenant) && tokens.isValid(job.opener()));
+    return jobs.get(id, tenant);
+  }
+
   private void devicesFreed() {
     line.changed();
   }
@@ -241,16 +317,28 @@ public final class Pool {
                 jobs.release(holder, Parting.LEFT);
               }
             })
-        .thenApply(saved -> issue(job, holder));
+        .thenCompose(saved -> issue(job, holder));
   }
 
-  private Lease issue(Job job, Holder holder) {
+  private CompletableFuture<Lease> issue(Job job, Holder holder) {
+    return issue(job, holder.token(), () -> job.holders.contains(holder));
+  }
+
+  /** Signs once the job's latest places are stored. */
+  private CompletableFuture<Lease> issue(Job job, TokenInfo token, BooleanSupplier stillWanted) {
     // A ticket signed after its job ended would be newer than the rosters that leave the job out.
-    if (!job.holders.contains(holder) || !tokens.isValid(holder.token().getId())) {
+    if (!jobs.runs(job) || !stillWanted.getAsBoolean() || !tokens.isValid(token.getId())) {
       throw jobs.gone(job.id(), job.about.getTenant());
     }
-    String tokenId = holder.token().getId();
-    long expiresMs = tokens.firstExpiryMs(tokenId, job.opener());
-    return leases.issue(job, tenants.get(job.about.getTenant()), tokenId, expiresMs);
+    if (job.placesSaved.isCompletedExceptionally()) {
+      jobs.savePlaces(job);
+    }
+    if (!job.placesSaved.isDone() || job.placesSaved.isCompletedExceptionally()) {
+      return job.placesSaved.thenCompose(saved -> issue(job, token, stillWanted));
+    }
+    long expiresMs = tokens.firstExpiryMs(token.getId(), job.opener());
+    Tenant tenant = tenants.get(job.about.getTenant());
+    return CompletableFuture.completedFuture(
+        leases.issue(job, tenant, token.getId(), expiresMs, clock.wallMs()));
   }
 }

@@ -27,7 +27,7 @@ final class StatusView {
     for (Job job : jobs) {
       if (tenant == null || job.about.getTenant().equals(tenant.getName())) {
         status.addJobs(job(job));
-        leased.addAll(job.devices);
+        leased.addAll(job.slots.values());
       }
     }
     for (Node node : nodes) {
@@ -91,7 +91,7 @@ final class StatusView {
         .setProgram(job.about.getProgram())
         .setHost(job.about.getHost())
         .setExclusive(job.about.getExclusive())
-        .addAllDevices(job.devices.stream().map(Device::toString).toList())
+        .addAllDevices(job.slots.values().stream().map(Device::toString).toList())
         .setStartedMs(job.about.getStartedMs())
         .setSessions(sessions.size())
         .setMemoryUsedBytes(

@@ -61,6 +61,12 @@ final class WaitingLine {
     return refused;
   }
 
+  /** See {@link Placement}. */
+  Map<Device, Boolean> reserved() {
+    serve();
+    return reserved;
+  }
+
   boolean has(Holder holder) {
     return waiters.containsKey(holder);
   }

@@ -73,6 +73,16 @@ const COLUMNS = {
     ["Memory", (job) => size(job.memory_used_bytes), "number"],
     ...TRAFFIC.filter(([heading]) => heading !== "Between nodes"),
   ],
+  moves: [
+    ["Job", (move) => move.job],
+    ["State", (move) => state(move.state)],
+    ["From", (move) => some(move.from)],
+    ["To", (move) => some(move.to)],
+    ["Age", (move) => age(move.started), "number"],
+    ["Took", (move) => `${move.duration_ms} ms`, "number"],
+    ["Cause", (move) => move.cause],
+    ["Why it failed", (move) => move.reason ?? ""],
+  ],
 };
 
 function fill(name, rows) {

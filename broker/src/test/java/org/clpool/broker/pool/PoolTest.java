@@ -103,16 +103,16 @@ class PoolTest implements Clock {
 
   @Test
   void drainedAndDeadNodesGetNoJobsAndHideNoOthers() {
-    new Agent("a", "g");
+    new Agent("a", "c");
     Agent dead = new Agent("b", "g");
     new Agent("c", "g");
     Caller early = open(shared(0));
-    pool.drain("a", true).join();
+    pool.drain("a").join();
     agents.remove(dead);
     pass(6000);
     assertThat(open(shared(0)).devices()).containsExactly("c/0");
     assertThat(join(client, early).devices()).isEqualTo(early.devices());
-    pool.drain("a", false).join();
+    pool.undrain("a").join();
     assertThat(open(shared(0)).devices()).containsExactlyInAnyOrder("a/0", "c/0");
   }
 
@@ -244,7 +244,8 @@ class PoolTest implements Clock {
     assertThat(a.admit(job).getDevices(0).getMemoryLimitBytes()).isEqualTo(GIB);
     b.state.addSessions(session(job));
     pass(200);
-    assertThat(a.gate.sessionsAllowed(a.admit(job))).isEqualTo(2);
+    assertThat(a.admit(job).getSessionLimit()).isEqualTo(3);
+    assertThat(a.gate.latest().getSessionsElsewhereMap()).containsEntry("lab", 1);
     assertThat(pool.status(token).toString()).contains(job.id()).doesNotContain(other.id(), "cpu");
     assertThatThrownBy(() -> join(token, other)).hasMessageContaining("no job");
     assertThatThrownBy(() -> pool.kill(token, other.id())).hasMessageContaining("no job");

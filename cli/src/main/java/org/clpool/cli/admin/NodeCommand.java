@@ -1,7 +1,9 @@
 package org.clpool.cli.admin;
 
+import java.util.List;
 import org.clpool.cli.settings.BrokerOptions;
 import org.clpool.proto.AdminRequest;
+import org.clpool.proto.MoveStatus;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
@@ -9,10 +11,16 @@ import picocli.CommandLine.Parameters;
 /** `clpool node`. */
 @Command(name = "node", description = "Take nodes out of service and back. Needs the admin token.")
 public final class NodeCommand {
-  @Command(name = "drain", description = "Place no new jobs on a node. Running jobs go on.")
+  @Command(
+      name = "drain",
+      description = {
+        "Place no new jobs on a node, and move those that run there.",
+        "It waits for the moves. A job that cannot move goes on where it is."
+      })
   void drain(@Mixin BrokerOptions pool, @Parameters(paramLabel = "NAME") String name) {
-    pool.ask(AdminRequest.newBuilder().setDrainNode(name));
+    List<MoveStatus> moves = MoveCommand.await(pool, AdminRequest.newBuilder().setDrainNode(name));
     System.out.println("Node " + name + " gets no new jobs.");
+    moves.forEach(MoveCommand::print);
   }
 
   @Command(name = "undrain", description = "Place jobs on a node again.")

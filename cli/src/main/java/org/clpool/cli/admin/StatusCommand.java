@@ -7,6 +7,8 @@ import org.clpool.broker.http.StatusJson;
 import org.clpool.cli.settings.BrokerOptions;
 import org.clpool.proto.AdminRequest;
 import org.clpool.proto.JobStatus;
+import org.clpool.proto.MoveStatus;
+import org.clpool.proto.MoveText;
 import org.clpool.proto.NodeStatus;
 import org.clpool.proto.PoolStatus;
 import org.clpool.proto.Text;
@@ -17,11 +19,12 @@ import picocli.CommandLine.Mixin;
 @Command(
     name = "status",
     description = {
-      "Show nodes, devices, jobs, memory and traffic.",
+      "Show nodes, devices, jobs, moves, memory and traffic.",
       "A client token sees only its own tenant's jobs."
     })
 public final class StatusCommand implements Runnable {
   private static final int DEVICES_SHOWN = 4;
+  private static final int ENDED_MOVES_SHOWN = 5;
 
   @Mixin private BrokerOptions pool = new BrokerOptions();
   @Mixin private JsonOption json = new JsonOption();
@@ -45,6 +48,7 @@ public final class StatusCommand implements Runnable {
     DevicesCommand.print(status.getDevicesList());
     System.out.println();
     printJobs(status.getJobsList());
+    printMoves(status.getMovesList());
     if (status.getWaitingRequests() > 0) {
       System.out.println("Waiting for devices: " + Text.count(status.getWaitingRequests(), "job"));
     }
@@ -56,6 +60,24 @@ public final class StatusCommand implements Runnable {
         System.out.println(Text.harmless("Warning from " + node.getName() + ": " + warning));
       }
     }
+  }
+
+  private static void printMoves(List<MoveStatus> moves) {
+    if (moves.isEmpty()) {
+      return;
+    }
+    long ended =
+        moves.stream().filter(m -> m.getState() != MoveStatus.State.STATE_UNDER_WAY).count();
+    Table table = new Table("JOB", "AGE", "CAUSE", "MOVE");
+    moves.stream()
+        .skip(Math.max(0, ended - ENDED_MOVES_SHOWN))
+        .forEach(m -> table.row(m.getJob(), age(m.getStartedMs()), m.getCause(), MoveText.of(m)));
+    System.out.println();
+    table.print();
+  }
+
+  private static String age(long sinceMs) {
+    return Text.duration(Math.max(0, System.currentTimeMillis() - sinceMs) / 1000 * 1000);
   }
 
   private static void printNodes(List<NodeStatus> nodes) {
@@ -105,7 +127,7 @@ public final class StatusCommand implements Runnable {
           job.getExclusive() ? "exclusive" : "shared",
           job.getDevicesList().stream().limit(DEVICES_SHOWN).collect(Collectors.joining(","))
               + (more > 0 ? ",+" + more : ""),
-          Text.duration(Math.max(0, System.currentTimeMillis() - job.getStartedMs()) / 1000 * 1000),
+          age(job.getStartedMs()),
           job.getSessions(),
           Text.size(job.getMemoryUsedBytes()),
           Text.size(job.getTraffic().getReceivedBytes()),

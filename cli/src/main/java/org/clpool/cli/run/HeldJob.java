@@ -11,6 +11,7 @@ import org.clpool.proto.BrokerConnection;
 import org.clpool.proto.CheckLink;
 import org.clpool.proto.CloseJob;
 import org.clpool.proto.Departing;
+import org.clpool.proto.FindDevices;
 import org.clpool.proto.FromBroker;
 import org.clpool.proto.Lease;
 import org.clpool.proto.Login;
@@ -37,6 +38,10 @@ final class HeldJob implements AutoCloseable {
   private final Lease lease;
   private final boolean opened;
   private volatile BrokerConnection connection;
+
+  // Guarded by this.
+  private Consumer<Lease> saver = unsaved -> {};
+  private long savedEdition;
 
   /**
    * Opens or joins a job, as the request says, or throws a UserException.
@@ -65,8 +70,11 @@ final class HeldJob implements AutoCloseable {
         && refused.reason() == Reason.REASON_UNAVAILABLE;
   }
 
-  /** Keeps holding it from now on. */
-  Lease hold() {
+  /** Keeps holding it from now on. {@code save} gets the lease now, and again after each move. */
+  synchronized Lease hold(Consumer<Lease> save) {
+    save.accept(lease);
+    saver = save;
+    savedEdition = lease.getEdition();
     for (Thread thread : List.of(keeper, checker)) {
       thread.setDaemon(true);
       thread.start();
@@ -77,7 +85,9 @@ final class HeldJob implements AutoCloseable {
   /** Ends a job that was opened here. Where no broker answers, the job lapses by itself. */
   @Override
   public void close() {
-    closing.countDown();
+    synchronized (this) {
+      closing.countDown();
+    }
     try {
       if (opened) {
         connection.send(ToBroker.newBuilder().setCloseJob(CloseJob.getDefaultInstance()).build());
@@ -163,12 +173,27 @@ final class HeldJob implements AutoCloseable {
       FromBroker answer;
       do {
         answer = current.receive(FromBroker.parser(), ANSWER_TIMEOUT);
+        follow(answer, current);
       } while (!answer.hasRefusal());
       if (answer.getRefusal().getReason() != Reason.REASON_UNAVAILABLE) {
         throw new RefusedException(answer.getRefusal());
       }
     } catch (IOException linkIsGone) {
       // The caller dials again.
+    }
+  }
+
+  private synchronized void follow(FromBroker answer, BrokerConnection current) throws IOException {
+    if (answer.getAcknowledged().getEdition() > savedEdition) {
+      FindDevices.Builder find = FindDevices.newBuilder().setClaim(lease.getClaim());
+      current.send(ToBroker.newBuilder().setFindDevices(find).build());
+    } else if (answer.getLease().getEdition() > savedEdition && closing.getCount() > 0) {
+      savedEdition = answer.getLease().getEdition();
+      try {
+        saver.accept(answer.getLease());
+      } catch (UserException e) {
+        System.err.println("clpool: " + e.getMessage() + "; new processes will need the broker");
+      }
     }
   }
 

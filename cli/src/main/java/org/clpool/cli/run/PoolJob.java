@@ -118,15 +118,15 @@ public final class PoolJob {
             failure -> settings.path(Setting.TOKEN_FILE).isPresent());
     try (HeldJob job =
         new HeldJob(brokers, token, request(settings, work.name()), patience, work::lost)) {
-      Lease lease = job.hold();
+      Path leaseFile = directory.resolve("lease");
+      Lease lease = job.hold(latest -> write(leaseFile, latest.toByteArray()));
       Map<String, String> environment = new HashMap<>(System.getenv());
       settings.exportFlags(environment);
       // Whole paths, as the program may change its directory or its HOME.
       environment.put(Setting.BROKER.key(), list(brokers));
       exportToken(settings, token, environment);
       environment.put(Setting.JOB.key(), lease.getJob());
-      environment.put(
-          Setting.LEASE_FILE.key(), write(directory.resolve("lease"), lease.toByteArray()));
+      environment.put(Setting.LEASE_FILE.key(), leaseFile.toString());
       hideOtherPlatforms(shim, directory.resolve("vendors"), environment);
       return work.run(lease, environment);
     }
@@ -179,11 +179,10 @@ public final class PoolJob {
     return shim;
   }
 
-  private static String write(Path file, byte[] content) {
+  private static void write(Path file, byte[] content) {
     try {
       PrivateFiles.directory(PrivateFiles.parent(file));
       PrivateFiles.write(file, content, false);
-      return file.toString();
     } catch (IOException e) {
       throw UserException.of("cannot write " + file, e);
     }

@@ -69,10 +69,15 @@ public final class BrokerOptions {
 
   /** Sends one operator's request. A refusal is thrown. */
   public AdminReply ask(AdminRequest.Builder request) {
+    return ask(request, ANSWER_TIMEOUT);
+  }
+
+  /** As {@link #ask(AdminRequest.Builder)}, for an answer that may take long. */
+  public AdminReply ask(AdminRequest.Builder request, Duration timeout) {
     Settings settings = settings();
     try (BrokerConnection connection =
         BrokerConnection.open(brokers(settings), token(settings), Login.Purpose.PURPOSE_ADMIN)) {
-      return connection.call(request.build(), ANSWER_TIMEOUT);
+      return connection.call(request.build(), timeout);
     } catch (IOException e) {
       throw UserException.of("the broker did not answer", e);
     }

@@ -14,17 +14,23 @@ import org.clpool.proto.DeviceMemory;
 import org.clpool.proto.FromSupervisor;
 import org.clpool.proto.HostAnswer;
 import org.clpool.proto.HostRequest;
+import org.clpool.proto.Left;
 import org.clpool.proto.SessionReport;
 import org.clpool.proto.Text;
 import org.clpool.proto.TicketGate;
 import org.clpool.proto.ToSupervisor;
 import org.clpool.proto.Usage;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** One session and its worker, which may say anything. Lives on the agent's thread. */
 final class Session {
   /** What a session needs from its node. */
-  record Context(EventLoop loop, PeerDialer peers, Offer offer, Runnable changed) {}
+  record Context(
+      EventLoop loop, PeerDialer peers, Offer offer, TicketGate gate, Runnable changed) {}
+
+  private static final Logger LOG = LoggerFactory.getLogger(Session.class);
 
   /** How long a worker has to tell its shim why the session ends. */
   private static final long FAREWELL_MILLIS = 1000;
@@ -40,6 +46,7 @@ final class Session {
   private final MemoryLedger.Account memory;
   private final SessionReport.Builder report;
   private final Context context;
+  private final Departure departure;
   private final CompletableFuture<String> epitaph = new CompletableFuture<>();
   private @Nullable String reason;
   private int dials;
@@ -59,6 +66,7 @@ final class Session {
     this.memory = memory;
     this.report = report;
     this.context = context;
+    departure = new Departure(credential.ticket().getEdition());
   }
 
   ByteString id() {
@@ -74,7 +82,7 @@ final class Session {
   }
 
   SessionReport report() {
-    return report.build();
+    return report.setEdition(departure.edition()).setObjection(departure.objection()).build();
   }
 
   /** Whether it can no longer be resumed. Its worker may still hold the devices. */
@@ -91,6 +99,22 @@ final class Session {
     worker.reportTo(this::deliver);
     order(FromSupervisor.newBuilder().setAssignment(assignment), Link.NONE);
     endAtExpiry();
+    follow();
+  }
+
+  /** Tells the process to leave, if its job has moved since it last answered. */
+  void follow() {
+    if (!isEnding()) {
+      departure
+          .next(context.gate().edition(credential.ticket().getJob()))
+          .ifPresent(leave -> order(FromSupervisor.newBuilder().setLeave(leave), Link.NONE));
+    }
+  }
+
+  /** Tells the process to leave, if need be into its own memory. */
+  void park() {
+    departure.askToPark();
+    follow();
   }
 
   /** Looks often, as a timer would not follow the clock when that is set or the host sleeps. */
@@ -150,6 +174,7 @@ final class Session {
           context.changed().run();
         }
       }
+      case LEFT -> left(message.getLeft());
       case USAGE -> report.setUsage(bounded(message.getUsage()));
       case ENDED -> {
         settle(Text.harmless(message.getEnded(), MAX_REASON_CHARS));
@@ -160,6 +185,22 @@ final class Session {
       default -> {
         // A spare that was still warming says when it has stopped.
       }
+    }
+  }
+
+  private void left(Left answer) {
+    String before = departure.objection();
+    if (departure.answered(answer)) {
+      String objection = departure.objection();
+      if (!objection.isEmpty() && !objection.equals(before)) {
+        LOG.warn(
+            "program {} of job {} stays: {}",
+            report.getProgram(),
+            Text.harmless(report.getJob()),
+            objection);
+      }
+      context.changed().run();
+      follow();
     }
   }
 

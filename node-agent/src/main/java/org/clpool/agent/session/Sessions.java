@@ -23,11 +23,13 @@ import org.clpool.agent.spawn.Exit;
 import org.clpool.agent.spawn.Spares;
 import org.clpool.agent.spawn.WorkerProcess;
 import org.clpool.proto.Assignment;
+import org.clpool.proto.DeviceRight;
 import org.clpool.proto.EndSessions;
 import org.clpool.proto.Heartbeat;
 import org.clpool.proto.Identity;
 import org.clpool.proto.Macs;
 import org.clpool.proto.RefusedException;
+import org.clpool.proto.Roll;
 import org.clpool.proto.SessionReport;
 import org.clpool.proto.Text;
 import org.clpool.proto.Ticket;
@@ -59,6 +61,8 @@ public final class Sessions {
   /** The broker gives a device away before its last session here has ended. */
   private static final Duration PATIENCE = Duration.ofSeconds(3);
 
+  private static final Duration PARKING_PERIOD = Duration.ofSeconds(1);
+
   private final Rules rules;
   private final TicketGate gate;
   private final Spares spares;
@@ -69,7 +73,9 @@ public final class Sessions {
   private final Deque<SessionReport> unreported = new ArrayDeque<>();
   private final List<Applicant> applicants = new ArrayList<>();
   private final CompletableFuture<Void> drained = new CompletableFuture<>();
+  private final Loans loans;
   private boolean leaving;
+  private boolean parking;
 
   /**
    * @param changed is told when the broker should have a heartbeat at once
@@ -84,16 +90,30 @@ public final class Sessions {
     this.rules = rules;
     this.gate = gate;
     this.spares = spares;
-    this.context = new Session.Context(loop, peers, rules.offer(), changed);
+    this.loans = new Loans(gate, running.values());
+    this.context = new Session.Context(loop, peers, rules.offer(), gate, changed);
   }
 
   /** The node's state. Each ended session is in one heartbeat. */
   public Heartbeat heartbeat() {
     Heartbeat.Builder heartbeat =
-        Heartbeat.newBuilder().setLeaving(leaving).addAllEnded(unreported);
+        Heartbeat.newBuilder()
+            .setLeaving(leaving)
+            .setRosterSerial(gate.rosterSerial())
+            .addAllEnded(unreported);
     unreported.clear();
     running.values().forEach(session -> heartbeat.addSessions(session.report()));
     return heartbeat.build();
+  }
+
+  /** Acts on a Roll that the gate has been given. */
+  public void rolled(Roll roll) {
+    if (roll.getRoster().getMovedCount() > 0) {
+      running.values().forEach(Session::follow);
+      context.changed().run();
+    }
+    loans.review(TimeUnit.NANOSECONDS.toMillis(System.nanoTime()));
+    applicants.removeIf(applicant -> decide(applicant, true));
   }
 
   public void end(EndSessions order) {
@@ -116,6 +136,19 @@ public final class Sessions {
     spares.close();
     afterChange();
     return drained;
+  }
+
+  /** Starts no session from now on, and keeps telling those that run to leave or to park. */
+  public void park() {
+    if (!running.isEmpty()) {
+      if (!parking) {
+        LOG.info("asking {} to park", Text.count(running.size(), "session"));
+      }
+      running.values().forEach(Session::park);
+      var unused =
+          context.loop().schedule(this::park, PARKING_PERIOD.toMillis(), TimeUnit.MILLISECONDS);
+    }
+    parking = true;
   }
 
   /** Starts a session, or fails with a RefusedException. Cancel it if the caller goes away. */
@@ -157,8 +190,8 @@ public final class Sessions {
           rules.offer().identify(gate.admit(applicant.credential().serialized().toByteArray()));
       List<Ticket> others = running.values().stream().map(s -> s.credential().ticket()).toList();
       requireOpen(ticket, others);
-      Optional<String> obstacle =
-          Occupancy.obstacle(ticket, others, gate.sessionsAllowed(ticket), rules.maxSessions());
+      int allowed = new SessionLimit(ticket, gate.latest()).allowed();
+      Optional<String> obstacle = Occupancy.obstacle(ticket, others, allowed, rules.maxSessions());
       if (obstacle.isEmpty()) {
         applicant.admitted().complete(start(applicant, ticket));
       } else if (mayWait) {
@@ -173,7 +206,9 @@ public final class Sessions {
   }
 
   private void requireOpen(Ticket ticket, List<Ticket> others) {
-    if (leaving && others.stream().noneMatch(other -> other.getJob().equals(ticket.getJob()))) {
+    if (parking
+        || (leaving
+            && others.stream().noneMatch(other -> other.getJob().equals(ticket.getJob())))) {
       throw new RefusedException(REASON_BUSY, "the node is shutting down; start the job again");
     }
   }
@@ -206,9 +241,11 @@ public final class Sessions {
                 .setId(ByteString.copyFrom(Macs.sha256(id.toByteArray()), 0, Long.BYTES))
                 .setJob(ticket.getJob())
                 .setTokenId(ticket.getTokenId())
+                .addAllDevices(ticket.getDevicesList().stream().map(DeviceRight::getId).toList())
                 .setProgram(applicant.program()),
             context);
     running.put(id, session);
+    loans.started(session);
     session.start(assignment(id, credential, identity));
     var unused = worker.exit().thenAcceptAsync(e -> remove(session, worker, e), context.loop());
     LOG.info(
