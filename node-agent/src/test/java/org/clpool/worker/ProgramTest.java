@@ -150,6 +150,24 @@ class ProgramTest {
   }
 
   @Test
+  void variablesAreKnownThroughLinksAndBinaries() throws IOException {
+    String counter = "global uint n; uint next(void) { return ++n; }";
+    String kernel = "uint next(void); kernel void k(global uint *a, uint n) { *a = next(); }";
+    long object = shim.program(compiling(kernel, ""));
+    for (boolean has : List.of(true, false)) {
+      String helper = has ? counter : "uint next(void) { return 1; }";
+      String options = has ? "-cl-std=CL2.0" : "-cl-std=CL1.2";
+      long loaded = shim.program(loading(binaryOf(shim.program(compiling(helper, options)))));
+      for (Build.Builder step :
+          List.of(building(helper + kernel, options), linking("", object, loaded))) {
+        assertThat(shim.make(step).getBuilt().getMayHaveVariables()).isEqualTo(has);
+        Build.Builder again = building("", "").setBinary(binaryOf(step.getId()));
+        assertThat(shim.make(again).getBuilt().getMayHaveVariables()).isEqualTo(has);
+      }
+    }
+  }
+
+  @Test
   void checksAnswerWithTheSpecificationsCodes() throws IOException {
     long program =
         shim.program(

@@ -55,6 +55,8 @@ final class BuildOptions {
       "#ifdef " + CUT + "\n#error\n#endif\nkernel void rehearse(global int *a) {}\n";
 
   private static final Pattern NEWER_LANGUAGE = Pattern.compile("-cl-std=(?i:CL[23]\\.\\d|CLC.*)");
+  private static final Pattern WITH_VARIABLES =
+      Pattern.compile("-cl-std=(?i:CL2\\.\\d|.*\\+\\+.*)");
   private static final String LANGUAGE_3 = "-cl-std=CL3.0";
 
   private final List<String> words = new ArrayList<>();
@@ -126,6 +128,11 @@ final class BuildOptions {
 
   boolean asksForLanguage3() {
     return words.contains(LANGUAGE_3);
+  }
+
+  /** Whether the language has variables that outlast a launch, whatever the device supports. */
+  boolean allowsVariables() {
+    return words.stream().anyMatch(word -> WITH_VARIABLES.matcher(word).matches());
   }
 
   boolean allowsNonUniformGroups() {

@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Builds, compiles, links and loads programs for one device. Any thread may call, and blocks. */
 public final class ProgramMaker {
+  private static final int MAX_GLOBAL_VARIABLE_SIZE = 0x104D;
   private static final String BYTE_ORDER_MARK = "\u00EF\u00BB\u00BF";
 
   /** A step's outcome. There is a program, with one reference, if the status is zero. */
@@ -28,12 +29,19 @@ public final class ProgramMaker {
   private final ShapeRules shapeRules;
   private final boolean version2;
 
+  /**
+   * PoCL 3.1 compiles a program's variables, but says that it has none and that they take no room.
+   */
+  private final boolean reportsVariables;
+
   public ProgramMaker(Device device) {
     this.device = device;
     description = device.description();
     kernelReader = new KernelReader(device);
     shapeRules = ShapeRules.of(device);
     version2 = device.driverVersion() >= 200 && device.driverVersion() < 300;
+    reportsVariables =
+        device.driverVersion() >= 200 && device.info(MAX_GLOBAL_VARIABLE_SIZE).number() != 0;
   }
 
   /** Runs one step. {@code inputs} are the programs that the request names. */
@@ -66,7 +74,9 @@ public final class ProgramMaker {
     int type = compile ? Cl.PROGRAM_BINARY_TYPE_COMPILED_OBJECT : Cl.PROGRAM_BINARY_TYPE_EXECUTABLE;
     boolean mayPrint = Printing.isPossibleIn(source) || Printing.isPossibleIn(text);
     List<Unit> units = compile ? List.of(new Unit(whole, text)) : List.of();
-    return finish(program, status, facts(type, options.allowsNonUniformGroups()), units, mayPrint);
+    boolean free = reportsVariables || !options.allowsVariables();
+    ProgramBinary facts = facts(type, options.allowsNonUniformGroups(), free);
+    return finish(program, status, facts, units, mayPrint);
   }
 
   private Result fromBinary(Build request, List<Program> loaded) {
@@ -85,7 +95,12 @@ public final class ProgramMaker {
     return finish(
         program,
         status,
-        executable ? binary : facts(Cl.PROGRAM_BINARY_TYPE_EXECUTABLE, binary.getNonUniform()),
+        executable
+            ? binary
+            : facts(
+                Cl.PROGRAM_BINARY_TYPE_EXECUTABLE,
+                binary.getNonUniform(),
+                binary.getFreeOfVariables()),
         List.of(),
         true);
   }
@@ -97,7 +112,11 @@ public final class ProgramMaker {
         binary.getBinaryType() == Cl.PROGRAM_BINARY_TYPE_EXECUTABLE
             ? null
             : NativeProgram.ofBinary(device.context(), binary.getCode().toByteArray());
-    Built built = Built.newBuilder().setBinaryType(binary.getBinaryType()).build();
+    Built built =
+        Built.newBuilder()
+            .setBinaryType(binary.getBinaryType())
+            .setMayHaveVariables(!binary.getFreeOfVariables())
+            .build();
     return new Result(
         Cl.SUCCESS,
         "",
@@ -131,7 +150,8 @@ public final class ProgramMaker {
             : Cl.PROGRAM_BINARY_TYPE_EXECUTABLE;
     boolean nonUniform = inputs.stream().allMatch(Program::allowsNonUniformGroups);
     List<Unit> units = inputs.stream().flatMap(input -> input.units().stream()).toList();
-    return finish(program, linked.status(), facts(type, nonUniform), units, true);
+    boolean free = inputs.stream().allMatch(input -> input.facts().getFreeOfVariables());
+    return finish(program, linked.status(), facts(type, nonUniform, free), units, true);
   }
 
   /** Takes over the driver's program. {@code known} has code only if it came from a binary. */
@@ -153,9 +173,11 @@ public final class ProgramMaker {
       }
       built.setGlobalVariableSize(device.driverVersion() >= 200 ? program.globalVariableSize() : 0);
     }
-    built.setBinaryType(known.getBinaryType());
+    boolean free = known.getFreeOfVariables() && built.getGlobalVariableSize() == 0;
+    built.setBinaryType(known.getBinaryType()).setMayHaveVariables(!free);
     kernels.forEach(kernel -> built.addKernels(AbsentFunctions.asWritten(kernel)));
-    ProgramBinary facts = known.toBuilder().clearKernels().addAllKernels(kernels).build();
+    ProgramBinary facts =
+        known.toBuilder().clearKernels().addAllKernels(kernels).setFreeOfVariables(free).build();
     return new Result(
         Cl.SUCCESS,
         "",
@@ -163,11 +185,12 @@ public final class ProgramMaker {
         new Program(device, program, facts, kernels, shapeRules, units, mayPrint));
   }
 
-  private ProgramBinary facts(int type, boolean nonUniform) {
+  private ProgramBinary facts(int type, boolean nonUniform, boolean freeOfVariables) {
     return ProgramBinary.newBuilder()
         .setDevice(device.identity())
         .setBinaryType(type)
         .setNonUniform(nonUniform)
+        .setFreeOfVariables(freeOfVariables)
         .build();
   }
 
