@@ -45,7 +45,10 @@ static void open_world(world *self, const char *source) {
   *self = (world){.context = clCreateContext(NULL, FAKE_DEVICES, devices, NULL, NULL, &status)};
   OK(status);
   for (size_t i = 0; i < QUEUES; i++) {
-    self->queues[i] = clCreateCommandQueue(self->context, devices[i % FAKE_DEVICES], 0, &status);
+    cl_command_queue_properties order =
+        i == QUEUES - 1 ? CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE : 0;
+    self->queues[i] =
+        clCreateCommandQueue(self->context, devices[i % FAKE_DEVICES], order, &status);
     OK(status);
   }
   self->program = clCreateProgramWithSource(self->context, 1, &source, NULL, NULL);
