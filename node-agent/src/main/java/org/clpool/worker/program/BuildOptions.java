@@ -130,9 +130,10 @@ final class BuildOptions {
     return words.contains(LANGUAGE_3);
   }
 
-  /** Whether the language has variables that outlast a launch, whatever the device supports. */
-  boolean allowsVariables() {
-    return words.stream().anyMatch(word -> WITH_VARIABLES.matcher(word).matches());
+  /** Whether it names a language with variables that outlast a launch. In 3.0 they are optional. */
+  boolean allowsVariables(boolean deviceHasThem) {
+    return (deviceHasThem && words.stream().anyMatch(NEWER_LANGUAGE.asMatchPredicate()))
+        || words.stream().anyMatch(word -> WITH_VARIABLES.matcher(word).matches());
   }
 
   boolean allowsNonUniformGroups() {

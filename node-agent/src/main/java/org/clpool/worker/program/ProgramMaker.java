@@ -18,6 +18,8 @@ import org.jspecify.annotations.Nullable;
 /** Builds, compiles, links and loads programs for one device. Any thread may call, and blocks. */
 public final class ProgramMaker {
   private static final int MAX_GLOBAL_VARIABLE_SIZE = 0x104D;
+  private static final String VARIABLE_SOURCE =
+      "global int n; kernel void count(global int *a) { *a = ++n; }\n";
   private static final String BYTE_ORDER_MARK = "\u00EF\u00BB\u00BF";
 
   /** A step's outcome. There is a program, with one reference, if the status is zero. */
@@ -74,7 +76,7 @@ public final class ProgramMaker {
     int type = compile ? Cl.PROGRAM_BINARY_TYPE_COMPILED_OBJECT : Cl.PROGRAM_BINARY_TYPE_EXECUTABLE;
     boolean mayPrint = Printing.isPossibleIn(source) || Printing.isPossibleIn(text);
     List<Unit> units = compile ? List.of(new Unit(whole, text)) : List.of();
-    boolean free = reportsVariables || !options.allowsVariables();
+    boolean free = !options.allowsVariables(reportsVariables);
     ProgramBinary facts = facts(type, options.allowsNonUniformGroups(), free);
     return finish(program, status, facts, units, mayPrint);
   }
@@ -173,7 +175,7 @@ public final class ProgramMaker {
       }
       built.setGlobalVariableSize(device.driverVersion() >= 200 ? program.globalVariableSize() : 0);
     }
-    boolean free = known.getFreeOfVariables() && built.getGlobalVariableSize() == 0;
+    boolean free = isFreeOfVariables(known, built.getGlobalVariableSize());
     built.setBinaryType(known.getBinaryType()).setMayHaveVariables(!free);
     kernels.forEach(kernel -> built.addKernels(AbsentFunctions.asWritten(kernel)));
     ProgramBinary facts =
@@ -183,6 +185,17 @@ public final class ProgramMaker {
         "",
         built.build(),
         new Program(device, program, facts, kernels, shapeRules, units, mayPrint));
+  }
+
+  /** {@code known} has the verdict of a loaded executable, and else that of the language alone. */
+  private boolean isFreeOfVariables(ProgramBinary known, long reportedBytes) {
+    if (known.getBinaryType() != Cl.PROGRAM_BINARY_TYPE_EXECUTABLE || !known.getCode().isEmpty()) {
+      return known.getFreeOfVariables();
+    }
+    // Intel's runtime counts constants too, and PoCL 7 has variables without being asked.
+    return reportedBytes == 0
+        ? known.getFreeOfVariables() || reportsVariables
+        : known.getFreeOfVariables() && !compiles(VARIABLE_SOURCE, "");
   }
 
   private ProgramBinary facts(int type, boolean nonUniform, boolean freeOfVariables) {
@@ -200,12 +213,12 @@ public final class ProgramMaker {
             .map(word -> word.toString(StandardCharsets.ISO_8859_1))
             .toList();
     BuildOptions options = new BuildOptions(words, refusal);
-    options.rehearse(this::compilesRehearsal);
+    options.rehearse(text -> compiles(BuildOptions.REHEARSAL_SOURCE, text));
     return options;
   }
 
-  private boolean compilesRehearsal(String options) {
-    NativeProgram program = NativeProgram.ofSource(device.context(), BuildOptions.REHEARSAL_SOURCE);
+  private boolean compiles(String source, String options) {
+    NativeProgram program = NativeProgram.ofSource(device.context(), source);
     try {
       return program.compile(options) == Cl.SUCCESS;
     } finally {
