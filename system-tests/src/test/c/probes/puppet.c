@@ -7,6 +7,7 @@
 //   spin DEVICE           runs a kernel that never ends
 //   crash DEVICE          runs a kernel that writes to a null pointer
 //   hold DEVICE MIB       keeps that much more memory on the device
+//   count DEVICE          adds one to a global variable of a program, and checks it
 //   include DEVICE PATH   builds a program that includes the file, and prints the log
 //
 // Line N is answered by "N begun", and then "N done: ok" or "N done: error CODE". A wrong word
@@ -89,6 +90,33 @@ static cl_int hold(long device, size_t size) {
   return status == CL_SUCCESS ? launch(device, "add", buffer, WORDS) : status;
 }
 
+static cl_int count_on(long device) {
+  static const char *text = "global uint n; kernel void count(global uint *out) { *out = ++n; }";
+  static cl_kernel kernel;
+  static cl_mem out;
+  static cl_uint expected;
+  cl_int status;
+  if (kernel == NULL) {
+    cl_program built = clCreateProgramWithSource(context, 1, &text, NULL, &status);
+    require(status, "clCreateProgramWithSource");
+    require(clBuildProgram(built, 1, &devices[device], "-cl-std=CL2.0", NULL, NULL),
+            "clBuildProgram");
+    kernel = clCreateKernel(built, "count", &status);
+    require(status, "clCreateKernel");
+    out = clCreateBuffer(context, CL_MEM_READ_WRITE, sizeof expected, NULL, &status);
+    require(status, "clCreateBuffer");
+    require(clSetKernelArg(kernel, 0, sizeof(cl_mem), &out), "clSetKernelArg");
+  }
+  size_t one = 1;
+  cl_uint seen = 0;
+  status = clEnqueueNDRangeKernel(queues[device], kernel, 1, NULL, &one, NULL, 0, NULL, NULL);
+  if (status != CL_SUCCESS) return status;
+  status = clEnqueueReadBuffer(queues[device], out, CL_TRUE, 0, sizeof seen, &seen, 0, NULL, NULL);
+  if (status != CL_SUCCESS || seen == ++expected) return status;
+  fprintf(stderr, "WRONG COUNT: %u instead of %u\n", seen, expected);
+  exit(1);
+}
+
 static cl_int include(long device, const char *path) {
   const char *parts[] = {"#include \"", path, "\"\nkernel void nothing(void) {}\n"};
   cl_int status;
@@ -112,6 +140,7 @@ static cl_int obey(char *line) {
   if (strstr(line, "spin ") == line) return launch(device, "spin", buffers[device], 1);
   if (strstr(line, "crash ") == line) return launch(device, "crash", NULL, 1);
   if (strstr(line, "hold ") == line) return hold(device, (size_t)number * MIB);
+  if (strstr(line, "count ") == line) return count_on(device);
   if (strstr(line, "include ") == line) return include(device, rest);
   fprintf(stderr, "unknown command: %s\n", line);
   exit(64);

@@ -99,14 +99,14 @@ final class ProcessFaultsTest {
   }
 
   @Test
-  void sigtermLetsProgramsFinishUntilTheDeadline() {
+  void sigtermLetsProgramsThatCannotLeaveFinishUntilTheDeadline() {
     Server patient = agent("node1").args("--drain-timeout", "10m").launch();
     Server strict = agent("node2").args("--drain-timeout", "1s").launch();
     patient.awaitReady();
     strict.awaitReady();
-    Puppet program = new Puppet(puppet()).does("step 0").does("step 1");
+    Puppet program = new Puppet(puppet()).does("count 0").does("step 0").does("step 1");
 
-    patient.process().signal("TERM").awaitOutput("draining");
+    patient.process().signal("TERM").awaitOutput("cannot move");
     program.begin("spin 1");
     strict.stop().succeeded();
 
