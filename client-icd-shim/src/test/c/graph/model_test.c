@@ -214,7 +214,8 @@ typedef enum { NOTHING_FAILS, NOTHING_IS_LOST, NOTHING_IS_WRONG } promise;
 
 static void weather(const char *name, fake_odds odds, promise kept) {
   const char *seeds = getenv("SEEDS");
-  if (getenv("WEATHER") && !strstr(getenv("WEATHER"), name)) return;
+  const char *chosen = getenv("WEATHER");
+  if (chosen && !strstr(chosen, name)) return;
   fake_count = (fake_counts){0};
   for (uint64_t seed = 1; seed <= (seeds ? strtoull(seeds, NULL, 10) : 60); seed++) {
     if (getenv("VERBOSE")) fprintf(stderr, "%s, seed %llu\n", name, (unsigned long long)seed);

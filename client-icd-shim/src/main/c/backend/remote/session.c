@@ -16,7 +16,7 @@ size_t awaited_answers;
 session *session_new(const char *node) {
   session *self = calloc(1, sizeof *self + strlen(node) + 1);
   if (!self) return NULL;
-  self->base.node = memcpy(self + 1, node, strlen(node));
+  self->base.node = memcpy(self + 1, node, strlen(node) + 1);
   list *lists[] = {&self->in_all,  &self->in_unflushed, &self->queues,
                    &self->granted, &self->reads,        &self->peers};
   for (size_t i = 0; i < sizeof lists / sizeof(list *); i++) list_init(lists[i]);
