@@ -28,6 +28,12 @@ View *any_view(const Memory *other_than, bool for_kernel_writes) {
   }
 }
 
+// PoCL 3.1 crashes when it copies a box to or from a sub-buffer.
+const View *any_view_for_box_copy(const Memory *other_than) {
+  const View *view = any_view(other_than, false);
+  return world.gentle ? &view->memory->views[0] : view;
+}
+
 static void CL_CALLBACK free_host_memory(cl_mem buffer, void *host) {
   (void)buffer;
   free(host);
@@ -43,7 +49,10 @@ void buffer_create(Memory *memory) {
   *memory = (Memory){.bytes = random_bytes(size), .size = size, .read_only = index == 2};
 
   cl_mem_flags flags = host_flags[below(COUNT(host_flags))];
-  uint8_t *host = duplicate(memory->bytes, size);
+  // Intel's runtime refuses to fill a sub-buffer of an array that is not aligned.
+  size_t alignment = world.gentle ? world.sub_buffer_alignment : sizeof(void *);
+  uint8_t *host = aligned_alloc(alignment, (size + alignment - 1) / alignment * alignment);
+  memcpy(host, memory->bytes, size);
   cl_int status;
   cl_mem whole = clCreateBuffer(world.context, flags | (memory->read_only ? CL_MEM_READ_ONLY : 0),
                                 size, host, &status);
@@ -177,8 +186,8 @@ void buffer_copy(void) {
 }
 
 void buffer_copy_rect(void) {
-  const View *source = any_view(NULL, false);
-  const View *target = any_view(source->memory, false);
+  const View *source = any_view_for_box_copy(NULL);
+  const View *target = any_view_for_box_copy(source->memory);
   size_t box[3];
   any_box(box, smaller(source->size, target->size));
   Layout from = any_layout(box, source->size);

@@ -126,7 +126,7 @@ void image_copy(void) {
 }
 
 void image_to_buffer(void) {
-  const View *buffer = any_view(NULL, false);
+  const View *buffer = any_view_for_box_copy(NULL);
   Part part = any_part_within(buffer->size);
   size_t offset = PIXEL * below((buffer->size - part.size) / PIXEL + 1);
   box_copy(buffer->memory->bytes, packed(&part, buffer->offset + offset), part.image->bytes,
@@ -139,7 +139,7 @@ void image_to_buffer(void) {
 }
 
 void image_from_buffer(void) {
-  const View *buffer = any_view(NULL, false);
+  const View *buffer = any_view_for_box_copy(NULL);
   Part part = any_part_within(buffer->size);
   size_t offset = PIXEL * below((buffer->size - part.size) / PIXEL + 1);
   box_copy(part.image->bytes, part.at, buffer->memory->bytes,

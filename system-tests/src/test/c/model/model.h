@@ -67,6 +67,8 @@ typedef struct {
   uint64_t random;
   uint64_t operation;
   bool trace;
+  // Keeps off what the specification allows but drivers break. Each use names such a driver.
+  bool gentle;
 } World;
 
 extern World world;
@@ -95,6 +97,7 @@ void round_finish(void);
 void buffer_create(Memory *memory);
 void memory_release(Memory *memory);
 View *any_view(const Memory *other_than, bool for_kernel_writes);
+const View *any_view_for_box_copy(const Memory *other_than);
 void launch(Step *step, const char *name, cl_mem target, cl_mem source, cl_uint4 numbers,
             size_t items);
 void buffer_check_whole(Memory *memory);

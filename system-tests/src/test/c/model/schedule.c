@@ -47,7 +47,8 @@ void step_begin(Step *step, const View *source, const View *target, bool blockin
       }
     }
   }
-  if (blocking && step->gated) {
+  // PoCL 7.1 finishes the whole queue in a blocking call, also one that runs out of order.
+  if (blocking && (step->gated || (world.gentle && !queue->in_order))) {
     gate_open();
     step->gated = false;
   } else if (!blocking && gate && below(6) == 0) {

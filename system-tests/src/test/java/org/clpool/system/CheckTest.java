@@ -39,6 +39,13 @@ class CheckTest {
   }
 
   @Test
+  void theRandomModelPassesDirectlySoThatItIsCompared() {
+    Result result = check("--only", "random-model").run().succeeded();
+
+    assertThat(result.err().lines().filter("  ok     random-model"::equals)).hasSize(3);
+  }
+
+  @Test
   void takesEachCardByItselfAndCrashesNoKernelThere() {
     Path card = lab.write("strict.icd", Programs.get(lab, "libstrict_card.so") + "\n");
     Result result =

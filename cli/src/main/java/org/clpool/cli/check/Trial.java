@@ -33,10 +33,15 @@ record Trial(String route, Map<String, Outcome> outcomes) {
     if (start.ok()) {
       trial.addIf(wanted, BENCHMARK, () -> route.run("bench"));
       behaviour.run(route, device, trial::add);
-      trial.addIf(wanted, MODEL, () -> route.run("random-model"));
+      trial.addIf(wanted, MODEL, () -> model(route));
       trial.addIf(wanted, FAULT, () -> Fault.run(route));
     }
     return trial;
+  }
+
+  /** The pool must also take the valid commands that break some drivers. */
+  private static Outcome model(Route route) {
+    return route.pooled() ? route.run(MODEL) : route.run(MODEL, "--gentle");
   }
 
   boolean passed(String name) {
