@@ -23,6 +23,8 @@
 #define SILENT_AFTER_NS (6 * NS_PER_S)
 #define LONGEST_GRACE_MS (UINT64_C(7) * 24 * 3600 * 1000)
 
+enum { WORKER_TRIES = 3 };
+
 typedef struct {
   dialed dialed;
   Clpool__ToShim *welcome;
@@ -79,6 +81,19 @@ static dial_outcome greet(const Clpool__LeasedNode *node, const session *resumed
   return say_hello(result, resumed ? resumed->received_sequence : 0, deadline_ns);
 }
 
+/* Without the lock. An agent may give out a spare that is dying, or one that dies as it starts. It
+ * had nothing of ours yet, so another serves as well. */
+static dial_outcome greet_new(const Clpool__LeasedNode *node, greeted *result) {
+  int64_t deadline_ns = os_now_ns() + OPEN_TIMEOUT_NS;
+  for (int tries = 1;; tries++) {
+    dial_outcome outcome = greet(node, NULL, deadline_ns, result);
+    bool lost_worker = outcome == DIAL_SILENT && result->dialed.was_admitted;
+    if (!lost_worker || tries == WORKER_TRIES || os_now_ns() >= deadline_ns) return outcome;
+    log_line(LOG_INFO, "node %s: %s; asking for another worker", node->name,
+             result->dialed.problem);
+  }
+}
+
 /* Loses the session if it fails. */
 static bool adopt(session *self, stream *link) {
   self->stream = link;
@@ -93,8 +108,7 @@ dial_outcome connection_open(Clpool__Lease *lease, const Clpool__LeasedNode *nod
   session *self = session_new(node->name);
   greeted result = {.dialed.problem = "this process is out of memory"};
   call *current = lock_release();
-  dial_outcome outcome =
-      self ? greet(node, NULL, os_now_ns() + OPEN_TIMEOUT_NS, &result) : DIAL_REFUSED;
+  dial_outcome outcome = self ? greet_new(node, &result) : DIAL_REFUSED;
   lock_acquire(current);
   if (outcome != DIAL_CONNECTED) {
     problem_set(why, "cannot use node %s: %s", node->name, result.dialed.problem);

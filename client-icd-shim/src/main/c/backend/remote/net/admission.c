@@ -135,6 +135,7 @@ static dial_outcome check_admission(handshake *self) {
 
 static dial_outcome reach_worker(handshake *self, dialed *result) {
   const Clpool__Admission *admission = self->admission;
+  result->was_admitted = true;
   memcpy(result->session_id, admission->session_id.data, SESSION_ID_SIZE);
   if (admission->worker_fingerprint.len == DIGEST_SIZE) {
     memcpy(result->worker_fingerprint, admission->worker_fingerprint.data, DIGEST_SIZE);

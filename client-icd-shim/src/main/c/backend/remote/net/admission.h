@@ -20,6 +20,8 @@ typedef enum {
 
 typedef struct {
   stream *stream;
+  /* The agent gave the connection to a worker, whatever came of that. */
+  bool was_admitted;
   uint8_t session_id[SESSION_ID_SIZE];
   uint8_t worker_fingerprint[DIGEST_SIZE];
   /* Hello.secret; its size is zero without TLS. */
