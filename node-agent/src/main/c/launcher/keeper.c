@@ -133,7 +133,10 @@ static void watch(pid_t worker, int signals, bool idle) {
 // Returns the first process of the worker's PID namespace, or 0 if it needs none. The lifeline
 // hangs up when the keeper is gone.
 static pid_t prepare_for_worker(bool view, struct identity identity, int lifeline[2]) {
-  if (view) spaces_gain_rights(identity);
+  if (view) {
+    spaces_gain_rights(identity);
+    spaces_leave_network();
+  }
   if (pipe2(lifeline, O_CLOEXEC) != 0) FAIL_ERRNO("cannot make a pipe");
   return view && !landlock_suffices() ? spaces_separate_processes(lifeline) : 0;
 }

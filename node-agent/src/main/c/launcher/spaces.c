@@ -100,6 +100,8 @@ void spaces_gain_rights(struct identity identity) {
   close(self);
 }
 
+void spaces_leave_network(void) { (void)unshare(CLONE_NEWNET); }
+
 // The worker is not the first process, as the kernel drops that one's signals.
 pid_t spaces_separate_processes(const int lifeline[2]) {
   if (unshare(CLONE_NEWPID) != 0) FAIL_ERRNO("cannot make a PID namespace");

@@ -9,6 +9,10 @@
 // Gains the right to mount, in a new user namespace if need be. Every id keeps its number.
 void spaces_gain_rights(struct identity identity);
 
+// Hides the host's connections, which /proc/self/net lists, and its abstract Unix sockets. Sockets
+// that are handed over work as before. Does nothing on a host that forbids network namespaces.
+void spaces_leave_network(void);
+
 // Puts the caller's later children into a new PID namespace, whose first process it starts and
 // returns. That one ends, and takes the others along, when the pipe's writing end is closed.
 pid_t spaces_separate_processes(const int lifeline[2]);

@@ -148,6 +148,22 @@ final class SandboxTest {
 
   @ParameterizedTest
   @EnumSource
+  void hidesTheHostsConnections(Start how) throws Exception {
+    assumeTrue(host != Host.LANDLOCK_ALONE);
+    use(how);
+    Path name = root.resolve("listed.sock");
+    try (ServerSocketChannel unix = ServerSocketChannel.open(StandardProtocolFamily.UNIX)) {
+      unix.bind(UnixDomainSocketAddress.of(name));
+
+      assertThat(Path.of("/proc/self/net/unix")).content().contains(name.toString());
+      assertThat(Path.of("/proc/" + linger(false).pid() + "/net/unix"))
+          .content()
+          .doesNotContain(name.toString());
+    }
+  }
+
+  @ParameterizedTest
+  @EnumSource
   void keepsSocketsAndOtherWorkersAway(Start how) throws Exception {
     use(how);
     long other = linger(false).pid();
