@@ -37,6 +37,11 @@
       <version>${project.version}</version>
     </dependency>
     <dependency>
+      <groupId>org.jctools</groupId>
+      <artifactId>jctools-core</artifactId>
+      <version>4.0.5</version>
+    </dependency>
+    <dependency>
       <groupId>org.jocl</groupId>
       <artifactId>jocl</artifactId>
     </dependency>

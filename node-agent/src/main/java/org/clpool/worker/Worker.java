@@ -7,6 +7,7 @@ import org.clpool.proto.Leave;
 import org.clpool.proto.Left;
 import org.clpool.proto.ProbedDevice;
 import org.clpool.proto.Usage;
+import org.clpool.worker.engine.contract.Quota;
 
 /** The part of a worker process that drives devices, as its link to the supervisor sees it. */
 public interface Worker {
@@ -31,7 +32,7 @@ public interface Worker {
   /** Starts this worker's one session. It ends if no shim attaches within the grace period. */
   void assign(Assignment assignment, Host host);
 
-  /** Takes over a connected socket whose preamble the supervisor has checked. */
+  /** Takes over a connected, non-blocking socket whose preamble the supervisor has checked. */
   void attach(int socket, Attachment attachment);
 
   /** The session's counters. Any thread may call. */
@@ -44,16 +45,7 @@ public interface Worker {
   void end(String reason);
 
   /** What a worker needs from its supervisor. Any thread may call. */
-  interface Host {
-    /**
-     * Asks for device memory from the tenant's limit, and blocks for the answer. Called only for
-     * devices that have a limit.
-     */
-    boolean reserveMemory(int device, long bytes);
-
-    /** Gives back what {@link #reserveMemory} granted. */
-    void returnMemory(int device, long bytes);
-
+  interface Host extends Quota {
     /** Connects to another node's agent for a sandboxed worker: the socket, or -1 within 3 s. */
     int connectToPeer(String address);
 

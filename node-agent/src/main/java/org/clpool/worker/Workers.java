@@ -1,6 +1,6 @@
 package org.clpool.worker;
 
-import org.clpool.worker.device.PayloadPath;
+import org.clpool.worker.engine.device.PayloadPath;
 
 /** Makes the process's {@link Worker}. */
 public final class Workers {

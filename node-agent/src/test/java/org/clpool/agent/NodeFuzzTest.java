@@ -6,9 +6,8 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import org.clpool.agent.session.HandshakeFuzzer;
-import org.clpool.worker.codec.Agreement;
-import org.clpool.worker.link.FrameFuzzer;
-import org.clpool.worker.program.BuildInputFuzzer;
+import org.clpool.worker.engine.program.BuildInputFuzzer;
+import org.clpool.worker.transport.FrameFuzzer;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -16,8 +15,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Runs Jazzer briefly, or for as many seconds as scripts/fuzz puts in "fuzz.seconds". */
 class NodeFuzzTest {
   @ParameterizedTest
-  @ValueSource(
-      classes = {HandshakeFuzzer.class, FrameFuzzer.class, Agreement.class, BuildInputFuzzer.class})
+  @ValueSource(classes = {HandshakeFuzzer.class, FrameFuzzer.class, BuildInputFuzzer.class})
   @Timeout(Integer.MAX_VALUE) // Jazzer has its own limits.
   void badInputIsOnlyRefused(Class<?> target) throws Exception {
     Path directory =

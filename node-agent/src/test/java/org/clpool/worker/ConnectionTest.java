@@ -6,7 +6,7 @@ import static org.clpool.worker.TestShim.launching;
 import static org.clpool.worker.TestShim.range;
 
 import com.google.protobuf.ByteString;
-import java.io.EOFException;
+import io.netty.channel.unix.Socket;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.HexFormat;
@@ -15,11 +15,9 @@ import org.clpool.proto.Leaving;
 import org.clpool.proto.Ping;
 import org.clpool.proto.ToShim;
 import org.clpool.proto.ToWorker;
-import org.clpool.worker.device.PayloadPath;
-import org.clpool.worker.link.Framed;
-import org.clpool.worker.link.SessionTls;
-import org.clpool.worker.link.Socket;
-import org.clpool.worker.os.Native;
+import org.clpool.worker.engine.device.PayloadPath;
+import org.clpool.worker.transport.Connection;
+import org.clpool.worker.transport.SessionTls;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -92,9 +90,9 @@ class ConnectionTest {
   @Test
   void aWrongSecretLeavesTheSessionAsItWas() throws IOException {
     try (TestNode node = new TestNode(PayloadPath.AUTO);
-        Socket socket = node.connect(true)) {
+        Connection stranger = new Connection(node.connect(true))) {
       TestShim shim = new TestShim(node, true);
-      Framed stranger = new Framed(SessionTls.connect(socket, TestNode.IDENTITY.fingerprint()));
+      stranger.startTls(SessionTls.client(TestNode.IDENTITY.fingerprint()));
       stranger.send(TestLink.hello(ByteString.copyFromUtf8("another secret")));
       assertThat(stranger.receive(ToShim.parser()).getFatal().getMessage()).contains("secret");
       assertThat(shim.firstWord(shim.createBuffer(4))).isZero();
@@ -104,15 +102,18 @@ class ConnectionTest {
   @ParameterizedTest
   @ValueSource(strings = {"0000000000", "1703030000", "170303000100170303000100", "8103030002ffff"})
   void aSenselessTlsRecordEndsItsConnectionAlone(String record) throws IOException {
-    try (TestNode node = new TestNode(PayloadPath.AUTO);
-        Socket socket = node.connect(true)) {
+    try (TestNode node = new TestNode(PayloadPath.AUTO)) {
       TestShim shim = new TestShim(node, true);
-      socket.setTimeouts(20, 20);
-      var unused = SessionTls.connect(socket, TestNode.IDENTITY.fingerprint());
-      ByteBuffer bytes = ByteBuffer.allocateDirect(64 << 10).put(HexFormat.of().parseHex(record));
-      socket.write(Native.address(bytes), bytes.position(), 0, 0, -1);
-      assertThatThrownBy(() -> socket.readFully(Native.address(bytes), bytes.capacity()))
-          .isInstanceOf(EOFException.class);
+      int descriptor = node.connect(true);
+      try (Connection stranger = new Connection(descriptor)) {
+        stranger.setTimeouts(20, 20);
+        stranger.startTls(SessionTls.client(TestNode.IDENTITY.fingerprint()));
+        ByteBuffer bytes = ByteBuffer.allocateDirect(64).put(HexFormat.of().parseHex(record));
+        new Socket(descriptor).write(bytes, 0, bytes.position());
+        assertThatThrownBy(() -> stranger.read(bytes.clear()))
+            .isInstanceOf(IOException.class)
+            .hasMessageNotContaining("silent");
+      }
       assertThat(shim.firstWord(shim.createBuffer(4))).isZero();
     }
   }

@@ -9,7 +9,8 @@ import static org.clpool.worker.TransferTest.assertSame;
 
 import java.io.IOException;
 import java.util.Random;
-import org.clpool.worker.device.PayloadPath;
+import org.clpool.worker.engine.contract.Limits;
+import org.clpool.worker.engine.device.PayloadPath;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;

@@ -9,7 +9,7 @@ import org.clpool.proto.Dismiss;
 import org.clpool.proto.Leave;
 import org.clpool.proto.Left;
 import org.clpool.proto.ToWorker;
-import org.clpool.worker.device.PayloadPath;
+import org.clpool.worker.engine.device.PayloadPath;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 

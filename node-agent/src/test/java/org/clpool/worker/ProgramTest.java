@@ -19,8 +19,8 @@ import org.clpool.proto.Parameter;
 import org.clpool.proto.Parameter.Kind;
 import org.clpool.proto.Reply;
 import org.clpool.proto.Request;
-import org.clpool.worker.device.PayloadPath;
 import org.clpool.worker.driver.Cl;
+import org.clpool.worker.engine.device.PayloadPath;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 

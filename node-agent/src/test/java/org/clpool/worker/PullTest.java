@@ -11,7 +11,7 @@ import org.clpool.proto.Done;
 import org.clpool.proto.Peer;
 import org.clpool.proto.Pull;
 import org.clpool.proto.ToWorker;
-import org.clpool.worker.device.PayloadPath;
+import org.clpool.worker.engine.device.PayloadPath;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;

@@ -10,8 +10,8 @@ import java.io.IOException;
 import org.clpool.proto.Command;
 import org.clpool.proto.Done;
 import org.clpool.proto.Marker;
-import org.clpool.worker.device.PayloadPath;
 import org.clpool.worker.driver.Cl;
+import org.clpool.worker.engine.device.PayloadPath;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 

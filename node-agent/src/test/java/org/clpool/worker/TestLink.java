@@ -12,10 +12,8 @@ import org.clpool.proto.Hello;
 import org.clpool.proto.ToShim;
 import org.clpool.proto.ToWorker;
 import org.clpool.proto.Welcome;
-import org.clpool.worker.link.Connection;
-import org.clpool.worker.link.SessionTls;
-import org.clpool.worker.link.Socket;
-import org.clpool.worker.os.Native;
+import org.clpool.worker.transport.Connection;
+import org.clpool.worker.transport.SessionTls;
 
 /** The shim's side of session.proto's framing, with a link that can be cut at a chosen byte. */
 @SuppressWarnings("ArrayRecordComponent") // Frames are never compared.
@@ -27,7 +25,6 @@ final class TestLink {
   private final TestNode node;
   private final boolean tls;
   private final ByteBuffer buffer = ByteBuffer.allocateDirect(2 << 20);
-  private final long address = Native.address(buffer);
   private final ArrayDeque<Sent> unacknowledged = new ArrayDeque<>();
   private Connection connection;
   private long sent;
@@ -49,7 +46,7 @@ final class TestLink {
   }
 
   void hangUp() {
-    connection.socket().close();
+    connection.close();
   }
 
   /** Opens a new connection, and leaves the old one as it is. */
@@ -97,8 +94,7 @@ final class TestLink {
 
   void write(byte[] bytes) throws IOException {
     int count = (int) Math.min(bytes.length, bytesUntilCut);
-    buffer.put(0, bytes);
-    connection.write(address, count, 0, 0, -1);
+    connection.write(ByteBuffer.wrap(bytes, 0, count));
     spend(count, bytes.length);
   }
 
@@ -110,9 +106,13 @@ final class TestLink {
   }
 
   private Connection open() throws IOException {
-    Socket socket = node.connect(tls);
-    socket.setTimeouts(60, 60);
-    return tls ? SessionTls.connect(socket, TestNode.IDENTITY.fingerprint()) : socket;
+    Connection fresh = new Connection(node.connect(tls));
+    node.connections.add(fresh);
+    fresh.setTimeouts(60, 60);
+    if (tls) {
+      fresh.startTls(SessionTls.client(TestNode.IDENTITY.fingerprint()));
+    }
+    return fresh;
   }
 
   private void greet() throws IOException {
@@ -144,10 +144,10 @@ final class TestLink {
 
   private byte[] read(int size) throws IOException {
     int count = (int) Math.min(size, bytesUntilCut);
-    connection.readFully(address, count);
+    connection.read(buffer.clear().limit(count));
     spend(count, size);
     byte[] bytes = new byte[size];
-    buffer.get(0, bytes);
+    buffer.get(bytes);
     return bytes;
   }
 

@@ -1,8 +1,11 @@
 package org.clpool.worker;
 
 import com.google.protobuf.ByteString;
+import io.netty.channel.unix.Socket;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.BlockingQueue;
@@ -10,22 +13,20 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.UnaryOperator;
 import org.clpool.proto.Assignment;
 import org.clpool.proto.Attachment;
 import org.clpool.proto.DeviceRight;
 import org.clpool.proto.Frames;
-import org.clpool.proto.Greeting;
 import org.clpool.proto.GreetingReply;
 import org.clpool.proto.Identity;
 import org.clpool.proto.Left;
-import org.clpool.worker.device.Device;
-import org.clpool.worker.device.PayloadPath;
-import org.clpool.worker.link.Framed;
-import org.clpool.worker.link.Socket;
+import org.clpool.worker.engine.device.Device;
+import org.clpool.worker.engine.device.PayloadPath;
 import org.clpool.worker.os.Native;
 import org.clpool.worker.os.Threads;
-import org.clpool.worker.session.Session;
+import org.clpool.worker.transport.Connection;
 
 /** A session on PoCL, with the test in the supervisor's place. */
 final class TestNode implements Worker.Host, AutoCloseable {
@@ -41,6 +42,7 @@ final class TestNode implements Worker.Host, AutoCloseable {
   final BlockingQueue<Left> answers = new LinkedBlockingQueue<>();
   final Map<String, TestNode> reachable = new ConcurrentHashMap<>();
   final AtomicLong reservedBytes = new AtomicLong();
+  final List<Connection> connections = new ArrayList<>();
   private final long limitBytes;
 
   TestNode(PayloadPath path) {
@@ -70,10 +72,10 @@ final class TestNode implements Worker.Host, AutoCloseable {
   }
 
   /** The shim's end of a new connection, which the session treats as it would one over TCP. */
-  Socket connect(boolean tls) {
+  int connect(boolean tls) {
     int[] ends = socketPair();
     session.attach(ends[0], Attachment.newBuilder().setTls(tls).build());
-    return new Socket(ends[1]);
+    return ends[1];
   }
 
   @Override
@@ -103,9 +105,13 @@ final class TestNode implements Worker.Host, AutoCloseable {
 
   private void greetPeer(int descriptor) {
     try {
-      Framed link = new Framed(new Socket(descriptor));
-      link.receive(Greeting.parser());
-      link.send(GreetingReply.newBuilder().setVersion(Frames.VERSION).build());
+      Socket socket = new Socket(descriptor);
+      // The greeting comes in one write, and nothing follows it before the reply.
+      while (socket.read(ByteBuffer.allocateDirect(4096), 0, 4096) == 0) {
+        LockSupport.parkNanos(1_000_000);
+      }
+      byte[] reply = Frames.encode(GreetingReply.newBuilder().setVersion(Frames.VERSION).build());
+      socket.write(ByteBuffer.allocateDirect(reply.length).put(reply), 0, reply.length);
       session.attach(descriptor, Attachment.newBuilder().setPeer(true).build());
     } catch (IOException e) {
       throw new UncheckedIOException(e);
@@ -130,6 +136,7 @@ final class TestNode implements Worker.Host, AutoCloseable {
   @Override
   public void close() {
     session.end("the test is over");
+    connections.forEach(Connection::close);
   }
 
   private static int[] socketPair() {

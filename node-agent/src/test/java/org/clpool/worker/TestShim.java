@@ -31,6 +31,7 @@ import org.clpool.proto.ToShim;
 import org.clpool.proto.ToWorker;
 import org.clpool.proto.Write;
 import org.clpool.worker.driver.Cl;
+import org.clpool.worker.engine.contract.Limits;
 
 /** A small single-threaded shim, which drives a {@link TestNode} over a socket. */
 final class TestShim {

@@ -18,7 +18,8 @@ import org.clpool.proto.Data;
 import org.clpool.proto.Marker;
 import org.clpool.proto.Request;
 import org.clpool.proto.ToWorker;
-import org.clpool.worker.device.PayloadPath;
+import org.clpool.worker.engine.contract.Limits;
+import org.clpool.worker.engine.device.PayloadPath;
 import org.junit.jupiter.api.DynamicTest;
 import org.junit.jupiter.api.TestFactory;
 

@@ -10,9 +10,8 @@ import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.clpool.proto.ProbedDevice;
-import org.clpool.worker.device.Device;
-import org.clpool.worker.device.PayloadPath;
-import org.clpool.worker.session.WarmUp;
+import org.clpool.worker.engine.device.Device;
+import org.clpool.worker.engine.device.PayloadPath;
 import org.junit.jupiter.api.Test;
 
 class WorkerTest {

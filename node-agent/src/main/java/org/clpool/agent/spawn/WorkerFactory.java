@@ -15,7 +15,7 @@ import org.clpool.agent.child.WorkerMain;
 import org.clpool.agent.sandbox.Grant;
 import org.clpool.agent.sandbox.Sandbox;
 import org.clpool.proto.Preparation;
-import org.clpool.worker.microprogram.GrantedFiles;
+import org.clpool.worker.engine.microprogram.GrantedFiles;
 import org.jspecify.annotations.Nullable;
 
 /** Starts a node's workers in their sandboxes, and ends all that are left. Any thread may call. */

@@ -36,9 +36,9 @@ public final class Threads {
         });
   }
 
-  /** Runs a task, which may block, after a delay. */
-  public static Future<?> after(long millis, Runnable task) {
-    return TIMER.schedule(() -> run(task), millis, TimeUnit.MILLISECONDS);
+  /** Runs a task, which must not block, after a delay. */
+  public static void after(long millis, Runnable task) {
+    TIMER.schedule(task, millis, TimeUnit.MILLISECONDS);
   }
 
   /** Runs a task, which must not block, again and again until cancelled. */

@@ -1,0 +1,120 @@
+package org.clpool.worker.engine.device;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.regex.Pattern;
+
+/** Which extensions and OpenCL C features the pool carries. Whatever is not listed is absent. */
+public final class Features {
+  /** Extensions that only touch the kernel language, add build options, or add device queries. */
+  private static final Pattern EXTENSIONS =
+      Pattern.compile(
+          String.join(
+              "|",
+              "cl_khr_(fp16|fp64|byte_addressable_store|3d_image_writes|depth_images|icd)",
+              "cl_khr_(global|local)_int32_(base|extended)_atomics",
+              "cl_khr_int64_(base|extended)_atomics",
+              "cl_khr_(srgb_image_writes|select_fprounding_mode|extended_bit_ops|expect_assume)",
+              "cl_khr_(extended_async_copies|async_work_group_copy_fence|integer_dot_product)",
+              "cl_khr_(work_group_uniform_arithmetic|kernel_clock|device_uuid|pci_bus_info)",
+              "cles_khr_(int64|2d_image_array_writes)",
+              "cl_ext_(float_atomics|cxx_for_opencl)",
+              "cl_nv_(compiler_options|device_attribute_query|pragma_unroll)",
+              "cl_amd_(device_attribute_query|fp64|media_ops2?|popcnt|printf|vec3)",
+              "cl_intel_(device_attribute_query|bfloat16_conversions|dot_accumulate)",
+              "cl_arm_(core_id|integer_dot_product_\\w+)",
+              "cl_clang_storage_class_specifiers"));
+
+  private static final Pattern LANGUAGE_FEATURES =
+      Pattern.compile(
+          String.join(
+              "|",
+              "__opencl_c_(3d_image_writes|images|read_write_images|fp16|fp64|int64)",
+              "__opencl_c_atomic_(order|scope)_\\w+",
+              "__opencl_c_(generic_address_space|program_scope_global_variables)",
+              "__opencl_c_work_group_collective_functions",
+              "__opencl_c_integer_dot_product_\\w+",
+              "__opencl_c_ext_fp(16|32|64)_\\w+",
+              "__opencl_c_kernel_clock_scope_(device|work_group)"));
+
+  /** Compilers define some of these without their device naming them. */
+  private static final List<String> ALWAYS_ABSENT =
+      List.of(
+          "CL_VERSION_3_1",
+          "__opencl_c_pipes",
+          "__opencl_c_device_enqueue",
+          "__opencl_c_subgroups",
+          "cl_khr_subgroups",
+          "__opencl_subgroup_builtins",
+          "cl_khr_subgroup_ballot",
+          "cl_khr_subgroup_clustered_reduce",
+          "cl_khr_subgroup_extended_types",
+          "cl_khr_subgroup_non_uniform_arithmetic",
+          "cl_khr_subgroup_non_uniform_vote",
+          "cl_khr_subgroup_rotate",
+          "cl_khr_subgroup_shuffle",
+          "cl_khr_subgroup_shuffle_relative",
+          "cl_intel_subgroups",
+          "cl_intel_subgroups_char",
+          "cl_intel_subgroups_short",
+          "cl_intel_subgroups_long",
+          "cl_khr_mipmap_image",
+          "cl_khr_mipmap_image_writes",
+          "cl_khr_gl_msaa_sharing",
+          "cl_khr_gl_sharing",
+          "cl_khr_image2d_from_buffer",
+          "cl_khr_il_program",
+          "cl_khr_spir");
+
+  private Features() {}
+
+  static boolean carriesExtension(String name) {
+    return EXTENSIONS.matcher(name).matches();
+  }
+
+  static boolean carriesLanguageFeature(String name) {
+    return LANGUAGE_FEATURES.matcher(name).matches();
+  }
+
+  /** The distinct words of a list such as CL_DEVICE_EXTENSIONS. */
+  static List<String> words(String list) {
+    return Arrays.stream(list.split("\\s+", -1)).filter(w -> !w.isEmpty()).distinct().toList();
+  }
+
+  /** The macros that a compiler must not define, given what its driver reports. */
+  static List<String> absentMacros(List<String> extensions, List<String> languageFeatures) {
+    Set<String> absent = new LinkedHashSet<>(ALWAYS_ABSENT);
+    extensions.stream().filter(name -> !carriesExtension(name)).forEach(absent::add);
+    languageFeatures.stream().filter(name -> !carriesLanguageFeature(name)).forEach(absent::add);
+    absent.removeIf(name -> !name.matches("[A-Za-z_]\\w*"));
+    return new ArrayList<>(absent);
+  }
+
+  /** The OpenCL C 3.0 features that a 2.x driver has, and that the pool carries. */
+  static List<String> impliedByVersion2(List<String> extensions, boolean images) {
+    List<String> features =
+        new ArrayList<>(
+            List.of(
+                "__opencl_c_int64",
+                "__opencl_c_atomic_order_acq_rel",
+                "__opencl_c_atomic_order_seq_cst",
+                "__opencl_c_atomic_scope_device",
+                "__opencl_c_atomic_scope_all_devices",
+                "__opencl_c_generic_address_space",
+                "__opencl_c_program_scope_global_variables",
+                "__opencl_c_work_group_collective_functions"));
+    if (images) {
+      features.addAll(List.of("__opencl_c_images", "__opencl_c_read_write_images"));
+    }
+    if (extensions.contains("cl_khr_3d_image_writes")) {
+      features.add("__opencl_c_3d_image_writes");
+    }
+    if (extensions.contains("cl_khr_fp64")) {
+      features.add("__opencl_c_fp64");
+    }
+    return features;
+  }
+}

@@ -1,0 +1,89 @@
+package org.clpool.worker.engine.memory;
+
+import java.util.List;
+import org.clpool.proto.Region;
+import org.clpool.worker.driver.Box;
+import org.clpool.worker.driver.NativeEvent;
+import org.clpool.worker.driver.NativeMemory;
+import org.clpool.worker.driver.NativeQueue;
+import org.jspecify.annotations.Nullable;
+
+/** A region that has been checked to lie within its buffer or image. It holds no reference. */
+public record Area(Memory memory, Box box) {
+  /** Throws a protocol violation unless the region fits. */
+  public static Area of(Memory memory, Region region) {
+    return new Area(memory, memory.check(region));
+  }
+
+  public long bytes() {
+    return box.elements() * memory.elementBytes();
+  }
+
+  public boolean isImage() {
+    return memory instanceof Image;
+  }
+
+  /** Where it lies, if it is one range that the host may touch with no driver call. Else zero. */
+  public long directAddress() {
+    long start = memory instanceof Buffer buffer && packed().isRow() ? buffer.directAddress() : 0;
+    return start == 0 ? 0 : start + box.x();
+  }
+
+  /** Writes it at no cost, if it is the whole of a buffer that is yet to be made. It may block. */
+  public boolean startFrom(long host) {
+    return memory instanceof Buffer buffer
+        && packed().isRow()
+        && bytes() == buffer.bytes()
+        && buffer.startFrom(host);
+  }
+
+  /** Enqueues a copy of some packed bytes, all whole pixels, to or from host memory. */
+  public void move(
+      NativeQueue queue,
+      boolean write,
+      long offset,
+      long size,
+      long host,
+      @Nullable NativeEvent event) {
+    move(queue, memory.handle(), write, offset, size, host, event);
+  }
+
+  void move(
+      NativeQueue queue,
+      NativeMemory handle,
+      boolean write,
+      long offset,
+      long size,
+      long host,
+      @Nullable NativeEvent event) {
+    int elementBytes = memory.elementBytes();
+    List<Box> pieces = packed().pieces(offset / elementBytes, size / elementBytes);
+    long address = host;
+    for (int i = 0; i < pieces.size(); i++) {
+      Box piece = pieces.get(i);
+      NativeEvent last = i == pieces.size() - 1 ? event : null;
+      if (isImage()) {
+        queue.transferImage(write, handle, piece, address, last);
+      } else {
+        queue.transferBuffer(write, handle, piece, address, last);
+      }
+      address += piece.elements() * elementBytes;
+    }
+  }
+
+  /**
+   * Starts a bulk transfer on an idle queue.
+   *
+   * @param forShim whether windows should lie in segments where they can
+   */
+  public Transfer open(NativeQueue queue, boolean write, boolean forShim) {
+    Pages pages = memory instanceof Buffer buffer && packed().isRow() ? buffer.pages() : null;
+    return pages != null
+        ? new MappedTransfer(queue, this, pages, write, forShim)
+        : new RingTransfer(queue, this, write, forShim);
+  }
+
+  Box packed() {
+    return isImage() || box.isRow() ? box : box.collapsed();
+  }
+}

@@ -1,0 +1,105 @@
+package org.clpool.worker.engine.program;
+
+import com.google.protobuf.ByteString;
+import java.util.List;
+import java.util.Objects;
+import org.clpool.proto.KernelInfo;
+import org.clpool.proto.ProgramBinary;
+import org.clpool.worker.driver.Cl;
+import org.clpool.worker.driver.ClException;
+import org.clpool.worker.driver.NativeProgram;
+import org.clpool.worker.engine.contract.Limits;
+import org.clpool.worker.engine.contract.ProtocolViolation;
+import org.clpool.worker.engine.device.Device;
+import org.clpool.worker.engine.memory.Resource;
+import org.jspecify.annotations.Nullable;
+
+/** An executable, a compiled object or a library. It never changes. Any thread may call. */
+public final class Program extends Resource {
+  /** Null for an executable that was only loaded. */
+  private final @Nullable NativeProgram handle;
+
+  private final ProgramBinary facts;
+  private final List<Kernel> kernels;
+  private final List<Unit> units;
+  private final boolean mayPrint;
+
+  Program(
+      Device device,
+      @Nullable NativeProgram handle,
+      ProgramBinary facts,
+      List<KernelInfo> launchable,
+      ShapeRules rules,
+      List<Unit> units,
+      boolean mayPrint) {
+    super(device);
+    this.mayPrint = mayPrint;
+    this.units = units;
+    this.handle = handle;
+    this.facts = facts;
+    kernels =
+        launchable.stream()
+            .map(info -> new Kernel(handle(), info, rules, facts.getNonUniform()))
+            .toList();
+  }
+
+  public Kernel kernel(int index) {
+    ProtocolViolation.require(index >= 0 && index < kernels.size(), "a program has no such kernel");
+    return kernels.get(index);
+  }
+
+  /** False only if none of its kernels can print. */
+  public boolean mayPrint() {
+    return mayPrint;
+  }
+
+  /** Whether it keeps the binary that it came from. */
+  public boolean holdsBinary() {
+    return !facts.getCode().isEmpty();
+  }
+
+  /** The container that a later run can load. It blocks: some drivers compile only now. */
+  public ByteString binary() {
+    if (holdsBinary()) {
+      return Binaries.pack(facts);
+    }
+    long size = handle().binarySize();
+    if (size == 0) {
+      return ByteString.EMPTY;
+    }
+    if (size > Limits.BINARY_BYTES) {
+      throw new ClException(Cl.OUT_OF_RESOURCES, "the program's binary is over 120 MiB");
+    }
+    ByteString code = ByteString.copyFrom(handle().binary((int) size));
+    return Binaries.pack(facts.toBuilder().setCode(code).build());
+  }
+
+  NativeProgram handle() {
+    return Objects.requireNonNull(handle);
+  }
+
+  /** The sources of a compiled object or a library, less those that came as binaries. */
+  List<Unit> units() {
+    return units;
+  }
+
+  ProgramBinary facts() {
+    return facts;
+  }
+
+  boolean isExecutable() {
+    return facts.getBinaryType() == Cl.PROGRAM_BINARY_TYPE_EXECUTABLE;
+  }
+
+  boolean allowsNonUniformGroups() {
+    return facts.getNonUniform();
+  }
+
+  @Override
+  protected void dispose() {
+    kernels.forEach(Kernel::dispose);
+    if (handle != null) {
+      handle.release();
+    }
+  }
+}

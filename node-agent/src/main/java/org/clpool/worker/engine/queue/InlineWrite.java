@@ -1,0 +1,24 @@
+package org.clpool.worker.engine.queue;
+
+import org.clpool.worker.driver.NativeEvent;
+import org.clpool.worker.driver.NativeQueue;
+import org.clpool.worker.engine.memory.Area;
+import org.jspecify.annotations.Nullable;
+
+/** A write whose bytes came with the command. */
+final class InlineWrite extends AreaOperation {
+  /** Where the reader puts them. */
+  final long bytes;
+
+  InlineWrite(Area target) {
+    super(target);
+    bytes = stage(target.bytes());
+  }
+
+  @Override
+  public void run(NativeQueue queue, @Nullable NativeEvent event) {
+    if (event != null || !area.startFrom(bytes)) {
+      area.move(queue, true, 0, area.bytes(), bytes, event);
+    }
+  }
+}

@@ -1,0 +1,96 @@
+package org.clpool.worker.engine.queue;
+
+import static org.clpool.worker.engine.contract.ProtocolViolation.require;
+
+import com.google.protobuf.ByteString;
+import org.clpool.proto.Argument;
+import org.clpool.proto.Launch;
+import org.clpool.worker.driver.NativeEvent;
+import org.clpool.worker.driver.NativeQueue;
+import org.clpool.worker.engine.contract.Limits;
+import org.clpool.worker.engine.device.Device;
+import org.clpool.worker.engine.memory.Image;
+import org.clpool.worker.engine.memory.Memory;
+import org.clpool.worker.engine.memory.ObjectTable;
+import org.clpool.worker.engine.memory.Resource;
+import org.clpool.worker.engine.memory.Sampler;
+import org.clpool.worker.engine.program.Kernel;
+import org.clpool.worker.engine.program.Program;
+import org.clpool.worker.engine.program.Shape;
+import org.jspecify.annotations.Nullable;
+
+/** Runs a kernel. */
+final class LaunchOperation implements Operation {
+  private final Program program;
+  private final Kernel kernel;
+  private final Shape shape;
+  private final long localBytes;
+  private final @Nullable Object[] arguments;
+
+  LaunchOperation(Launch launch, Device device, ObjectTable objects) {
+    program = retained(objects.get(launch.getProgram(), Program.class), device);
+    kernel = program.kernel(launch.getKernel());
+    shape = new Shape(launch);
+    localBytes = kernel.localBytes(launch);
+    arguments = new Object[launch.getArgumentsCount()];
+    for (int i = 0; i < arguments.length; i++) {
+      Argument argument = launch.getArguments(i);
+      long id = argument.getObject();
+      arguments[i] =
+          switch (kernel.kind(i)) {
+            case KIND_VALUE -> value(argument.getValue());
+            case KIND_BUFFER -> id == 0 ? Kernel.NULL_BUFFER : buffer(id, device, objects);
+            case KIND_LOCAL -> Long.valueOf(argument.getLocalSize());
+            case KIND_IMAGE -> retained(objects.get(id, Image.class), device);
+            case KIND_SAMPLER -> retained(objects.get(id, Sampler.class), device);
+            default -> null;
+          };
+    }
+  }
+
+  boolean mayPrint() {
+    return program.mayPrint();
+  }
+
+  @Override
+  public boolean enqueuesAtOnce() {
+    for (Object argument : arguments) {
+      if (argument instanceof Memory memory && !memory.isReady()) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  @Override
+  public void run(NativeQueue queue, @Nullable NativeEvent event) {
+    kernel.launch(queue, arguments, shape, localBytes, event);
+  }
+
+  @Override
+  public void release() {
+    for (Object argument : arguments) {
+      if (argument instanceof Resource resource) {
+        resource.release();
+      }
+    }
+    program.release();
+  }
+
+  private static ByteString value(ByteString value) {
+    require(value.size() <= Limits.ARGUMENT_BYTES, "a kernel argument is over 1 MiB");
+    return value;
+  }
+
+  private static Memory buffer(long id, Device device, ObjectTable objects) {
+    Memory memory = objects.get(id, Memory.class);
+    require(!(memory instanceof Image), "an image is given for a buffer");
+    return retained(memory, device);
+  }
+
+  private static <T extends Resource> T retained(T object, Device device) {
+    require(object.device().equals(device), "a launch names an object of another device");
+    object.retain();
+    return object;
+  }
+}

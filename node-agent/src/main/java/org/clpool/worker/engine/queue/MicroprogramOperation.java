@@ -1,0 +1,33 @@
+package org.clpool.worker.engine.queue;
+
+import org.clpool.worker.driver.NativeEvent;
+import org.clpool.worker.driver.NativeQueue;
+import org.clpool.worker.engine.microprogram.Run;
+import org.jspecify.annotations.Nullable;
+
+/** Runs a micro-program, which has its queue to itself meanwhile. */
+record MicroprogramOperation(Run program, Commands session) implements Operation {
+  @Override
+  public boolean blocks() {
+    return true;
+  }
+
+  @Override
+  public void run(NativeQueue queue, @Nullable NativeEvent event) {
+    try {
+      program.execute(queue);
+    } finally {
+      session.owner.flushKernelOutput();
+    }
+  }
+
+  @Override
+  public boolean mayHaveWritten() {
+    return program.hasStarted();
+  }
+
+  @Override
+  public void release() {
+    program.release();
+  }
+}

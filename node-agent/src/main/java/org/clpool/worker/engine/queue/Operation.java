@@ -1,0 +1,47 @@
+package org.clpool.worker.engine.queue;
+
+import org.clpool.worker.driver.NativeEvent;
+import org.clpool.worker.driver.NativeQueue;
+import org.clpool.worker.engine.contract.Shim;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a command does. The reader makes it, having checked it and retained what it uses. All else
+ * happens on the thread that runs its queue.
+ */
+interface Operation {
+  /**
+   * Whether {@link #run} needs an idle queue, and returns only when the work is done. Otherwise it
+   * enqueues the work, and the event stands for that.
+   */
+  default boolean blocks() {
+    return false;
+  }
+
+  /** Whether {@link #run} is sure not to wait for the device, as zeroing and some copies do. */
+  default boolean enqueuesAtOnce() {
+    return false;
+  }
+
+  /** Throws a {@code ClException} if the command fails. */
+  void run(NativeQueue queue, @Nullable NativeEvent event);
+
+  /**
+   * After {@link #run} has thrown: whether it may have changed memory. One that the driver takes or
+   * refuses in a single call has not.
+   */
+  default boolean mayHaveWritten() {
+    return false;
+  }
+
+  /** The host memory that it holds until it has ended. */
+  default long stagedBytes() {
+    return 0;
+  }
+
+  /** Posts what goes before the Done of a command that ended well. */
+  default void postResults(Shim shim) {}
+
+  /** Called once, after the Done and before the commands that follow. It may block. */
+  void release();
+}

@@ -1,0 +1,190 @@
+package org.clpool.worker.transport;
+
+import com.google.protobuf.MessageLite;
+import com.google.protobuf.Parser;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.ChannelPromise;
+import io.netty.channel.epoll.EpollSocketChannel;
+import io.netty.channel.unix.UnixChannel;
+import io.netty.handler.ssl.SslContext;
+import io.netty.handler.ssl.SslHandler;
+import io.netty.util.concurrent.Future;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.Objects;
+import java.util.concurrent.TimeUnit;
+import java.util.function.IntSupplier;
+import java.util.function.Supplier;
+import org.clpool.proto.Frames;
+import org.clpool.worker.engine.contract.Limits;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A connection for code that may block, on a loop of its own that the calling thread turns. In
+ * clear it never reads past a frame, so TLS can start after any. One thread at a time may call.
+ */
+public final class Connection implements AutoCloseable {
+  private final Loop loop = new Loop();
+  private final UnixChannel channel;
+  private final Intake intake;
+  private final ByteBuffer small = ByteBuffer.allocateDirect(Limits.HANDSHAKE_MESSAGE_BYTES);
+  private @Nullable Throwable failure;
+  private @Nullable Future<?> deadline;
+  private int receiveSeconds;
+  private int sendSeconds;
+  private int payloadSize;
+  private boolean closed;
+
+  /** Takes over the descriptor. */
+  public Connection(int descriptor) throws IOException {
+    loop.enter();
+    try {
+      channel = Sockets.adopt(descriptor, loop);
+      intake = new Intake(channel, this::fail);
+    } catch (IOException e) {
+      loop.destroy();
+      throw e;
+    } finally {
+      loop.exit();
+    }
+  }
+
+  /** Fails a call that has got nowhere for so long. Zero is no bound. */
+  public void setTimeouts(int receiveSeconds, int sendSeconds) {
+    this.receiveSeconds = receiveSeconds;
+    this.sendSeconds = sendSeconds;
+  }
+
+  /** Fails all calls after so long from now. Zero is never. */
+  void setDeadline(long millis) {
+    if (deadline != null) {
+      deadline.cancel(false);
+    }
+    Runnable late = () -> fail(new IOException("the other end is too slow"));
+    deadline = millis == 0 ? null : loop.schedule(late, millis, TimeUnit.MILLISECONDS);
+  }
+
+  /** Whether it is a Unix socket or on loopback. */
+  boolean isLocal() {
+    return !(channel instanceof EpollSocketChannel tcp)
+        || (tcp.remoteAddress() != null && tcp.remoteAddress().getAddress().isLoopbackAddress());
+  }
+
+  public void startTls(SslContext context) throws IOException {
+    await(
+        receiveSeconds,
+        () -> 0,
+        () -> {
+          SslHandler handler = SessionTls.handler(context);
+          intake.putBehind(handler);
+          return handler.handshakeFuture();
+        });
+  }
+
+  public void send(MessageLite message) throws IOException {
+    write(ByteBuffer.wrap(Frames.encode(message)));
+  }
+
+  /** See {@link NativeWrite#payload}. */
+  void send(MessageLite message, long payload, int size, boolean ordinaryPages) throws IOException {
+    byte[] bytes = message.toByteArray();
+    Header header = new Header(bytes.length, size, 0, 0);
+    await(
+        sendSeconds,
+        () -> 0,
+        () -> {
+          channel.write(header.write(channel.alloc().ioBuffer()).writeBytes(bytes));
+          return channel.writeAndFlush(NativeWrite.payload(channel, payload, size, ordinaryPages));
+        });
+  }
+
+  /** Reads a frame up to its payload, which the caller must read next. */
+  public <T> T receive(Parser<T> parser) throws IOException {
+    read(small.clear().limit(Frames.HEADER_BYTES));
+    Header header = Header.read(Unpooled.wrappedBuffer(small));
+    if (!header.fits(small.capacity())) {
+      throw new IOException("the other end sent a frame that is too large");
+    }
+    payloadSize = header.payloadSize();
+    read(small.limit(header.messageSize()));
+    byte[] message = new byte[header.messageSize()];
+    small.get(message);
+    return parser.parseFrom(message);
+  }
+
+  /** Of the last frame received. */
+  int payloadSize() {
+    return payloadSize;
+  }
+
+  /** Writes the buffer from its position to its limit, and moves neither. */
+  public void write(ByteBuffer bytes) throws IOException {
+    await(sendSeconds, () -> 0, () -> channel.writeAndFlush(Unpooled.wrappedBuffer(bytes)));
+  }
+
+  /** Fills the buffer likewise. After a failure, nothing touches it any more. */
+  public void read(ByteBuffer bytes) throws IOException {
+    ByteBuf target = Unpooled.wrappedBuffer(bytes);
+    await(
+        receiveSeconds,
+        target::writerIndex,
+        () -> {
+          ChannelPromise full = channel.newPromise();
+          intake.fill(target, full::setSuccess);
+          return full;
+        });
+  }
+
+  @Override
+  public void close() {
+    loop.enter();
+    try {
+      if (!closed) {
+        closed = true;
+        fail(new IOException("the connection was closed"));
+        intake.stop();
+        Sockets.close(channel);
+        loop.destroy();
+      }
+    } finally {
+      loop.exit();
+    }
+  }
+
+  /** Starts something inside the loop, and turns that until it is done. A failure closes. */
+  private void await(int seconds, IntSupplier progress, Supplier<Future<?>> start)
+      throws IOException {
+    Future<?> result;
+    loop.enter();
+    try {
+      result = closed ? channel.newPromise() : start.get();
+      while (!result.isDone() && failure == null) {
+        int before = progress.getAsInt();
+        Future<?> period =
+            seconds == 0
+                ? channel.newPromise()
+                : loop.schedule(() -> {}, seconds, TimeUnit.SECONDS);
+        while (!result.isDone() && !period.isDone() && failure == null) {
+          loop.turn(true);
+        }
+        if (!period.cancel(false) && !result.isDone() && progress.getAsInt() == before) {
+          fail(new IOException("the other end is silent"));
+        }
+      }
+    } finally {
+      loop.exit();
+    }
+    if (!result.isSuccess()) {
+      Throwable cause = Objects.requireNonNull(result.isDone() ? result.cause() : failure);
+      close();
+      throw cause instanceof IOException broken ? broken : new IOException(cause);
+    }
+  }
+
+  private void fail(Throwable cause) {
+    if (failure == null) {
+      failure = cause;
+    }
+  }
+}
