@@ -1,51 +1,30 @@
 package org.clpool.worker;
 
+import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import org.clpool.proto.Assignment;
 import org.clpool.proto.Attachment;
-import org.clpool.proto.Leave;
 import org.clpool.proto.Left;
+import org.clpool.worker.engine.contract.Quota;
+import org.clpool.proto.Leave;
 import org.clpool.proto.ProbedDevice;
 import org.clpool.proto.Usage;
-import org.clpool.worker.engine.contract.Quota;
+import org.clpool.worker.driver.ClException;
+import org.clpool.worker.engine.device.Device;
+import org.clpool.worker.engine.device.PayloadPath;
+import org.clpool.worker.engine.device.Survey;
+import org.clpool.worker.os.Native;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** The part of a worker process that drives devices, as its link to the supervisor sees it. */
-public interface Worker {
-  /**
-   * Every device of the node's loader but the pool's own, with its properties alone. It opens none.
-   * Empty if there is no driver.
-   */
-  List<ProbedDevice> list();
-
-  /**
-   * These devices as the catalogue shows them, less those that cannot be opened. None stays open.
-   */
-  List<ProbedDevice> describe(List<String> ids);
-
-  /**
-   * Makes the first session fast: runs the hot paths, on the device of this id if there is one. It
-   * opens no other. It blocks, and returns early once {@link #assign} is called from another
-   * thread.
-   */
-  void warmUp(String practice);
-
-  /** Starts this worker's one session. It ends if no shim attaches within the grace period. */
-  void assign(Assignment assignment, Host host);
-
-  /** Takes over a connected, non-blocking socket whose preamble the supervisor has checked. */
-  void attach(int socket, Attachment attachment);
-
-  /** The session's counters. Any thread may call. */
-  Usage usage();
-
-  /** Passes the order on to the shim, also one that is resuming. It does not block. */
-  void leave(Leave order);
-
-  /** Tells the shim why its session is over, then calls {@link Host#ended}. */
-  void end(String reason);
+public final class Worker {
+  private static final Logger LOG = LoggerFactory.getLogger(Worker.class);
 
   /** What a worker needs from its supervisor. Any thread may call. */
-  interface Host extends Quota {
+  public interface Host extends Quota {
     /** Connects to another node's agent for a sandboxed worker: the socket, or -1 within 3 s. */
     int connectToPeer(String address);
 
@@ -60,5 +39,112 @@ public interface Worker {
 
     /** The session is over: the process halts. */
     void ended(String reason);
+  }
+
+  private final PayloadPath payloadPath;
+  private @Nullable List<Device> devices;
+  private volatile @Nullable Session session;
+
+  /**
+   * Loads no driver until it is used.
+   *
+   * @throws IllegalArgumentException if CLPOOL_PAYLOAD_PATH is set to an unknown value
+   */
+  public Worker() {
+    payloadPath = PayloadPath.parse(System.getenv("CLPOOL_PAYLOAD_PATH"));
+  }
+
+  /**
+   * Every device of the node's loader but the pool's own, with its properties alone. It opens none.
+   * Empty if there is no driver.
+   */
+  public List<ProbedDevice> list() {
+    return devices().stream().map(Device::listing).toList();
+  }
+
+  /**
+   * These devices as the catalogue shows them, less those that cannot be opened. None stays open.
+   */
+  public List<ProbedDevice> describe(List<String> ids) {
+    List<ProbedDevice> described = new ArrayList<>();
+    for (Device device : devices()) {
+      try {
+        if (ids.contains(device.id())) {
+          described.add(Survey.of(device));
+        }
+      } catch (ClException e) {
+        LOG.warn("Not exporting {}: {}", device.id(), e.reason());
+      }
+    }
+    return described;
+  }
+
+  /**
+   * Makes the first session fast: runs the hot paths, on the device of this id if there is one. It
+   * opens no other. It blocks, and returns early once {@link #assign} is called from another
+   * thread.
+   */
+  public void warmUp(String practice) {
+    Device device =
+        devices().stream().filter(d -> d.id().equals(practice)).findFirst().orElse(null);
+    try {
+      if (device != null && session == null) {
+        device.isCoherent();
+        WarmUp.run(device, () -> session != null);
+      } else if (!devices().isEmpty() && session == null) {
+        WarmUp.runDry(devices().get(0), () -> session != null);
+      }
+    } catch (IOException | ClException e) {
+      LOG.warn("The warm-up failed, so this session will start slowly: {}", e.getMessage());
+    }
+  }
+
+  /** Starts this worker's one session. It ends if no shim attaches within the grace period. */
+  public void assign(Assignment assignment, Host host) {
+    if (session != null) {
+      throw new IllegalStateException("a worker serves one session only");
+    }
+    Session assigned = new Session(devices(), assignment, host);
+    session = assigned;
+    assigned.start();
+  }
+
+  /** Takes over a connected, non-blocking socket whose preamble the supervisor has checked. */
+  public void attach(int socket, Attachment attachment) {
+    Session assigned = session;
+    if (assigned == null) {
+      Native.close(socket);
+      throw new IllegalStateException("the worker has no session yet");
+    }
+    assigned.attach(socket, attachment);
+  }
+
+  /** The session's counters. Any thread may call. */
+  public Usage usage() {
+    Session assigned = session;
+    return assigned == null ? Usage.getDefaultInstance() : assigned.usage();
+  }
+
+  /** Passes the order on to the shim, also one that is resuming. It does not block. */
+  public void leave(Leave order) {
+    Session assigned = session;
+    if (assigned != null) {
+      assigned.leave(order);
+    }
+  }
+
+  /** Tells the shim why its session is over, then calls {@link Host#ended}. */
+  public void end(String reason) {
+    Session assigned = session;
+    if (assigned != null) {
+      assigned.end(reason);
+    }
+  }
+
+  private synchronized List<Device> devices() {
+    if (devices == null) {
+      devices = Device.all(payloadPath);
+    }
+    return devices;
   }
 }

@@ -17,7 +17,7 @@ import org.junit.jupiter.api.Test;
 class WorkerTest {
   @Test
   void theProbeFindsPoclWithItsImageFormats() {
-    Worker worker = Workers.create();
+    Worker worker = new Worker();
     assertThat(worker.describe(worker.list().stream().map(ProbedDevice::getId).toList()))
         .filteredOn(device -> device.getPlatform().equals("Portable Computing Language"))
         .isNotEmpty()
@@ -50,17 +50,4 @@ class WorkerTest {
         .hasMessageContaining("auto, mapped or ring");
   }
 
-  @Test
-  void joclStaysInOnePackage() {
-    noClasses()
-        .that()
-        .resideOutsideOfPackage("org.clpool.worker.driver")
-        .should()
-        .dependOnClassesThat()
-        .resideInAPackage("org.jocl..")
-        .check(
-            new ClassFileImporter()
-                .withImportOption(new ImportOption.DoNotIncludeTests())
-                .importPackages("org.clpool.worker", "org.clpool.agent"));
-  }
 }

@@ -14,7 +14,6 @@ import org.clpool.proto.Preparation;
 import org.clpool.proto.ProbedDevice;
 import org.clpool.proto.ToSupervisor;
 import org.clpool.worker.Worker;
-import org.clpool.worker.Workers;
 
 /**
  * A worker process. The main thread reads the link and never waits for anything else, a second
@@ -68,7 +67,7 @@ public final class WorkerMain {
   }
 
   private void prepare(List<String> tasks) {
-    Worker worker = Workers.create();
+    Worker worker = new Worker();
     if (tasks.contains(PROBE)) {
       report(worker.list());
       report(worker.describe(preparation.join().getDescribeList()));
