@@ -1,11 +1,8 @@
 package org.clpool.worker;
 
-import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import com.tngtech.archunit.core.importer.ClassFileImporter;
-import com.tngtech.archunit.core.importer.ImportOption;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -49,5 +46,4 @@ class WorkerTest {
     assertThatThrownBy(() -> PayloadPath.parse("fast"))
         .hasMessageContaining("auto, mapped or ring");
   }
-
 }

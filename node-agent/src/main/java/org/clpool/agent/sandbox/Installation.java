@@ -18,7 +18,13 @@ public record Installation(Path javaHome, Path natives, List<Path> classPath) {
   /** A JVM opens every jar that it is given, so a worker gets only those that it needs. */
   private static final List<String> WORKER_JARS =
       List.of(
-          "clpool-node-agent", "clpool-proto", "protobuf-java", "jocl", "slf4j", "netty", "jctools");
+          "clpool-node-agent",
+          "clpool-proto",
+          "protobuf-java",
+          "jocl",
+          "slf4j",
+          "netty",
+          "jctools");
 
   /** The installation that this process runs from. */
   public static Installation current() {
