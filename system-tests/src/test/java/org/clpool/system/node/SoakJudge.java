@@ -21,7 +21,9 @@ final class SoakJudge {
     RESET,
     CUT,
     WORKER_KILLED,
-    BROKER_KILLED
+    BROKER_KILLED,
+    DRAINED,
+    RESTARTED
   }
 
   record Fault(Kind kind, String host, Instant began, Instant ended) {}
@@ -64,7 +66,7 @@ final class SoakJudge {
 
   private final List<Fault> faults = new ArrayList<>();
 
-  /** Faults come in the order of their times. */
+  /** Faults come in the order of their ends. */
   void injected(Fault fault) {
     faults.add(fault);
   }

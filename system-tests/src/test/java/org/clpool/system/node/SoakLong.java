@@ -3,10 +3,12 @@ package org.clpool.system.node;
 import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.gson.JsonElement;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -128,7 +130,7 @@ final class SoakLong {
   private void injectFault() throws InterruptedException {
     Instant began = Instant.now();
     String name = pick(List.copyOf(hosts.keySet()));
-    switch (random.nextInt(10)) {
+    switch (random.nextInt(15)) {
       case 0, 1, 2 -> {
         host(name).shell("ss -Kt state established >/dev/null 2>&1 || true");
         injected(Kind.RESET, name, began);
@@ -139,25 +141,80 @@ final class SoakLong {
         host(name).plug();
         injected(Kind.CUT, name, began);
       }
-      case 5, 6 -> {
-        Server agent = pick(pool.agents());
-        List<ProcessHandle> workers = Processes.workers(agent.process());
-        if (!workers.isEmpty() && pick(workers).destroyForcibly()) {
-          injected(Kind.WORKER_KILLED, agent.name(), began);
-        }
-      }
-      case 7, 8 -> {
-        Client victim = pick(clients);
-        killed.add(victim);
-        ProcessHandle.of(victim.process().pid())
-            .filter(p -> victim.process().isAlive())
-            .ifPresent(ProcessHandle::destroyForcibly);
-      }
-      default -> {
-        pool.broker().kill();
-        pool.broker().start();
-        injected(Kind.BROKER_KILLED, SoakJudge.CONTROL, began);
-      }
+      case 5, 6 -> killWorker();
+      case 7, 8 -> killClient();
+      case 9 -> killBroker();
+      case 10, 11, 12 -> moveJobs();
+      case 13 -> drain(pick(pool.agents()));
+      default -> restart(pick(pool.agents()));
+    }
+  }
+
+  private void killWorker() {
+    Instant began = Instant.now();
+    Server agent = pick(pool.agents());
+    List<ProcessHandle> workers = Processes.workers(agent.process());
+    if (!workers.isEmpty() && pick(workers).destroyForcibly()) {
+      injected(Kind.WORKER_KILLED, agent.name(), began);
+    }
+  }
+
+  private void killClient() {
+    Client victim = pick(clients);
+    killed.add(victim);
+    ProcessHandle.of(victim.process().pid())
+        .filter(p -> victim.process().isAlive())
+        .ifPresent(ProcessHandle::destroyForcibly);
+  }
+
+  private void killBroker() {
+    Instant began = Instant.now();
+    pool.broker().kill();
+    pool.broker().start();
+    injected(Kind.BROKER_KILLED, SoakJudge.CONTROL, began);
+  }
+
+  /** A move may fail, as long as its program is none the worse. */
+  private void moveJobs() throws InterruptedException {
+    List<JsonElement> jobs = new ArrayList<>(pool.status().getAsJsonArray("jobs").asList());
+    Collections.shuffle(jobs, random);
+    List<Child> orders =
+        jobs.stream()
+            .limit(3)
+            .map(job -> pool.admin("move", job.getAsJsonObject().get("id").getAsString()))
+            .map(order -> order.timeout(HANG).start())
+            .toList();
+    killMeanwhile();
+    orders.forEach(order -> count(order.await().status() == 0 ? "move" : "move that failed"));
+  }
+
+  private void drain(Server agent) throws InterruptedException {
+    Instant began = Instant.now();
+    Child order = pool.admin("node", "drain", agent.name()).timeout(HANG).start();
+    killMeanwhile();
+    order.await();
+    Await.until(
+        "the node is undrained",
+        () -> pool.admin("node", "undrain", agent.name()).run().status() == 0);
+    injected(Kind.DRAINED, agent.name(), began);
+  }
+
+  private void restart(Server agent) throws InterruptedException {
+    Instant began = Instant.now();
+    Child stopping = agent.process().signal("TERM");
+    killMeanwhile();
+    stopping.await().succeeded();
+    agent.start();
+    injected(Kind.RESTARTED, agent.name(), began);
+  }
+
+  private void killMeanwhile() throws InterruptedException {
+    Thread.sleep(1000 + random.nextInt(5000));
+    switch (random.nextInt(6)) {
+      case 0, 1, 2 -> killWorker();
+      case 3 -> killClient();
+      case 4 -> killBroker();
+      default -> {}
     }
   }
 
