@@ -65,8 +65,9 @@ static bool is_free_to_go(cl_device_id device, problem *why) {
     if (!each->has_state || each->has_lost_state) continue;
     blob name = each->built->kernels[0].name;
     return problem_set(
-        why, "the program of kernel %.*s may have global variables, which no call can read",
-        (int)size_min(name.len, 100), name.data);
+        why, "the program of kernel %.*s %s", (int)size_min(name.len, 100), name.data,
+        each->is_unrepeatable ? "names the time of its build, which another build would change"
+                              : "may have global variables, which no call can read");
   }
   return true;
 }

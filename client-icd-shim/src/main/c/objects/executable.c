@@ -42,6 +42,14 @@ executable *executable_new(cl_device_id device, recipe *from, size_t input_count
   return self;
 }
 
+static bool names_build_time(blob source) {
+  static const char *const names[] = {"__TIME__", "__DATE__", "__TIMESTAMP__"};
+  for (size_t i = 0; source.len > 0 && i < sizeof names / sizeof *names; i++) {
+    if (memmem(source.data, source.len, names[i], strlen(names[i]))) return true;
+  }
+  return false;
+}
+
 bool executable_learn(executable *self, build_facts *built) {
   self->kernels = calloc(built->kernel_count + 1, sizeof *self->kernels);
   if (!self->kernels) {
@@ -49,6 +57,10 @@ bool executable_learn(executable *self, build_facts *built) {
     return false;
   }
   self->built = built;
+  self->is_unrepeatable = names_build_time(self->recipe->build.source);
+  for (size_t i = 0; i < self->input_count; i++) {
+    self->is_unrepeatable |= self->inputs[i]->is_unrepeatable;
+  }
   for (size_t i = 0; i < built->kernel_count; i++) {
     kernel_facts *facts = &self->kernels[i];
     property_list answers = built->kernels[i].work_group;

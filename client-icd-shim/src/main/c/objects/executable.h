@@ -43,7 +43,10 @@ typedef struct executable {
   kernel_facts *kernels;
   /* Empty until the program asks for it. */
   blob binary;
-  /* A kernel may have changed its variables. And they were lost with their worker. */
+  /* Its code may hold the time of its build. */
+  bool is_unrepeatable;
+  /* A kernel may have changed its variables, or seen that time. And that was lost with its worker.
+   */
   bool has_state;
   bool has_lost_state;
   /* What is linked, or the loaded binary that is built. */

@@ -22,7 +22,7 @@ bool launch_place_program(command *sent, executable *program, uint64_t *id) {
     command_fail(sent, CL_OUT_OF_RESOURCES, "its program's variables were lost with their worker");
     return false;
   }
-  program->has_state = program->built->may_have_variables;
+  program->has_state = program->built->may_have_variables || program->is_unrepeatable;
   return true;
 }
 

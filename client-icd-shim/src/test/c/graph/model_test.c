@@ -316,6 +316,18 @@ static void variables_pin_a_job_once_they_may_have_changed(void) {
   close_world(&self);
 }
 
+static void so_does_the_time_of_a_build(void) {
+  world self;
+  put_all_on(0);
+  open_world(&self, "__TIME__");
+  OK(mix_once(&self));
+  fake_count = (fake_counts){0};
+  fake_move(0, 1);
+  fake_settle();
+  EXPECT(fake_count.stayed == 1 && strstr(fake_objection, "the time of its build"));
+  close_world(&self);
+}
+
 static void a_context_outlives_its_worker_unless_it_lost_something(void) {
   world idle;
   world busy;
@@ -348,6 +360,7 @@ int main(void) {
   a_move_leaves_nothing_behind();
   a_device_that_is_just_arriving_leaves_too();
   variables_pin_a_job_once_they_may_have_changed();
+  so_does_the_time_of_a_build();
   a_context_outlives_its_worker_unless_it_lost_something();
   return 0;
 }
