@@ -188,7 +188,9 @@ final class Batch {
     long start = System.nanoTime();
     boolean ended =
         event != null && command.polled && deviceWait.poll(event, session.runner.spinNanos());
-    if (deviceIsBusy && !ended) {
+    // Another thread at the socket costs two wake-ups, and has nothing to do for a lone queue.
+    boolean isBrief = !command.polled && deviceWait.wasShort() && session.hasOneQueue();
+    if (deviceIsBusy && !ended && !isBrief) {
       session.runner.freeSocket();
     }
     if (event != null) {

@@ -204,4 +204,9 @@ public final class Commands {
   void forget(CommandQueue queue) {
     queues.remove(queue);
   }
+
+  /** Any thread may call. */
+  boolean hasOneQueue() {
+    return queues.size() == 1;
+  }
 }

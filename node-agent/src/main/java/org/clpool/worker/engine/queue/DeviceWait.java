@@ -26,8 +26,11 @@ final class DeviceWait {
 
   /** Returns whether the command has ended. The queue must have been flushed. */
   boolean poll(NativeEvent event, long spinNanos) {
-
     return Spin.until(event::hasEnded, System.nanoTime(), Math.min(spinNanos, SHORT_NANOS));
+  }
+
+  boolean wasShort() {
+    return misses == 0;
   }
 
   /** Tells of the end of a wait, polled or not. */
