@@ -1,5 +1,6 @@
 package org.clpool.broker.pool;
 
+import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.clpool.broker.Samples.exclusive;
@@ -184,7 +185,8 @@ class MovesTest {
     sim.agent("a", "gg");
     Program job = sim.start(shared(2), 1);
     String name = "jobs/" + job.opened.getJob();
-    StoredJob.Builder stored = StoredJob.parseFrom(sim.store.records.get(name)).toBuilder();
+    byte[] record = requireNonNull(sim.store.records.get(name));
+    StoredJob.Builder stored = StoredJob.parseFrom(record).toBuilder();
     stored.getDevicesBuilderList().forEach(StoredJob.Device.Builder::clearSlot);
     sim.store.records.put(name, stored.build().toByteArray());
     sim.restartBroker();

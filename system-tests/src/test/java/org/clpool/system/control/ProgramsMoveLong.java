@@ -74,7 +74,8 @@ final class ProgramsMoveLong {
     Command hashcat =
         pool.guest("hashcat", "-m", 0, "-a", 3, "-D", 1, "-O", "--quiet", "--markov-disable")
             .args("--potfile-disable", lab.write("hashes", String.join("\n", hashes) + "\n"))
-            .args("?l".repeat(7));
+            .args("-1", "abcdefghijkl", "?1" + "?l".repeat(6))
+            .under("stdbuf", "-oL");
 
     Result result = suffer(upset, pool, hashcat, ":lemons");
 
