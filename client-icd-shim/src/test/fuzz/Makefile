@@ -14,8 +14,8 @@ all: $(patsubst $(HERE)/%.c,$(OUT)/%,$(wildcard $(HERE)/*_fuzz.c))
 
 $(OUT)/objects/%.o: %.c
 	@mkdir -p $(@D)
-	clang $(LANGUAGE) $(SANITIZE) -fsanitize=fuzzer-no-link -Isrc/main/c -I../proto/src/main/c -Itarget/generated \
-		-MMD -MP -c $< -o $@
+	clang $(LANGUAGE) $(SANITIZE) -fsanitize=fuzzer-no-link -Isrc/main/c -Isrc/main/include \
+		-I../proto/src/main/c -Itarget/generated -MMD -MP -c $< -o $@
 
 $(OUT)/shim.a: $(OBJECTS) $(HERE)/Makefile
 	rm -f $@

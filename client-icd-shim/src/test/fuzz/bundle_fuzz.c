@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "source/bundle.h"
 #include "source/outline.h"
 
 enum { PART_COUNT = 4 };

@@ -6,6 +6,7 @@ import com.google.protobuf.MessageLite;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.embedded.EmbeddedChannel;
+import io.netty.channel.epoll.Epoll;
 import io.netty.handler.ssl.SslContext;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -37,6 +38,11 @@ public final class BrokerFuzzer {
   private static final MemoryStore NEW_POOL = new MemoryStore();
   private static final PoolKeys KEYS = keys();
   private static final SslContext TLS = Tls.server(Identity.selfSigned());
+
+  static {
+    // As in a real broker, where the listener has loaded it. Netty's error numbers come from there.
+    Epoll.ensureAvailability();
+  }
 
   private BrokerFuzzer() {}
 
