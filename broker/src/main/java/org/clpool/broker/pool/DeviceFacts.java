@@ -27,13 +27,14 @@ final class DeviceFacts {
       Set.of(0x106A, 0x106D, 0x410F, 0x4037, 0x4008, 0x4009, 0x400A);
 
   /**
-   * Queries that make up model and driver: type, vendor id, the three work-group limits, address
-   * bits, alignment, name, vendor, the versions of driver, device and language, and extensions.
+   * Queries that make up model and driver: type, the three work-group limits, address bits,
+   * alignment, name, vendor, the versions of driver, device and language, and extensions. Not the
+   * vendor id, which PoCL counts up from device to device.
    */
   private static final List<Integer> LIKENESS =
       List.of(
-          0x1000, 0x1001, 0x1003, 0x1004, 0x1005, 0x100D, 0x1019, 0x102B, 0x102C, 0x102D, 0x102F,
-          0x103D, 0x1030);
+          0x1000, 0x1003, 0x1004, 0x1005, 0x100D, 0x1019, 0x102B, 0x102C, 0x102D, 0x102F, 0x103D,
+          0x1030);
 
   final DeviceDescription description;
   final String name;
