@@ -25,7 +25,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 /** The random model and the behaviour suite pass while their job is moved again and again. */
 class MovedTest {
-  private static final int MODEL_SECONDS = Integer.getInteger("clpool.moved.seconds", 8);
+  private static final int MODEL_SECONDS = Integer.getInteger("clpool.moved.seconds", 15);
   private static final boolean EVERY_ROUTE = Boolean.getBoolean("clpool.moved.everyRoute");
   private static final String LONG = "scripts/test-long moves runs it";
 
@@ -71,6 +71,7 @@ class MovedTest {
   @ParameterizedTest
   @EnumSource
   void theRandomModelMovesBetweenNodes(Route route) throws InterruptedException {
+    assumeTrue(EVERY_ROUTE || route == Route.TLS || route == Route.STRICT_CARD, LONG);
     everyByteMatches(betweenNodes(route, "random-model").env("CLPOOL_DEVICES", 2), route);
   }
 
@@ -78,7 +79,7 @@ class MovedTest {
   @ParameterizedTest
   @EnumSource
   void theRandomModelMovesWithinANode(Route route) throws InterruptedException {
-    assumeTrue(EVERY_ROUTE || route == Route.STRICT_CARD, LONG);
+    assumeTrue(EVERY_ROUTE || route == Route.TCP, LONG);
     everyByteMatches(withinANode(route, "random-model"), route);
   }
 

@@ -13,7 +13,7 @@ public final class Programs {
   public static Path get(Lab lab, String name) {
     Path module = Project.root().resolve("system-tests");
     String target = "target/programs/" + name;
-    lab.command("make", "-s", "-j2", "-C", module, target)
+    lab.command("flock", module.resolve("Makefile"), "make", "-s", "-j2", "-C", module, target)
         .timeout(Duration.ofMinutes(10))
         .run()
         .succeeded();
