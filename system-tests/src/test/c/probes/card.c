@@ -80,6 +80,11 @@ static void free_memory(void) {
   cl_mem buffer = filled(0, 8 * MIB, 0);
   EQUAL(free_kib(), before - 8 * KIB);
   OK(clReleaseMemObject(buffer));
+  // The command that used it may let go of it a moment after its end.
+  size_t now = 0;
+  for (int tries = 0; now != before && tries < 100000; tries++) {
+    OK(clGetDeviceInfo(device, CL_DEVICE_GLOBAL_FREE_MEMORY_AMD, sizeof now, &now, NULL));
+  }
   EQUAL(free_kib(), before);
   printf("%zu KiB are free\n", before);
 }
