@@ -71,7 +71,7 @@ class MovedTest {
   @ParameterizedTest
   @EnumSource
   void theRandomModelMovesBetweenNodes(Route route) throws InterruptedException {
-    assumeTrue(EVERY_ROUTE || route == Route.TLS || route == Route.STRICT_CARD, LONG);
+    assumeTrue(EVERY_ROUTE || route == Route.TLS, LONG);
     everyByteMatches(betweenNodes(route, "random-model").env("CLPOOL_DEVICES", 2), route);
   }
 
@@ -79,7 +79,7 @@ class MovedTest {
   @ParameterizedTest
   @EnumSource
   void theRandomModelMovesWithinANode(Route route) throws InterruptedException {
-    assumeTrue(EVERY_ROUTE || route == Route.TCP, LONG);
+    assumeTrue(EVERY_ROUTE || route == Route.STRICT_CARD, LONG);
     everyByteMatches(withinANode(route, "random-model"), route);
   }
 

@@ -19,6 +19,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
 import org.clpool.system.api.Programs;
 import org.clpool.system.fixture.Await;
 import org.clpool.system.fixture.Child;
@@ -58,6 +59,10 @@ final class SoakLong {
   private final Set<Client> killed = new HashSet<>();
   private final List<Client> clients = new ArrayList<>();
   private final Map<String, Integer> tally = new TreeMap<>();
+
+  /** Faults are dealt and not drawn, so that no kind is left out. */
+  private final List<Integer> deck = new ArrayList<>();
+
   private Pool pool;
   private Path program;
 
@@ -130,7 +135,11 @@ final class SoakLong {
   private void injectFault() throws InterruptedException {
     Instant began = Instant.now();
     String name = pick(List.copyOf(hosts.keySet()));
-    switch (random.nextInt(15)) {
+    if (deck.isEmpty()) {
+      IntStream.range(0, 15).forEach(deck::add);
+      Collections.shuffle(deck, random);
+    }
+    switch (deck.remove(0)) {
       case 0, 1, 2 -> {
         host(name).shell("ss -Kt state established >/dev/null 2>&1 || true");
         injected(Kind.RESET, name, began);
