@@ -17,6 +17,11 @@ import org.jspecify.annotations.Nullable;
 public final class TicketGate {
   private record Holder(String job, String tokenId) {}
 
+  /** A tenant's share, as of a ticket's or a roster's serial. */
+  private record Dated(Share share, long serial) {}
+
+  private static final Share EQUAL = Share.newBuilder().setWeight(1).build();
+
   private byte @Nullable [] nodeKey;
   private long rosterSerial;
   private final Set<Holder> roster = new HashSet<>();
@@ -25,6 +30,7 @@ public final class TicketGate {
   private final Map<Holder, String> ended = new HashMap<>();
 
   private final Map<String, Roster.Moved> moved = new HashMap<>();
+  private final Map<String, Dated> shares = new HashMap<>();
   private Roll latest = Roll.getDefaultInstance();
 
   public synchronized void registered(Registered registered) {
@@ -39,6 +45,8 @@ public final class TicketGate {
       roster.clear();
       ended.clear();
       moved.clear();
+      shares.values().removeIf(known -> known.serial() <= rosterSerial);
+      roll.getRoster().getSharesMap().forEach((name, share) -> learn(name, share, rosterSerial));
       roll.getRoster().getMovedList().forEach(job -> moved.put(job.getJob(), job));
       for (Roster.Entry entry : roll.getRoster().getEntriesList()) {
         roster.add(new Holder(entry.getJob(), entry.getTokenId()));
@@ -81,7 +89,18 @@ public final class TicketGate {
     if (reason != null) {
       throw new RefusedException(Refusal.Reason.REASON_FORBIDDEN, reason);
     }
+    if (ticket.hasShare()) {
+      learn(ticket.getTenant(), ticket.getShare(), ticket.getSerial());
+    }
     return ticket;
+  }
+
+  /**
+   * The newest word on a tenant. It may change with each roll, and each ticket that is admitted.
+   */
+  public synchronized Share share(String tenant) {
+    Dated known = shares.get(tenant);
+    return known == null ? EQUAL : known.share();
   }
 
   /** What to tell the ticket's holder, once this host's clock has passed its expiry. */
@@ -108,6 +127,11 @@ public final class TicketGate {
   /** The broker's latest counts of sessions. */
   public synchronized Roll latest() {
     return latest;
+  }
+
+  private void learn(String tenant, Share share, long serial) {
+    shares.merge(
+        tenant, new Dated(share, serial), (old, told) -> serial > old.serial() ? told : old);
   }
 
   private boolean hasMovedAway(Ticket ticket) {

@@ -9,7 +9,9 @@ import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import org.clpool.broker.store.Journal;
 import org.clpool.broker.store.Records;
+import org.clpool.proto.Priority;
 import org.clpool.proto.SetTenant;
+import org.clpool.proto.Share;
 import org.clpool.proto.Tenant;
 import org.clpool.proto.TokenInfo;
 
@@ -17,6 +19,8 @@ import org.clpool.proto.TokenInfo;
 public final class Tenants {
   /** The tenant of a token that names none. */
   public static final String DEFAULT = "default";
+
+  public static final int MAX_WEIGHT = 1000;
 
   private static final String RECORDS = "tenants/";
 
@@ -36,6 +40,13 @@ public final class Tenants {
   public Tenant get(String name) {
     Tenant tenant = byName.get(name);
     return tenant != null ? tenant : Tenant.newBuilder().setName(name).build();
+  }
+
+  public static Share shareOf(Tenant tenant) {
+    return Share.newBuilder()
+        .setWeight(Math.max(1, tenant.getWeight()))
+        .setPriority(tenant.getPriority())
+        .build();
   }
 
   /** Those with limits or tokens, by name. */
@@ -64,6 +75,12 @@ public final class Tenants {
         || tenant.getSessionLimit() < 0
         || tenant.getKernelTimeLimitMs() < 0) {
       throw Refusals.badRequest("a limit is too large");
+    }
+    if (Integer.compareUnsigned(tenant.getWeight(), MAX_WEIGHT) > 0) {
+      throw Refusals.badRequest("a weight is a number from 1 to " + MAX_WEIGHT);
+    }
+    if (tenant.getPriority() == Priority.UNRECOGNIZED) {
+      throw Refusals.badRequest("this broker does not know that priority; upgrade it");
     }
     return tenant.build();
   }

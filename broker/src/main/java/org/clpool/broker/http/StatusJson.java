@@ -7,6 +7,7 @@ import com.google.gson.JsonObject;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
+import java.util.Locale;
 import java.util.TreeMap;
 import java.util.function.Function;
 import org.clpool.proto.DeviceStatus;
@@ -14,11 +15,17 @@ import org.clpool.proto.JobStatus;
 import org.clpool.proto.MoveStatus;
 import org.clpool.proto.NodeStatus;
 import org.clpool.proto.PoolStatus;
+import org.clpool.proto.Priority;
 import org.clpool.proto.Traffic;
 
 /** The JSON of `clpool status`, `clpool devices` and the page. Scripts rely on every field. */
 public final class StatusJson {
   private StatusJson() {}
+
+  /** high, normal or low. */
+  public static String word(Priority priority) {
+    return priority.name().replace("PRIORITY_", "").toLowerCase(Locale.ROOT);
+  }
 
   public static String print(JsonElement json) {
     return new GsonBuilder()

@@ -112,6 +112,16 @@ final class Agents {
     }
   }
 
+  /** Tells the nodes of a tenant's jobs of its share. */
+  void tenantChanged(String tenant) {
+    for (Node node : catalogue.nodes()) {
+      if (node.jobs.stream().anyMatch(job -> job.about.getTenant().equals(tenant))) {
+        node.rosterChanged = true;
+        update(node);
+      }
+    }
+  }
+
   /** Tells a new job's nodes of any that joined since their last heartbeat. */
   void introduce(Job job) {
     for (Node node : job.devicesByNode.keySet()) {
@@ -316,7 +326,7 @@ final class Agents {
     Roll.Builder roll = Roll.newBuilder();
     if (node.rosterChanged) {
       node.rosterChanged = false;
-      roll.setRoster(leases.roster(node));
+      roll.setRoster(leases.roster(node, tenants));
     }
     if (lacksPeers(node)) {
       roll.setPeers(catalogue.peers());

@@ -6,6 +6,7 @@ import java.util.IdentityHashMap;
 import java.util.Map;
 import org.clpool.broker.access.PoolKeys;
 import org.clpool.broker.access.Refusals;
+import org.clpool.broker.access.Tenants;
 import org.clpool.proto.DeviceRight;
 import org.clpool.proto.Lease;
 import org.clpool.proto.LeasedDevice;
@@ -59,6 +60,7 @@ final class Leases {
             .setSessionLimit(tenant.getSessionLimit())
             .setKernelTimeLimitMs(tenant.getKernelTimeLimitMs())
             .setPlainDataLinks(plainDataLinks)
+            .setShare(Tenants.shareOf(tenant))
             .build();
     Map<Node, Integer> nodes = new HashMap<>();
     var descriptions = new IdentityHashMap<DeviceFacts, Integer>();
@@ -96,9 +98,11 @@ final class Leases {
     return job;
   }
 
-  Roster roster(Node node) {
+  Roster roster(Node node, Tenants tenants) {
     Roster.Builder roster = Roster.newBuilder().setSerial(serial);
     for (Job job : node.jobs) {
+      String tenant = job.about.getTenant();
+      roster.putShares(tenant, Tenants.shareOf(tenants.get(tenant)));
       for (String tokenId : job.tokenIds) {
         roster.addEntries(Roster.Entry.newBuilder().setJob(job.id()).setTokenId(tokenId));
       }

@@ -244,7 +244,10 @@ public final class Pool {
     Tenant tenant = tenants.changed(change);
     // Refuses a bad filter now, and not at each of the tenant's jobs.
     DeviceFilter.of(tenant);
-    return tenants.save(tenant).thenRun(line::changed);
+    return tenants
+        .save(tenant)
+        .thenRun(line::changed)
+        .thenRun(() -> agents.tenantChanged(tenant.getName()));
   }
 
   public long nodesUp() {

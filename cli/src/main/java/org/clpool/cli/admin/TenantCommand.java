@@ -3,15 +3,19 @@ package org.clpool.cli.admin;
 import com.google.gson.JsonObject;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
+import org.clpool.broker.access.Tenants;
 import org.clpool.broker.http.StatusJson;
 import org.clpool.cli.settings.BrokerOptions;
 import org.clpool.proto.AdminRequest;
+import org.clpool.proto.Priority;
 import org.clpool.proto.SetTenant;
 import org.clpool.proto.Tenant;
 import org.clpool.proto.Text;
+import org.clpool.proto.UserException;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -27,8 +31,8 @@ public final class TenantCommand {
   @Command(
       name = "set",
       description = {
-        "Change the limits that are named, for programs that start from now on.",
-        "The value none lifts a limit."
+        "Change what is named. Weight and priority also apply to running programs,",
+        "and limits to those that start from now on. The value none lifts a limit."
       })
   static final class Change implements Runnable {
     private final SetTenant.Builder change = SetTenant.newBuilder();
@@ -37,6 +41,21 @@ public final class TenantCommand {
 
     @Parameters(paramLabel = "NAME", description = "The tenant, as its tokens name it.")
     private String name = "";
+
+    @Option(
+        names = "--weight",
+        paramLabel = "N",
+        description =
+            "Its part of a contended device's time, from 1 (the default) to "
+                + Tenants.MAX_WEIGHT
+                + ".")
+    private @Nullable String weight;
+
+    @Option(
+        names = "--priority",
+        paramLabel = "high|normal|low",
+        description = "A higher one goes first on a contended device.")
+    private @Nullable String priority;
 
     @Option(names = "--memory", paramLabel = "SIZE", description = "Its memory on each device.")
     private @Nullable String memory;
@@ -77,6 +96,8 @@ public final class TenantCommand {
     @Override
     public void run() {
       Tenant.Builder t = Tenant.newBuilder().setName(name);
+      set(Tenant.WEIGHT_FIELD_NUMBER, weight, v -> t.setWeight(weight(v)));
+      set(Tenant.PRIORITY_FIELD_NUMBER, priority, v -> t.setPriority(priority(v)));
       set(
           Tenant.MEMORY_LIMIT_BYTES_FIELD_NUMBER,
           memory,
@@ -96,6 +117,22 @@ public final class TenantCommand {
       set(Tenant.LABEL_FIELD_NUMBER, label, t::setLabel);
       pool.ask(AdminRequest.newBuilder().setSetTenant(change.setTenant(t)));
       print(fetch(pool).stream().filter(tenant -> tenant.getName().equals(name)).toList());
+    }
+
+    private static int weight(String text) {
+      if (!text.matches("0*[1-9][0-9]{0,8}") || Integer.parseInt(text) > Tenants.MAX_WEIGHT) {
+        throw new UserException("--weight takes a whole number from 1 to " + Tenants.MAX_WEIGHT);
+      }
+      return Integer.parseInt(text);
+    }
+
+    private static Priority priority(String text) {
+      return switch (text.toLowerCase(Locale.ROOT)) {
+        case "high" -> Priority.PRIORITY_HIGH;
+        case "normal" -> Priority.PRIORITY_NORMAL;
+        case "low" -> Priority.PRIORITY_LOW;
+        default -> throw new UserException("--priority takes high, normal or low");
+      };
     }
 
     private void set(int field, @Nullable String value, Consumer<String> setter) {
@@ -140,6 +177,8 @@ public final class TenantCommand {
   private static JsonObject json(Tenant tenant) {
     JsonObject json = new JsonObject();
     json.addProperty("name", tenant.getName());
+    json.addProperty("weight", Tenants.shareOf(tenant).getWeight());
+    json.addProperty("priority", StatusJson.word(tenant.getPriority()));
     json.addProperty("memory_bytes", limit(tenant.getMemoryLimitBytes()));
     json.addProperty("sessions", limit(tenant.getSessionLimit()));
     json.addProperty("kernel_time_ms", limit(tenant.getKernelTimeLimitMs()));
@@ -152,7 +191,8 @@ public final class TenantCommand {
   }
 
   private static void print(List<Tenant> tenants) {
-    Table table = new Table("TENANT", "MEMORY", "SESSIONS", "KERNEL TIME", "DEVICES");
+    Table table =
+        new Table("TENANT", "MEMORY", "SESSIONS", "KERNEL TIME", "DEVICES", "WEIGHT", "PRIORITY");
     for (Tenant tenant : tenants) {
       String devices =
           filters(tenant).entrySet().stream()
@@ -164,7 +204,9 @@ public final class TenantCommand {
           tenant.getMemoryLimitBytes() == 0 ? "" : Text.size(tenant.getMemoryLimitBytes()),
           tenant.getSessionLimit() == 0 ? "" : String.valueOf(tenant.getSessionLimit()),
           tenant.getKernelTimeLimitMs() == 0 ? "" : Text.duration(tenant.getKernelTimeLimitMs()),
-          devices.isEmpty() ? "all" : devices);
+          devices.isEmpty() ? "all" : devices,
+          Tenants.shareOf(tenant).getWeight(),
+          StatusJson.word(tenant.getPriority()));
     }
     table.print();
   }
