@@ -39,4 +39,13 @@ public final class Shape {
     this.offset = offset;
     this.local = local;
   }
+
+  /** How many work-items it has. */
+  public double items() {
+    double items = 1;
+    for (long size : global) {
+      items *= size;
+    }
+    return items;
+  }
 }

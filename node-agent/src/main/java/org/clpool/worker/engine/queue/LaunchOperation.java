@@ -17,6 +17,7 @@ import org.clpool.worker.engine.memory.Sampler;
 import org.clpool.worker.engine.program.Kernel;
 import org.clpool.worker.engine.program.Program;
 import org.clpool.worker.engine.program.Shape;
+import org.clpool.worker.engine.program.Slices;
 import org.jspecify.annotations.Nullable;
 
 /** Runs a kernel. */
@@ -50,6 +51,29 @@ final class LaunchOperation implements Operation {
 
   boolean mayPrint() {
     return program.mayPrint();
+  }
+
+  /** The same object for each launch of one kernel. */
+  Kernel kernel() {
+    return kernel;
+  }
+
+  /** How many work-items it has. */
+  double items() {
+    return shape.items();
+  }
+
+  /**
+   * The launch in slices, in place of {@link #run}, or null if it must run whole. It never blocks:
+   * the first call for a kernel starts the compiling on another thread, and gives null.
+   */
+  @Nullable Slices slices() {
+    return null;
+  }
+
+  /** Like {@link #slices}, but waits for the compiling. Call it outside a turn. */
+  @Nullable Slices awaitSlices() {
+    return null;
   }
 
   @Override
