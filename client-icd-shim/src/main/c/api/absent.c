@@ -13,6 +13,12 @@ static cl_int absent(const void *handle, const object_kind *kind, cl_int code,
   return REFUSE(code, "the pool does not carry %s", feature);
 }
 
+static void *absent_object(cl_context context, cl_int code, const char *feature,
+                           cl_int *errcode_ret) {
+  api_set_error(errcode_ret, absent(context, &context_kind, code, feature));
+  return NULL;
+}
+
 cl_int clCreateSubDevices(cl_device_id in_device, const cl_device_partition_property *properties,
                           cl_uint num_devices, cl_device_id *out_devices,
                           cl_uint *num_devices_ret) {
@@ -48,8 +54,7 @@ cl_mem clCreatePipe(cl_context context, cl_mem_flags flags, cl_uint pipe_packet_
                     cl_uint pipe_max_packets, const cl_pipe_properties *properties,
                     cl_int *errcode_ret) {
   API_CALL();
-  api_set_error(errcode_ret, absent(context, &context_kind, CL_INVALID_OPERATION, "pipes"));
-  return NULL;
+  return absent_object(context, CL_INVALID_OPERATION, "pipes", errcode_ret);
 }
 
 cl_int clGetPipeInfo(cl_mem pipe, cl_pipe_info param_name, size_t param_value_size,
@@ -130,9 +135,8 @@ cl_int clSetKernelExecInfo(cl_kernel kernel, cl_kernel_exec_info param_name,
 cl_program clCreateProgramWithIL(cl_context context, const void *il, size_t length,
                                  cl_int *errcode_ret) {
   API_CALL();
-  api_set_error(errcode_ret, absent(context, &context_kind, CL_INVALID_OPERATION,
-                                    "programs in an intermediate language"));
-  return NULL;
+  return absent_object(context, CL_INVALID_OPERATION, "programs in an intermediate language",
+                       errcode_ret);
 }
 
 cl_int clSetProgramSpecializationConstant(cl_program program, cl_uint spec_id, size_t spec_size,
@@ -155,8 +159,7 @@ cl_program clCreateProgramWithBuiltInKernels(cl_context context, cl_uint num_dev
                                              const cl_device_id *device_list,
                                              const char *kernel_names, cl_int *errcode_ret) {
   API_CALL();
-  api_set_error(errcode_ret, absent(context, &context_kind, CL_INVALID_VALUE, "built-in kernels"));
-  return NULL;
+  return absent_object(context, CL_INVALID_VALUE, "built-in kernels", errcode_ret);
 }
 
 cl_int clEnqueueNativeKernel(cl_command_queue command_queue, void(CL_CALLBACK *user_func)(void *),
@@ -179,58 +182,21 @@ cl_int clGetKernelSubGroupInfo(cl_kernel kernel, cl_device_id device,
 cl_mem clCreateFromGLBuffer(cl_context context, cl_mem_flags flags, cl_GLuint bufobj,
                             cl_int *errcode_ret) {
   API_CALL();
-  api_set_error(errcode_ret,
-                absent(context, &context_kind, CL_INVALID_CONTEXT, "sharing with OpenGL"));
-  return NULL;
+  return absent_object(context, CL_INVALID_CONTEXT, "sharing with OpenGL", errcode_ret);
 }
 
 cl_mem clCreateFromGLTexture(cl_context context, cl_mem_flags flags, cl_GLenum target,
                              cl_GLint miplevel, cl_GLuint texture, cl_int *errcode_ret) {
   API_CALL();
-  api_set_error(errcode_ret,
-                absent(context, &context_kind, CL_INVALID_CONTEXT, "sharing with OpenGL"));
-  return NULL;
-}
-
-cl_mem clCreateFromGLTexture2D(cl_context context, cl_mem_flags flags, cl_GLenum target,
-                               cl_GLint miplevel, cl_GLuint texture, cl_int *errcode_ret) {
-  API_CALL();
-  api_set_error(errcode_ret,
-                absent(context, &context_kind, CL_INVALID_CONTEXT, "sharing with OpenGL"));
-  return NULL;
-}
-
-cl_mem clCreateFromGLTexture3D(cl_context context, cl_mem_flags flags, cl_GLenum target,
-                               cl_GLint miplevel, cl_GLuint texture, cl_int *errcode_ret) {
-  API_CALL();
-  api_set_error(errcode_ret,
-                absent(context, &context_kind, CL_INVALID_CONTEXT, "sharing with OpenGL"));
-  return NULL;
-}
-
-cl_mem clCreateFromGLRenderbuffer(cl_context context, cl_mem_flags flags, cl_GLuint renderbuffer,
-                                  cl_int *errcode_ret) {
-  API_CALL();
-  api_set_error(errcode_ret,
-                absent(context, &context_kind, CL_INVALID_CONTEXT, "sharing with OpenGL"));
-  return NULL;
+  return absent_object(context, CL_INVALID_CONTEXT, "sharing with OpenGL", errcode_ret);
 }
 
 cl_event clCreateEventFromGLsyncKHR(cl_context context, cl_GLsync sync, cl_int *errcode_ret) {
   API_CALL();
-  api_set_error(errcode_ret,
-                absent(context, &context_kind, CL_INVALID_CONTEXT, "sharing with OpenGL"));
-  return NULL;
+  return absent_object(context, CL_INVALID_CONTEXT, "sharing with OpenGL", errcode_ret);
 }
 
 cl_int clEnqueueAcquireGLObjects(cl_command_queue command_queue, cl_uint num_objects,
-                                 const cl_mem *mem_objects, cl_uint num_events_in_wait_list,
-                                 const cl_event *event_wait_list, cl_event *event) {
-  API_CALL();
-  return absent(command_queue, &queue_kind, CL_INVALID_CONTEXT, "sharing with OpenGL");
-}
-
-cl_int clEnqueueReleaseGLObjects(cl_command_queue command_queue, cl_uint num_objects,
                                  const cl_mem *mem_objects, cl_uint num_events_in_wait_list,
                                  const cl_event *event_wait_list, cl_event *event) {
   API_CALL();
@@ -260,27 +226,16 @@ cl_mem clCreateFromEGLImageKHR(cl_context context, CLeglDisplayKHR egldisplay,
                                CLeglImageKHR eglimage, cl_mem_flags flags,
                                const cl_egl_image_properties_khr *properties, cl_int *errcode_ret) {
   API_CALL();
-  api_set_error(errcode_ret,
-                absent(context, &context_kind, CL_INVALID_OPERATION, "sharing with EGL"));
-  return NULL;
+  return absent_object(context, CL_INVALID_OPERATION, "sharing with EGL", errcode_ret);
 }
 
 cl_event clCreateEventFromEGLSyncKHR(cl_context context, CLeglSyncKHR sync, CLeglDisplayKHR display,
                                      cl_int *errcode_ret) {
   API_CALL();
-  api_set_error(errcode_ret,
-                absent(context, &context_kind, CL_INVALID_OPERATION, "sharing with EGL"));
-  return NULL;
+  return absent_object(context, CL_INVALID_OPERATION, "sharing with EGL", errcode_ret);
 }
 
 cl_int clEnqueueAcquireEGLObjectsKHR(cl_command_queue command_queue, cl_uint num_objects,
-                                     const cl_mem *mem_objects, cl_uint num_events_in_wait_list,
-                                     const cl_event *event_wait_list, cl_event *event) {
-  API_CALL();
-  return absent(command_queue, &queue_kind, CL_INVALID_OPERATION, "sharing with EGL");
-}
-
-cl_int clEnqueueReleaseEGLObjectsKHR(cl_command_queue command_queue, cl_uint num_objects,
                                      const cl_mem *mem_objects, cl_uint num_events_in_wait_list,
                                      const cl_event *event_wait_list, cl_event *event) {
   API_CALL();

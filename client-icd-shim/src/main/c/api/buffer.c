@@ -33,18 +33,14 @@ static cl_int create_buffer(cl_context context, const cl_mem_properties *propert
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host_ptr,
                       cl_int *errcode_ret) {
   API_CALL();
-  cl_mem created = NULL;
-  api_set_error(errcode_ret, create_buffer(context, NULL, flags, size, host_ptr, &created));
-  return created;
+  RETURN_MADE(cl_mem, create_buffer(context, NULL, flags, size, host_ptr, &made));
 }
 
 cl_mem clCreateBufferWithProperties(cl_context context, const cl_mem_properties *properties,
                                     cl_mem_flags flags, size_t size, void *host_ptr,
                                     cl_int *errcode_ret) {
   API_CALL();
-  cl_mem created = NULL;
-  api_set_error(errcode_ret, create_buffer(context, properties, flags, size, host_ptr, &created));
-  return created;
+  RETURN_MADE(cl_mem, create_buffer(context, properties, flags, size, host_ptr, &made));
 }
 
 cl_int check_range(cl_mem buffer, size_t offset, size_t size) {
@@ -83,10 +79,8 @@ cl_mem clCreateSubBuffer(cl_mem buffer, cl_mem_flags flags,
                          cl_buffer_create_type buffer_create_type, const void *buffer_create_info,
                          cl_int *errcode_ret) {
   API_CALL();
-  cl_mem created = NULL;
-  api_set_error(errcode_ret,
-                create_sub_buffer(buffer, flags, buffer_create_type, buffer_create_info, &created));
-  return created;
+  RETURN_MADE(cl_mem,
+              create_sub_buffer(buffer, flags, buffer_create_type, buffer_create_info, &made));
 }
 
 static bool is_read(const enqueuing *call) {

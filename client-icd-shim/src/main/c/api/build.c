@@ -161,7 +161,5 @@ cl_program clLinkProgram(cl_context context, cl_uint num_devices, const cl_devic
                              .options = options,
                              .inputs = input_programs,
                              .input_count = num_input_programs};
-  cl_program created = NULL;
-  api_set_error(errcode_ret, link_programs(context, &order, pfn_notify, user_data, &created));
-  return created;
+  RETURN_MADE(cl_program, link_programs(context, &order, pfn_notify, user_data, &made));
 }

@@ -19,6 +19,12 @@ static inline void api_set_error(cl_int *errcode_ret, cl_int status) {
   if (errcode_ret) *errcode_ret = status;
 }
 
+/* Ends a call that has an `errcode_ret`. `making` gives the status, and stores into `made`. */
+#define RETURN_MADE(type, making)     \
+  type made = NULL;                   \
+  api_set_error(errcode_ret, making); \
+  return made
+
 /* The last three parameters of every clGet*Info call. */
 typedef struct {
   size_t room;

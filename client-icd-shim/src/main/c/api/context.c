@@ -61,9 +61,7 @@ static cl_int create(const cl_device_id *devices, cl_uint count,
     object_release(self);
     return REFUSE(CL_DEVICE_NOT_AVAILABLE, "no node of these devices can be used");
   }
-  TRY(object_publish(self));
-  *created = self;
-  return CL_SUCCESS;
+  return object_hand_out(self, CL_SUCCESS, created);
 }
 
 cl_context clCreateContext(const cl_context_properties *properties, cl_uint num_devices,

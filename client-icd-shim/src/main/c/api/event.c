@@ -102,9 +102,7 @@ static cl_int create_user_event(cl_context context, cl_event *created) {
 
 cl_event clCreateUserEvent(cl_context context, cl_int *errcode_ret) {
   API_CALL();
-  cl_event created = NULL;
-  api_set_error(errcode_ret, create_user_event(context, &created));
-  return created;
+  RETURN_MADE(cl_event, create_user_event(context, &made));
 }
 
 cl_int clSetUserEventStatus(cl_event event, cl_int execution_status) {

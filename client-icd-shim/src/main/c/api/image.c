@@ -215,10 +215,8 @@ static cl_int create_image(cl_context context, const cl_mem_properties *properti
 cl_mem clCreateImage(cl_context context, cl_mem_flags flags, const cl_image_format *image_format,
                      const cl_image_desc *image_desc, void *host_ptr, cl_int *errcode_ret) {
   API_CALL();
-  cl_mem created = NULL;
-  api_set_error(errcode_ret,
-                create_image(context, NULL, flags, image_format, image_desc, host_ptr, &created));
-  return created;
+  RETURN_MADE(cl_mem,
+              create_image(context, NULL, flags, image_format, image_desc, host_ptr, &made));
 }
 
 cl_mem clCreateImageWithProperties(cl_context context, const cl_mem_properties *properties,
@@ -226,10 +224,8 @@ cl_mem clCreateImageWithProperties(cl_context context, const cl_mem_properties *
                                    const cl_image_desc *image_desc, void *host_ptr,
                                    cl_int *errcode_ret) {
   API_CALL();
-  cl_mem created = NULL;
-  api_set_error(errcode_ret, create_image(context, properties, flags, image_format, image_desc,
-                                          host_ptr, &created));
-  return created;
+  RETURN_MADE(cl_mem,
+              create_image(context, properties, flags, image_format, image_desc, host_ptr, &made));
 }
 
 /* The calls of OpenCL 1.1 have no description, so they blame the size for it. */

@@ -20,9 +20,7 @@ static cl_int create(cl_program program, const char *name, cl_kernel *created) {
 
 cl_kernel clCreateKernel(cl_program program, const char *kernel_name, cl_int *errcode_ret) {
   API_CALL();
-  cl_kernel created = NULL;
-  api_set_error(errcode_ret, create(program, kernel_name, &created));
-  return created;
+  RETURN_MADE(cl_kernel, create(program, kernel_name, &made));
 }
 
 cl_int clCreateKernelsInProgram(cl_program program, cl_uint num_kernels, cl_kernel *kernels,

@@ -62,12 +62,10 @@ void *clEnqueueMapBuffer(cl_command_queue command_queue, cl_mem buffer, cl_bool 
                          cl_uint num_events_in_wait_list, const cl_event *event_wait_list,
                          cl_event *event, cl_int *errcode_ret) {
   API_CALL();
-  void *pointer = NULL;
-  api_set_error(errcode_ret, map_buffer((enqueuing){command_queue, CL_COMMAND_MAP_BUFFER,
-                                                    num_events_in_wait_list, event_wait_list, event,
-                                                    blocking_map},
-                                        buffer, map_flags, offset, size, &pointer));
-  return pointer;
+  RETURN_MADE(void *,
+              map_buffer((enqueuing){command_queue, CL_COMMAND_MAP_BUFFER, num_events_in_wait_list,
+                                     event_wait_list, event, blocking_map},
+                         buffer, map_flags, offset, size, &made));
 }
 
 static cl_int map_image(enqueuing call, cl_mem image, cl_map_flags flags, const size_t *origin,
@@ -90,13 +88,11 @@ void *clEnqueueMapImage(cl_command_queue command_queue, cl_mem image, cl_bool bl
                         cl_uint num_events_in_wait_list, const cl_event *event_wait_list,
                         cl_event *event, cl_int *errcode_ret) {
   API_CALL();
-  void *pointer = NULL;
-  api_set_error(
-      errcode_ret,
+  RETURN_MADE(
+      void *,
       map_image((enqueuing){command_queue, CL_COMMAND_MAP_IMAGE, num_events_in_wait_list,
                             event_wait_list, event, blocking_map},
-                image, map_flags, origin, region, image_row_pitch, image_slice_pitch, &pointer));
-  return pointer;
+                image, map_flags, origin, region, image_row_pitch, image_slice_pitch, &made));
 }
 
 /* Of several with one address, the oldest: it cannot overlap a later one that writes, so a program

@@ -11,16 +11,12 @@ static cl_int create(cl_context context, microprogram **created) {
   microprogram *self = object_new(&microprogram_kind, sizeof *self);
   if (!self) return OUT_OF_MEMORY();
   self->context = object_retain(context);
-  TRY(object_publish(self));
-  *created = self;
-  return CL_SUCCESS;
+  return object_hand_out(self, CL_SUCCESS, created);
 }
 
 microprogram *clCreateMicroprogramCLPOOL(cl_context context, cl_int *errcode_ret) {
   API_CALL();
-  microprogram *created = NULL;
-  api_set_error(errcode_ret, create(context, &created));
-  return created;
+  RETURN_MADE(microprogram *, create(context, &made));
 }
 
 cl_int clRetainMicroprogramCLPOOL(microprogram *program) {

@@ -31,17 +31,13 @@ static cl_int create_from_source(cl_context context, cl_uint count, const char *
     memcpy(self->source + self->source_size, strings[i], length);
     self->source_size += length;
   }
-  TRY(object_publish(self));
-  *created = self;
-  return CL_SUCCESS;
+  return object_hand_out(self, CL_SUCCESS, created);
 }
 
 cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char **strings,
                                      const size_t *lengths, cl_int *errcode_ret) {
   API_CALL();
-  cl_program created = NULL;
-  api_set_error(errcode_ret, create_from_source(context, count, strings, lengths, &created));
-  return created;
+  RETURN_MADE(cl_program, create_from_source(context, count, strings, lengths, &made));
 }
 
 /* The parameters of clCreateProgramWithBinary. */
@@ -89,14 +85,7 @@ static cl_int create_from_binaries(cl_context context, binary_list given, cl_pro
   TRY(check_binaries(context, &given));
   cl_program self = program_new(context, given.devices, given.count);
   if (!self) return OUT_OF_MEMORY();
-  cl_int status = load_binaries(self, &given);
-  if (status != CL_SUCCESS) {
-    object_release(self);
-    return status;
-  }
-  TRY(object_publish(self));
-  *created = self;
-  return CL_SUCCESS;
+  return object_hand_out(self, load_binaries(self, &given), created);
 }
 
 cl_program clCreateProgramWithBinary(cl_context context, cl_uint num_devices,
@@ -104,10 +93,8 @@ cl_program clCreateProgramWithBinary(cl_context context, cl_uint num_devices,
                                      const unsigned char **binaries, cl_int *binary_status,
                                      cl_int *errcode_ret) {
   API_CALL();
-  cl_program created = NULL;
   binary_list given = {num_devices, device_list, lengths, binaries, binary_status};
-  api_set_error(errcode_ret, create_from_binaries(context, given, &created));
-  return created;
+  RETURN_MADE(cl_program, create_from_binaries(context, given, &made));
 }
 
 cl_int clRetainProgram(cl_program program) {

@@ -23,21 +23,13 @@ static cl_int create(cl_context context, cl_device_id device,
   if (fuse_is_fused(device)) fuse_choose_home(self);
   cl_int status = context_check_usable(context, self->lane->device);
   if (status == CL_SUCCESS) status = placement_reach(self->lane->device, true);
-  if (status != CL_SUCCESS) {
-    object_release(self);
-    return status;
-  }
-  TRY(object_publish(self));
-  *created = self;
-  return CL_SUCCESS;
+  return object_hand_out(self, status, created);
 }
 
 cl_command_queue clCreateCommandQueue(cl_context context, cl_device_id device,
                                       cl_command_queue_properties properties, cl_int *errcode_ret) {
   API_CALL();
-  cl_command_queue created = NULL;
-  api_set_error(errcode_ret, create(context, device, properties, HOST_QUEUE_PROPERTIES, &created));
-  return created;
+  RETURN_MADE(cl_command_queue, create(context, device, properties, HOST_QUEUE_PROPERTIES, &made));
 }
 
 static cl_int create_from_list(cl_context context, cl_device_id device,
@@ -73,9 +65,7 @@ cl_command_queue clCreateCommandQueueWithProperties(cl_context context, cl_devic
                                                     const cl_queue_properties *properties,
                                                     cl_int *errcode_ret) {
   API_CALL();
-  cl_command_queue created = NULL;
-  api_set_error(errcode_ret, create_from_list(context, device, properties, &created));
-  return created;
+  RETURN_MADE(cl_command_queue, create_from_list(context, device, properties, &made));
 }
 
 cl_int clRetainCommandQueue(cl_command_queue command_queue) {

@@ -19,19 +19,14 @@ static cl_int create(cl_context context, cl_ulong normalized, cl_ulong addressin
   self->normalized = (cl_bool)normalized;
   self->addressing_mode = (cl_addressing_mode)addressing_mode;
   self->filter_mode = (cl_filter_mode)filter_mode;
-  TRY(object_publish(self));
-  *created = self;
-  return CL_SUCCESS;
+  return object_hand_out(self, CL_SUCCESS, created);
 }
 
 cl_sampler clCreateSampler(cl_context context, cl_bool normalized_coords,
                            cl_addressing_mode addressing_mode, cl_filter_mode filter_mode,
                            cl_int *errcode_ret) {
   API_CALL();
-  cl_sampler created = NULL;
-  api_set_error(errcode_ret,
-                create(context, normalized_coords, addressing_mode, filter_mode, &created));
-  return created;
+  RETURN_MADE(cl_sampler, create(context, normalized_coords, addressing_mode, filter_mode, &made));
 }
 
 static cl_int create_from_list(cl_context context, const cl_sampler_properties *list,
@@ -62,9 +57,7 @@ cl_sampler clCreateSamplerWithProperties(cl_context context,
                                          const cl_sampler_properties *sampler_properties,
                                          cl_int *errcode_ret) {
   API_CALL();
-  cl_sampler created = NULL;
-  api_set_error(errcode_ret, create_from_list(context, sampler_properties, &created));
-  return created;
+  RETURN_MADE(cl_sampler, create_from_list(context, sampler_properties, &made));
 }
 
 cl_int clRetainSampler(cl_sampler sampler) {

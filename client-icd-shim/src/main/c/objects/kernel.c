@@ -45,14 +45,7 @@ cl_int kernel_create(cl_program program, const char *name, size_t length, cl_ker
   if (!self) return OUT_OF_MEMORY();
   self->program = object_retain(program);
   program->kernel_count++;
-  cl_int status = find_in_builds(self, name, length);
-  if (status != CL_SUCCESS) {
-    object_release(self);
-    return status;
-  }
-  TRY(object_publish(self));
-  *created = self;
-  return CL_SUCCESS;
+  return object_hand_out(self, find_in_builds(self, name, length), created);
 }
 
 static cl_int set_value(argument *set, size_t size, const void *value) {

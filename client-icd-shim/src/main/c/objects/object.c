@@ -1,6 +1,7 @@
 #include "objects/object.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "util/id_map.h"
 #include "util/refusal.h"
@@ -25,6 +26,16 @@ cl_int object_publish(void *self) {
   }
   published->serial = ++last_serial;
   published->program_references = 1;
+  return CL_SUCCESS;
+}
+
+cl_int object_hand_out(void *self, cl_int status, void *handle_ret) {
+  if (status != CL_SUCCESS) {
+    object_release(self);
+    return status;
+  }
+  TRY(object_publish(self));
+  memcpy(handle_ret, (const void *)&self, sizeof self);
   return CL_SUCCESS;
 }
 

@@ -39,6 +39,9 @@ void *object_new(const object_kind *kind, size_t size);
 
 /* Makes the handle valid, and the caller's reference the program's. On failure it is released. */
 cl_int object_publish(void *self);
+/* Ends the making of an object: publishes it and stores its handle, or releases it if `status` is a
+ * failure. Gives the outcome. */
+cl_int object_hand_out(void *self, cl_int status, void *handle_ret);
 
 /* Looks the handle up without following it, so any value is safe. */
 bool object_is(const void *handle, const object_kind *kind);

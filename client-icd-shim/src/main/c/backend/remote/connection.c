@@ -37,7 +37,6 @@ static dial_outcome say_hello(greeted *result, uint64_t received_sequence, int64
   Clpool__Hello hello = CLPOOL__HELLO__INIT;
   hello.version = PROTOCOL_VERSION;
   hello.capabilities = stream_is_unix(link) ? CLPOOL__CAPABILITY__CAPABILITY_SHARED_MEMORY : 0;
-  hello.capabilities |= CLPOOL__CAPABILITY__CAPABILITY_MICROPROGRAM;
   hello.spin_ns = (uint64_t)await_spin_ns();
   if (stream_is_unix(link) && hello.spin_ns > 0) {
     hello.capabilities |= CLPOOL__CAPABILITY__CAPABILITY_MAILBOX;

@@ -234,8 +234,7 @@ public final class ShimLink {
       Mailbox mailbox =
           local && asks(hello, Capability.CAPABILITY_MAILBOX) ? Mailbox.create() : null;
       long capabilities =
-          Capability.CAPABILITY_MICROPROGRAM_VALUE
-              | (local ? Capability.CAPABILITY_SHARED_MEMORY_VALUE : 0)
+          (local ? Capability.CAPABILITY_SHARED_MEMORY_VALUE : 0)
               | (mailbox != null ? Capability.CAPABILITY_MAILBOX_VALUE : 0);
       Welcome.Builder welcome =
           listener
