@@ -3,13 +3,10 @@
 //   worker OPTION... -- COMMAND...  runs a command in a sandbox; see plan.h and keeper.h
 //   check OPTION...                 prints what such a sandbox has on this host, as NAME=NUMBER
 //   sweep DIRECTORY                 removes the directory when standard input ends
-//   tie PARENT_PID COMMAND...       becomes a command that is killed when its parent ends
-#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -60,20 +57,9 @@ static int sweep(const char *directory) {
   return 0;
 }
 
-static int tie(const char *parent, char **command) {
-  if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != strtol(parent, NULL, 10)) {
-    FAIL("process %s is gone", parent);
-  }
-  execvp(command[0], command);
-  int cause = errno;
-  (void)fprintf(stderr, "clpool: cannot run %s: %s\n", command[0], strerror(cause));
-  return cause == ENOENT ? 127 : 126;
-}
-
 int main(int count, char **arguments) {
   const char *mode = count > 1 ? arguments[1] : "";
   if (strcmp(mode, "sweep") == 0 && count == 3) return sweep(arguments[2]);
-  if (strcmp(mode, "tie") == 0 && count > 3) return tie(arguments[2], arguments + 3);
   bool checks = strcmp(mode, "check") == 0;
   if (!checks && strcmp(mode, "worker") != 0) FAIL("this is a part of clpool; see `clpool --help`");
   static struct plan plan;

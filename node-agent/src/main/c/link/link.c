@@ -131,15 +131,6 @@ NATIVE(jint, receive, jint socket, jobject buffer, jintArray descriptor) {
   return (header.msg_flags & MSG_TRUNC) != 0 ? -EMSGSIZE : (jint)size;
 }
 
-NATIVE(jint, read, jint descriptor, jbyteArray buffer, jint offset, jint length) {
-  jbyte bytes[4096];
-  size_t wanted = (size_t)length < sizeof bytes ? (size_t)length : sizeof bytes;
-  ssize_t size = TEMP_FAILURE_RETRY(read(descriptor, bytes, wanted));
-  if (size < 0) return -errno;
-  (*env)->SetByteArrayRegion(env, buffer, offset, (jsize)size, bytes);
-  return (jint)size;
-}
-
 NATIVE(void, shutdown, jint socket) { (void)shutdown(socket, SHUT_RDWR); }
 
 NATIVE(void, close, jint descriptor) { close(descriptor); }

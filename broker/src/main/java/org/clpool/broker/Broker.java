@@ -12,7 +12,6 @@ import io.netty.util.concurrent.DefaultThreadFactory;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
@@ -55,7 +54,6 @@ public final class Broker implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Broker.class);
   private static final String TERM = "term";
   private static final long ETCD_START_MS = 30_000;
-  private static final long POLL_MS = 10;
 
   /** Undoes the start, last step first. */
   private final Deque<Runnable> teardown;
@@ -133,17 +131,6 @@ public final class Broker implements AutoCloseable {
 
   public Path tokenFile(Role role) {
     return directory.tokenFile(role);
-  }
-
-  /** Waits until it leads and this many nodes are up. False if the time runs out. */
-  public boolean awaitNodes(int count, Duration timeout) {
-    long deadline = Clock.SYSTEM.nowMs() + timeout.toMillis();
-    while (onThread(this::nodesUp) < count) {
-      if (Clock.SYSTEM.nowMs() >= deadline || !sleep(POLL_MS)) {
-        return false;
-      }
-    }
-    return true;
   }
 
   /** Stops serving. Running jobs go on, and the next start knows them. */
@@ -255,11 +242,6 @@ public final class Broker implements AutoCloseable {
   private boolean isHealthy() {
     Election standing = election;
     return standing == null || standing.reachesEtcd();
-  }
-
-  private long nodesUp() {
-    Pool pool = switchboard.pool();
-    return pool == null ? -1 : pool.nodesUp();
   }
 
   /** Made on first use, as a pool on one host never needs it. */

@@ -6,6 +6,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import org.clpool.broker.store.EtcdStore;
+import org.clpool.proto.Daemon;
 import org.clpool.proto.UserException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -79,9 +80,7 @@ final class Election implements AutoCloseable {
   /** The lead is renewed on a thread of its own, as reading a large pool may outlast it. */
   private void lead() throws IOException {
     FutureTask<Boolean> renewing = new FutureTask<>(this::renew);
-    Thread renewer = new Thread(renewing, "election-renewer");
-    renewer.setDaemon(true);
-    renewer.start();
+    Thread renewer = Daemon.start(renewing, "election-renewer");
     try {
       candidate.beginTerm();
       LOG.info("this broker leads");

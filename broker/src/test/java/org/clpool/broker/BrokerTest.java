@@ -61,7 +61,7 @@ class BrokerTest {
 
   @BeforeEach
   void start() {
-    broker = Broker.start(BrokerConfig.builder(directory).listen(ANY).http(ANY).build());
+    broker = Broker.start(new BrokerConfig(directory, ANY, null, ANY, null, false));
     opened.push(broker);
   }
 
@@ -150,8 +150,7 @@ class BrokerTest {
       }
     }
     assertThatThrownBy(this::start).hasMessageContaining("another broker uses");
-    BrokerConfig clash =
-        BrokerConfig.builder(directory.resolve("b")).listen(broker.address()).build();
+    BrokerConfig clash = BrokerConfig.alone(directory.resolve("b"), broker.address(), null);
     assertThatThrownBy(() -> Broker.start(clash)).hasMessageContaining("the port is in use");
     broker.close();
     Files.delete(broker.tokenFile(Role.ROLE_ADMIN));

@@ -42,7 +42,7 @@ class KeptJobTest {
 
   @BeforeEach
   void start() throws IOException {
-    broker = Broker.start(BrokerConfig.builder(state).listen(Address.tcp("127.0.0.1", 0)).build());
+    broker = Broker.start(BrokerConfig.alone(state, Address.tcp("127.0.0.1", 0), null));
     agent = connect(Token.read(broker.tokenFile(Role.ROLE_AGENT)), Purpose.PURPOSE_AGENT);
     Register.Builder node =
         Register.newBuilder()

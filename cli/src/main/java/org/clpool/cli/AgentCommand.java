@@ -1,5 +1,8 @@
 package org.clpool.cli;
 
+import static org.clpool.cli.settings.Values.duration;
+import static org.clpool.cli.settings.Values.tcp;
+
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -20,8 +23,6 @@ import org.clpool.cli.local.LoaderSettings;
 import org.clpool.cli.settings.BrokerOptions;
 import org.clpool.cli.settings.Setting;
 import org.clpool.cli.settings.Settings;
-import org.clpool.cli.settings.SettingsException;
-import org.clpool.cli.settings.Values;
 import org.clpool.proto.Address;
 import org.clpool.proto.Host;
 import org.clpool.proto.Text;
@@ -205,28 +206,21 @@ final class AgentCommand implements Callable<Integer> {
       throw new UserException("--grace is also a new program's time to connect; give 1s or more");
     }
     Settings settings = pool.settings();
-    Map<String, String> environment = LoaderSettings.outsideJobs(System.getenv());
-    for (Setting setting : List.of(Setting.LOG, Setting.PAYLOAD_PATH)) {
-      settings.text(setting).ifPresent(value -> environment.put(setting.key(), value));
-    }
-    AgentConfig config =
-        new AgentConfig(name == null ? Host.name() : name, stateDir)
-            .listen(tcp("--listen", listen, Address.AGENT_PORT))
-            .advertise(advertise == null ? null : tcp("--advertise", advertise, 0))
-            .peerAdvertise(peerAdvertise == null ? null : tcp("--peer-advertise", peerAdvertise, 0))
-            .socketDir(socketDir)
-            .export(export)
-            .labels(labels)
-            .tenantFiles(tenantFiles)
-            .grace(gracePeriod)
-            .spares(spares)
-            .maxSessions(maxSessions)
-            .sandbox(sandboxOptions())
-            .environment(environment);
-    if (cacheDir != null) {
-      config.cacheDir(cacheDir);
-    }
-    settings.path(Setting.TOKEN_FILE).ifPresent(config::secret);
+    AgentConfig config = new AgentConfig(name == null ? Host.name() : name, stateDir);
+    config.listen = tcp("--listen", listen, Address.AGENT_PORT);
+    config.advertise = advertise == null ? null : tcp("--advertise", advertise, 0);
+    config.peerAdvertise = peerAdvertise == null ? null : tcp("--peer-advertise", peerAdvertise, 0);
+    config.socketDir = socketDir;
+    config.cacheDir = cacheDir == null ? config.cacheDir : cacheDir;
+    config.export = export;
+    config.labels = labels;
+    config.tenantFiles = tenantFiles;
+    config.grace = gracePeriod;
+    config.spares = spares;
+    config.maxSessions = maxSessions;
+    config.sandbox = sandboxOptions();
+    config.environment = LoaderSettings.forAgent(settings);
+    settings.path(Setting.TOKEN_FILE).ifPresent(config.secrets::add);
     return config;
   }
 
@@ -238,22 +232,6 @@ final class AgentCommand implements Callable<Integer> {
           Sandbox.Mode.valueOf(sandbox.toUpperCase(Locale.ROOT)), workerUser, all);
     } catch (IllegalArgumentException e) {
       throw new UserException("--sandbox is auto, required or off, not '" + sandbox + "'", e);
-    }
-  }
-
-  private static Address tcp(String option, String text, int defaultPort) {
-    Address address = Address.parse(text, defaultPort);
-    if (address.isUnix()) {
-      throw new UserException(option + " takes HOST:PORT; for a Unix socket use --socket-dir");
-    }
-    return address;
-  }
-
-  private static Duration duration(String option, String text) {
-    try {
-      return Values.parseDuration(text);
-    } catch (SettingsException e) {
-      throw new UserException(option + ": " + e.getMessage(), e);
     }
   }
 }

@@ -1,5 +1,7 @@
 package org.clpool.cli;
 
+import static org.clpool.cli.settings.Values.tcp;
+
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -87,13 +89,13 @@ final class BrokerCommand implements Callable<Integer> {
   @Override
   public Integer call() throws InterruptedException {
     BrokerConfig config =
-        BrokerConfig.builder(stateDir)
-            .listen(tcp("--listen", listen, Address.BROKER_PORT))
-            .socketDir(socketDir)
-            .http(http == null ? null : tcp("--http", http, HTTP_PORT))
-            .etcd(etcdConfig())
-            .plainDataLinks(unencryptedDataLinks)
-            .build();
+        new BrokerConfig(
+            stateDir,
+            tcp("--listen", listen, Address.BROKER_PORT),
+            socketDir,
+            http == null ? null : tcp("--http", http, HTTP_PORT),
+            etcdConfig(),
+            unencryptedDataLinks);
     CountDownLatch stop = new CountDownLatch(1);
     Broker broker = Broker.start(config);
     try {
@@ -121,13 +123,5 @@ final class BrokerCommand implements Callable<Integer> {
       throw new UserException("--etcd-ca, --etcd-cert and --etcd-key need --etcd");
     }
     return null;
-  }
-
-  private static Address tcp(String flag, String text, int defaultPort) {
-    Address address = Address.parse(text, defaultPort);
-    if (address.isUnix()) {
-      throw new UserException(flag + " takes HOST:PORT; for a Unix socket use --socket-dir");
-    }
-    return address;
   }
 }

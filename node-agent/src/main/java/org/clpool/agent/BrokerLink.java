@@ -14,6 +14,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.clpool.proto.Address;
 import org.clpool.proto.BrokerConnection;
+import org.clpool.proto.Daemon;
 import org.clpool.proto.FromAgent;
 import org.clpool.proto.Heartbeat;
 import org.clpool.proto.Login;
@@ -70,7 +71,7 @@ final class BrokerLink implements AutoCloseable {
    * get logged, as running programs need no broker.
    */
   CompletableFuture<Void> start(Register register, Node node) {
-    daemon(() -> run(register, node), "broker-link");
+    Daemon.start(() -> run(register, node), "broker-link");
     return joined;
   }
 
@@ -153,7 +154,7 @@ final class BrokerLink implements AutoCloseable {
     lastComplaint = "";
     joined.complete(null);
     Duration period = Duration.ofMillis(Math.max(1, first.getRegistered().getHeartbeatMs()));
-    Thread heart = daemon(() -> beat(open, node, period), "heartbeat");
+    Thread heart = Daemon.start(() -> beat(open, node, period), "heartbeat");
     try {
       while (true) {
         ToAgent order = receive(open, period.multipliedBy(MISSED_HEARTBEATS));
@@ -200,12 +201,5 @@ final class BrokerLink implements AutoCloseable {
       LOG.warn("{}; trying again", complaint);
     }
     lastComplaint = complaint;
-  }
-
-  private static Thread daemon(Runnable task, String name) {
-    Thread thread = new Thread(task, name);
-    thread.setDaemon(true);
-    thread.start();
-    return thread;
   }
 }

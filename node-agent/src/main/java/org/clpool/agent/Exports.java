@@ -1,23 +1,19 @@
 package org.clpool.agent;
 
-import com.google.protobuf.ByteString;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
+import org.clpool.proto.Answers;
 import org.clpool.proto.Preparation;
 import org.clpool.proto.ProbedDevice;
-import org.clpool.proto.Property;
 import org.clpool.proto.Text;
 import org.clpool.proto.UserException;
 
 /** Picks the devices that a node offers to the pool. */
 final class Exports {
-  private static final int CL_DEVICE_TYPE = 0x1000;
-  private static final int CL_DEVICE_NAME = 0x102B;
-  private static final int CL_DEVICE_VENDOR = 0x102C;
   private static final Map<String, Integer> TYPE_BITS =
       Map.of("cpu", 2, "gpu", 4, "accelerator", 8);
 
@@ -60,7 +56,14 @@ final class Exports {
 
   static String describe(List<ProbedDevice> devices) {
     return devices.stream()
-        .map(d -> d.getIndex() + ": " + text(d, CL_DEVICE_NAME) + " (" + d.getPlatform() + ")")
+        .map(
+            d ->
+                d.getIndex()
+                    + ": "
+                    + Answers.text(d.getDescription(), Answers.NAME)
+                    + " ("
+                    + d.getPlatform()
+                    + ")")
         .map(Text::harmless)
         .collect(Collectors.joining(", "));
   }
@@ -72,24 +75,13 @@ final class Exports {
     }
     Integer bit = TYPE_BITS.get(choice);
     if (bit != null) {
-      ByteString type = property(device, CL_DEVICE_TYPE);
-      return !type.isEmpty() && (type.byteAt(0) & bit) != 0;
+      return (Answers.number(device.getDescription(), Answers.TYPE) & bit) != 0;
     }
     return List.of(
-            text(device, CL_DEVICE_NAME), text(device, CL_DEVICE_VENDOR), device.getPlatform())
+            Answers.text(device.getDescription(), Answers.NAME),
+            Answers.text(device.getDescription(), Answers.VENDOR),
+            device.getPlatform())
         .stream()
         .anyMatch(name -> name.toLowerCase(Locale.ROOT).contains(choice));
-  }
-
-  private static String text(ProbedDevice device, int name) {
-    return property(device, name).toStringUtf8().replace("\0", "");
-  }
-
-  private static ByteString property(ProbedDevice device, int name) {
-    return device.getDescription().getPropertiesList().stream()
-        .filter(property -> property.getName() == name)
-        .map(Property::getValue)
-        .findFirst()
-        .orElse(ByteString.EMPTY);
   }
 }

@@ -18,7 +18,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.UnaryOperator;
+import java.util.function.Consumer;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.clpool.proto.Address;
 import org.clpool.proto.DeviceRight;
@@ -69,11 +69,11 @@ final class AgentTest {
   @Test
   void registersTheChosenDevicesAndItsSessionsWithEveryBroker() throws Exception {
     start(
-        config ->
-            config
-                .export(List.of("1"))
-                .labels(Map.of("rack", "7"))
-                .peerAdvertise(Address.tcp("fast.invalid", 0)));
+        config -> {
+          config.export = List.of("1");
+          config.labels = Map.of("rack", "7");
+          config.peerAdvertise = Address.tcp("fast.invalid", 0);
+        });
     Register first = broker.registrations.take();
     assertThat(first.getDevicesList()).extracting(ProbedDevice::getIndex).containsExactly(1);
     assertThat(first.getLabelsMap()).containsExactlyEntriesOf(Map.of("rack", "7"));
@@ -93,7 +93,7 @@ final class AgentTest {
 
   @Test
   void hasTheLastWordOnExclusivityAndLimits() throws Exception {
-    start(config -> config);
+    start(config -> {});
     Caller holder = open(ticket("holder", 0).setExclusive(true));
     open(ticket("beside", 1));
 
@@ -108,7 +108,7 @@ final class AgentTest {
 
   @Test
   void resumesForTheSameJobUntilTheWorkerDies() throws Exception {
-    start(config -> config.spares(0));
+    start(config -> config.spares = 0);
     Caller first = open(ticket("job", 0));
     ByteString id = first.sessionId;
     first.close();
@@ -126,7 +126,7 @@ final class AgentTest {
 
   @Test
   void turnsStrangersAwayAndStillServes() throws Exception {
-    start(config -> config);
+    start(config -> {});
     refused(
         () -> call().enter(ticket("forged", 0).build(), Macs.random(32), ByteString.EMPTY),
         REASON_UNAUTHENTICATED,
@@ -159,7 +159,7 @@ final class AgentTest {
 
   @Test
   void drainingServesRunningJobsOnly() throws Exception {
-    Agent running = start(config -> config);
+    Agent running = start(config -> {});
     open(ticket("running", 0));
 
     CompletableFuture<Void> drained = running.drain(Duration.ofMinutes(5));
@@ -175,7 +175,7 @@ final class AgentTest {
 
   @Test
   void aSessionTakesItsTenantsSpareAndAnotherFollows() throws Exception {
-    start(config -> config);
+    start(config -> {});
     List<ProcessHandle> spare = workers();
     open(ticket("job", 0));
     assertThat(spare).hasSize(1);
@@ -194,23 +194,27 @@ final class AgentTest {
   @Test
   void saysWhatToInstallOnAHostWithNoDriver() throws Exception {
     Path none = Files.createDirectory(root.resolve("vendors"));
-    assertThatThrownBy(() -> start(c -> c.environment(Map.of("OCL_ICD_VENDORS", none.toString()))))
+    assertThatThrownBy(() -> start(c -> c.environment = Map.of("OCL_ICD_VENDORS", none.toString())))
         .isInstanceOf(UserException.class)
         .hasMessageContainingAll("no OpenCL device", "pocl-opencl-icd");
   }
 
   @Test
   void listsTheDevicesWhenAChoiceMatchesNone() {
-    assertThatThrownBy(() -> start(config -> config.export(List.of("cpu", "gpu"))))
+    assertThatThrownBy(() -> start(config -> config.export = List.of("cpu", "gpu")))
         .hasMessageContainingAll("--export 'gpu' matches no device", "0: ", "1: ");
     assertThatThrownBy(() -> Agent.start(new AgentConfig("twin", root.resolve("state"))))
         .hasMessageContaining("another agent uses the state directory");
   }
 
-  private Agent start(UnaryOperator<AgentConfig> change) {
-    AgentConfig config = new AgentConfig("node", root.resolve("state")).privatePool();
-    config.listen(address).environment(TWO_DEVICES).cacheDir(Path.of("target/agent-cache"));
-    Agent started = Agent.start(change.apply(config));
+  private Agent start(Consumer<AgentConfig> change) {
+    AgentConfig config = new AgentConfig("node", root.resolve("state"));
+    config.isPrivate = true;
+    config.listen = address;
+    config.environment = TWO_DEVICES;
+    config.cacheDir = Path.of("target/agent-cache");
+    change.accept(config);
+    Agent started = Agent.start(config);
     agent = started;
     started.join(List.of(broker.address()), ScriptedBroker.TOKEN).join();
     address = started.address();

@@ -21,9 +21,11 @@ final class ExpiryTest {
 
   @Test
   void aNodeAloneEndsAndRefusesTheSessionsOfAnExpiredTicket() throws IOException {
-    AgentConfig config = new AgentConfig("node", root.resolve("state")).privatePool();
-    config.listen(Address.tcp("127.0.0.1", 0)).cacheDir(Path.of("target/agent-cache"));
-    config.environment(Map.of("OCL_ICD_VENDORS", "/etc/OpenCL/vendors/pocl.icd"));
+    AgentConfig config = new AgentConfig("node", root.resolve("state"));
+    config.isPrivate = true;
+    config.listen = Address.tcp("127.0.0.1", 0);
+    config.cacheDir = Path.of("target/agent-cache");
+    config.environment = Map.of("OCL_ICD_VENDORS", "/etc/OpenCL/vendors/pocl.icd");
     try (Agent agent = Agent.start(config)) {
       byte[] key;
       try (ScriptedBroker broker = new ScriptedBroker()) {

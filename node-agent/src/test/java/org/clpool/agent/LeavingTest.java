@@ -39,10 +39,13 @@ final class LeavingTest {
   private final String device;
 
   LeavingTest(@TempDir Path root) throws Exception {
-    AgentConfig config = new AgentConfig("node", root.resolve("state")).privatePool().spares(0);
-    config.listen(Address.tcp("127.0.0.1", 0)).cacheDir(Path.of("target/agent-cache"));
-    agent =
-        Agent.start(config.environment(Map.of("OCL_ICD_VENDORS", "/etc/OpenCL/vendors/pocl.icd")));
+    AgentConfig config = new AgentConfig("node", root.resolve("state"));
+    config.isPrivate = true;
+    config.listen = Address.tcp("127.0.0.1", 0);
+    config.cacheDir = Path.of("target/agent-cache");
+    config.environment = Map.of("OCL_ICD_VENDORS", "/etc/OpenCL/vendors/pocl.icd");
+    config.spares = 0;
+    agent = Agent.start(config);
     agent.join(List.of(broker.address()), ScriptedBroker.TOKEN).join();
     device = broker.registrations.take().getDevices(0).getId();
   }

@@ -13,10 +13,11 @@ import java.net.SocketTimeoutException;
 import java.net.StandardProtocolFamily;
 import java.net.UnixDomainSocketAddress;
 import java.nio.ByteBuffer;
+import java.nio.channels.ByteChannel;
+import java.nio.channels.Channels;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
-import java.util.concurrent.Future;
-import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import javax.net.ssl.SSLSocket;
 
@@ -24,9 +25,6 @@ import javax.net.ssl.SSLSocket;
 final class BlockingLink {
   private static final int MAX_MESSAGE_BYTES = 128 << 20;
   private static final Duration SEND_TIMEOUT = Duration.ofSeconds(30);
-
-  /** Closes sockets whose time is up: the one way that also covers writes and Unix sockets. */
-  private static final ScheduledThreadPoolExecutor DEADLINES = deadlines();
 
   private interface Step<T> {
     T run() throws IOException;
@@ -37,7 +35,6 @@ final class BlockingLink {
   private SocketAddress local;
   private InputStream in = InputStream.nullInputStream();
   private OutputStream out = OutputStream.nullOutputStream();
-  private volatile boolean timedOut;
 
   private BlockingLink(Closeable socket, SocketAddress remote) {
     this.socket = socket;
@@ -50,8 +47,8 @@ final class BlockingLink {
       SocketChannel channel = SocketChannel.open(StandardProtocolFamily.UNIX);
       BlockingLink link = new BlockingLink(channel, UnixDomainSocketAddress.of(address.path()));
       link.within(timeout, () -> channel.connect(link.remote));
-      link.in = new ChannelInput(channel);
-      link.out = new ChannelOutput(channel);
+      link.in = Channels.newInputStream(new Unlocked(channel));
+      link.out = Channels.newOutputStream(new Unlocked(channel));
       return link;
     }
     IOException failure = new IOException("the host has no address");
@@ -132,76 +129,52 @@ final class BlockingLink {
     }
   }
 
+  /**
+   * Closes the socket when the time is up: the one way that also covers writes and Unix sockets.
+   */
   private <T> T within(Duration timeout, Step<T> step) throws IOException {
-    Future<?> deadline =
-        DEADLINES.schedule(this::expire, timeout.toMillis(), TimeUnit.MILLISECONDS);
+    CompletableFuture<Boolean> isLate = new CompletableFuture<>();
+    var unused =
+        isLate
+            .completeOnTimeout(true, timeout.toMillis(), TimeUnit.MILLISECONDS)
+            .thenAccept(
+                late -> {
+                  if (late) {
+                    close();
+                  }
+                });
     try {
       return step.run();
     } catch (IOException e) {
       close();
-      throw timedOut
+      throw isLate.getNow(false)
           ? new SocketTimeoutException("no answer in " + Text.duration(timeout.toMillis()))
           : e;
     } finally {
-      deadline.cancel(false);
+      isLate.complete(false);
     }
   }
 
-  private void expire() {
-    timedOut = true;
-    close();
-  }
-
-  private static ScheduledThreadPoolExecutor deadlines() {
-    ScheduledThreadPoolExecutor executor =
-        new ScheduledThreadPoolExecutor(
-            1,
-            task -> {
-              Thread thread = new Thread(task, "link-deadlines");
-              thread.setDaemon(true);
-              return thread;
-            });
-    executor.setRemoveOnCancelPolicy(true);
-    return executor;
-  }
-
-  // The streams of java.nio.channels.Channels share one lock in Java 17, so a read blocks writes.
-  private static final class ChannelInput extends InputStream {
-    private final SocketChannel channel;
-
-    ChannelInput(SocketChannel channel) {
-      this.channel = channel;
+  /** Java 17's streams over a SocketChannel itself share one lock, so that a read blocks writes. */
+  private record Unlocked(SocketChannel channel) implements ByteChannel {
+    @Override
+    public int read(ByteBuffer into) throws IOException {
+      return channel.read(into);
     }
 
     @Override
-    public int read() throws IOException {
-      byte[] one = new byte[1];
-      return read(one, 0, 1) < 0 ? -1 : one[0] & 0xFF;
+    public int write(ByteBuffer from) throws IOException {
+      return channel.write(from);
     }
 
     @Override
-    public int read(byte[] bytes, int offset, int size) throws IOException {
-      return channel.read(ByteBuffer.wrap(bytes, offset, size));
-    }
-  }
-
-  private static final class ChannelOutput extends OutputStream {
-    private final SocketChannel channel;
-
-    ChannelOutput(SocketChannel channel) {
-      this.channel = channel;
+    public boolean isOpen() {
+      return channel.isOpen();
     }
 
     @Override
-    public void write(int b) throws IOException {
-      write(new byte[] {(byte) b}, 0, 1);
-    }
-
-    @Override
-    public void write(byte[] bytes, int offset, int size) throws IOException {
-      for (ByteBuffer rest = ByteBuffer.wrap(bytes, offset, size); rest.hasRemaining(); ) {
-        channel.write(rest);
-      }
+    public void close() throws IOException {
+      channel.close();
     }
   }
 }

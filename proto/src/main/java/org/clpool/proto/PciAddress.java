@@ -64,16 +64,13 @@ public record PciAddress(int domain, int bus, int device, int function)
                     .map(slot -> new PciAddress(domain, bus, slot >> 3, slot & 7)));
   }
 
-  public static Optional<Integer> number(DeviceDescription description, int name) {
+  private static Optional<Integer> number(DeviceDescription description, int name) {
     return property(description, name, Integer.BYTES).map(value -> value.getInt(0));
   }
 
-  public static Optional<ByteBuffer> property(DeviceDescription description, int name, int size) {
-    return description.getPropertiesList().stream()
-        .filter(property -> property.getName() == name && property.getValue().size() == size)
-        .map(property -> ByteBuffer.wrap(property.getValue().toByteArray()))
-        .map(value -> value.order(ByteOrder.LITTLE_ENDIAN))
-        .findFirst();
+  private static Optional<ByteBuffer> property(DeviceDescription description, int name, int size) {
+    ByteBuffer value = Answers.value(description, name).asReadOnlyByteBuffer().slice();
+    return Optional.of(value.order(ByteOrder.LITTLE_ENDIAN)).filter(v -> v.limit() == size);
   }
 
   private static int hex(Matcher parts, int group) {

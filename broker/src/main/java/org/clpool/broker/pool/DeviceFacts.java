@@ -1,26 +1,22 @@
 package org.clpool.broker.pool;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.google.protobuf.ByteString;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import org.clpool.proto.Answers;
 import org.clpool.proto.DeviceDescription;
 import org.clpool.proto.Property;
 import org.clpool.proto.Text;
 
 /** What the broker reads from a description, which like devices share. Immutable. */
 final class DeviceFacts {
-  private static final int CL_DEVICE_TYPE = 0x1000;
   private static final int CL_DEVICE_MAX_COMPUTE_UNITS = 0x1002;
   private static final int CL_DEVICE_MAX_MEM_ALLOC_SIZE = 0x1010;
   private static final int CL_DEVICE_GLOBAL_MEM_SIZE = 0x101F;
   private static final int CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE = 0x1020;
-  private static final int CL_DEVICE_NAME = 0x102B;
-  private static final int CL_DEVICE_VENDOR = 0x102C;
 
   /** Queries that tell like devices apart: UUID, LUID, and the PCI address in three dialects. */
   private static final Set<Integer> IDENTIFIERS =
@@ -46,12 +42,12 @@ final class DeviceFacts {
 
   DeviceFacts(DeviceDescription description) {
     this.description = description;
-    name = text(CL_DEVICE_NAME);
-    vendor = text(CL_DEVICE_VENDOR);
-    type = DeviceType.of(number(CL_DEVICE_TYPE));
-    memoryBytes = number(CL_DEVICE_GLOBAL_MEM_SIZE);
-    computeUnits = (int) number(CL_DEVICE_MAX_COMPUTE_UNITS);
-    likeness = LIKENESS.stream().map(this::value).toList();
+    name = Text.harmless(Answers.text(description, Answers.NAME), 200);
+    vendor = Text.harmless(Answers.text(description, Answers.VENDOR), 200);
+    type = DeviceType.of(Answers.number(description, Answers.TYPE));
+    memoryBytes = Answers.number(description, CL_DEVICE_GLOBAL_MEM_SIZE);
+    computeUnits = (int) Answers.number(description, CL_DEVICE_MAX_COMPUTE_UNITS);
+    likeness = LIKENESS.stream().map(query -> Answers.value(description, query)).toList();
   }
 
   /** Whether it is of the same model and driver, so that a program can move between the two. */
@@ -89,7 +85,7 @@ final class DeviceFacts {
             CL_DEVICE_GLOBAL_MEM_SIZE,
             CL_DEVICE_MAX_MEM_ALLOC_SIZE,
             CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE)) {
-      if (limitBytes != 0 && number(query) > limitBytes) {
+      if (limitBytes != 0 && Answers.number(description, query) > limitBytes) {
         ByteBuffer value = ByteBuffer.allocate(Long.BYTES).order(ByteOrder.LITTLE_ENDIAN);
         lowered.add(
             Property.newBuilder()
@@ -99,29 +95,5 @@ final class DeviceFacts {
       }
     }
     return lowered;
-  }
-
-  private ByteString value(int query) {
-    for (Property property : description.getPropertiesList()) {
-      if (property.getName() == query) {
-        return property.getValue();
-      }
-    }
-    return ByteString.EMPTY;
-  }
-
-  private long number(int query) {
-    ByteString bytes = value(query);
-    long number = 0;
-    for (int i = Math.min(bytes.size(), Long.BYTES) - 1; i >= 0; i--) {
-      number = number << 8 | (bytes.byteAt(i) & 0xFF);
-    }
-    return number < 0 ? Long.MAX_VALUE : number;
-  }
-
-  private String text(int query) {
-    String text = value(query).toString(UTF_8);
-    int end = text.indexOf(0);
-    return Text.harmless((end < 0 ? text : text.substring(0, end)).strip(), 200);
   }
 }

@@ -250,10 +250,6 @@ public final class Pool {
         .thenRun(() -> agents.tenantChanged(tenant.getName()));
   }
 
-  public long nodesUp() {
-    return catalogue.nodes().stream().filter(Node::isUp).count();
-  }
-
   public long jobsStarted() {
     return jobs.started();
   }

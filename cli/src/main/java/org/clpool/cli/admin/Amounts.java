@@ -1,7 +1,6 @@
 package org.clpool.cli.admin;
 
 import java.util.function.ToLongFunction;
-import org.clpool.cli.settings.SettingsException;
 import org.clpool.cli.settings.Values;
 import org.clpool.proto.UserException;
 
@@ -14,11 +13,11 @@ final class Amounts {
   }
 
   static long bytes(String flag, String text) {
-    return parse(flag, text, Values::parseSize);
+    return parse(flag, text, t -> Values.size(flag, t));
   }
 
   static long millis(String flag, String text) {
-    return parse(flag, text, t -> Values.parseDuration(t).plusNanos(999_999).toMillis());
+    return parse(flag, text, t -> Values.duration(flag, t).plusNanos(999_999).toMillis());
   }
 
   static int count(String flag, String text) {
@@ -32,14 +31,11 @@ final class Amounts {
     if (isNone(text)) {
       return 0;
     }
-    try {
-      long amount = parser.applyAsLong(text);
-      if (amount == 0) {
-        throw new UserException(flag + " must be above zero; write none for no limit");
-      }
-      return amount;
-    } catch (SettingsException e) {
-      throw new UserException(flag + ": " + e.getMessage(), e);
+
+    long amount = parser.applyAsLong(text);
+    if (amount == 0) {
+      throw new UserException(flag + " must be above zero; write none for no limit");
     }
+    return amount;
   }
 }

@@ -6,21 +6,23 @@ import java.io.BufferedReader;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
+import org.clpool.agent.sandbox.Installation;
+import org.clpool.proto.Daemon;
 import org.clpool.proto.UserException;
 import org.jspecify.annotations.Nullable;
 
 /** A running program whose driver may crash or hang. Closing kills it, with all that it started. */
-final class Child implements AutoCloseable {
-  /** Longer than a behaviour case gives itself. */
-  private static final int PATIENCE_SECONDS = 150;
+public final class Child implements AutoCloseable {
 
   private static final int KILLED_BY_SIGNAL = 128;
 
   private final Process process;
+  private final int patienceSeconds;
 
   /** Its standard output and error. Empty marks their end. */
   private final BlockingQueue<Optional<String>> lines = new LinkedBlockingQueue<>();
@@ -29,7 +31,15 @@ final class Child implements AutoCloseable {
   private boolean ended;
   private boolean hung;
 
-  Child(ProcessBuilder builder) {
+  /** Starts the installation's program clpool-NAME with just this environment. */
+  public Child(
+      String name, List<String> arguments, Map<String, String> environment, int patienceSeconds) {
+    this.patienceSeconds = patienceSeconds;
+    ProcessBuilder builder =
+        new ProcessBuilder(Installation.nativeFile("clpool-" + name).toString());
+    builder.command().addAll(arguments);
+    builder.environment().clear();
+    builder.environment().putAll(environment);
     try {
       process = builder.redirectErrorStream(true).start();
       process.getOutputStream().close();
@@ -37,14 +47,12 @@ final class Child implements AutoCloseable {
       throw UserException.of("cannot run " + builder.command().get(0), e);
     }
     renewPatience();
-    Thread reader = new Thread(this::read, "check-output");
-    reader.setDaemon(true);
-    reader.start();
+    Daemon.start(this::read, "check-output");
   }
 
   /** Starts the time limit anew, as the program has made progress. */
   void renewPatience() {
-    deadlineNanos = System.nanoTime() + TimeUnit.SECONDS.toNanos(PATIENCE_SECONDS);
+    deadlineNanos = System.nanoTime() + TimeUnit.SECONDS.toNanos(patienceSeconds);
   }
 
   /** Null once the program has ended or run out of time. */
@@ -67,7 +75,7 @@ final class Child implements AutoCloseable {
   }
 
   /** Waits for the end, and gives the lines that were not yet taken. */
-  List<String> rest() {
+  public List<String> rest() {
     List<String> rest = new ArrayList<>();
     for (String line = nextLine(); line != null; line = nextLine()) {
       rest.add(line);
@@ -76,14 +84,14 @@ final class Child implements AutoCloseable {
   }
 
   /** Only after the last line. */
-  boolean exitedWith(int status) {
+  public boolean exitedWith(int status) {
     return !hung && process.exitValue() == status;
   }
 
   /** Only after the last line. */
-  String ending() {
+  public String ending() {
     if (hung) {
-      return "it hung for " + PATIENCE_SECONDS + " s";
+      return "it hung for " + patienceSeconds + " s";
     }
     int status = process.exitValue();
     return status > KILLED_BY_SIGNAL
@@ -104,7 +112,7 @@ final class Child implements AutoCloseable {
     descendants.forEach(ProcessHandle::destroyForcibly);
     try {
       // The next program needs the device. A process that is stuck in its driver may never end.
-      process.waitFor(PATIENCE_SECONDS, TimeUnit.SECONDS);
+      process.waitFor(patienceSeconds, TimeUnit.SECONDS);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
     }

@@ -1,11 +1,9 @@
 package org.clpool.cli.check;
 
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import org.clpool.agent.sandbox.Installation;
 import org.clpool.cli.local.LoaderSettings;
 import org.clpool.cli.settings.Setting;
 
@@ -13,6 +11,9 @@ import org.clpool.cli.settings.Setting;
 record Route(String name, boolean pooled, Map<String, String> environment, Path scratch) {
   /** Tells the programs which device to take. */
   private static final String DEVICE = "CHECK_DEVICE";
+
+  /** Longer than a behaviour case gives itself. */
+  private static final int PATIENCE_SECONDS = 150;
 
   static Route direct(Path scratch) {
     Map<String, String> environment = LoaderSettings.outsideJobs(System.getenv());
@@ -45,13 +46,9 @@ record Route(String name, boolean pooled, Map<String, String> environment, Path 
 
   /** Starts the installation's program clpool-NAME. */
   Child start(String program, List<String> arguments) {
-    List<String> command = new ArrayList<>(arguments);
-    command.add(0, Installation.launcher().resolveSibling("clpool-" + program).toString());
-    ProcessBuilder builder = new ProcessBuilder(command);
-    builder.environment().clear();
-    builder.environment().putAll(environment);
-    builder.environment().put("TMPDIR", scratch.toString());
-    return new Child(builder);
+    Map<String, String> own = new HashMap<>(environment);
+    own.put("TMPDIR", scratch.toString());
+    return new Child(program, arguments, own, PATIENCE_SECONDS);
   }
 
   Outcome run(String program, String... arguments) {

@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.clpool.agent.cards.NvidiaFiles;
+import org.clpool.agent.sandbox.Installation;
 import org.clpool.agent.sandbox.SandboxSupport;
 import org.clpool.cli.topology.RenderNodes;
 import org.clpool.proto.UserException;
@@ -40,7 +41,7 @@ final class HostChecks {
     withoutPool.putAll(Map.of("CLPOOL_WAIT", "0", "CLPOOL_PLATFORM_NAME", "clpool"));
     withoutPool.remove("CLPOOL_JOB");
     Probe probe = Probe.run(withoutPool, 0);
-    hasLoader = probe.status() != Probe.NO_LIBRARY;
+    hasLoader = probe.hasLoader();
     if (!hasLoader) {
       report.fail(
           "loader",
@@ -68,7 +69,7 @@ final class HostChecks {
       report.warn(
           "loader",
           "only programs under `clpool run` see the pool; for all, install clpool-client or write "
-              + Probe.installed("libclpool_icd.so")
+              + Installation.nativeFile("libclpool_icd.so")
               + " into "
               + SYSTEM_VENDORS
               + "/clpool.icd");
@@ -114,10 +115,10 @@ final class HostChecks {
     String mend =
         "install the vendor's OpenCL driver (for the CPU on Debian: pocl-opencl-icd) until"
             + " `clinfo -l` lists one";
-    if (probe.status() != 0) {
+    if (!probe.succeeded()) {
       report.fail(
           "drivers",
-          "listing the devices "
+          "listing the devices failed, as "
               + probe.ending()
               + "; repair that driver, or remove its file from "
               + SYSTEM_VENDORS);

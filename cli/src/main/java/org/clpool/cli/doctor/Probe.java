@@ -1,63 +1,27 @@
 package org.clpool.cli.doctor;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.TimeUnit;
-import org.clpool.agent.sandbox.Installation;
-import org.clpool.proto.UserException;
+import org.clpool.cli.check.Child;
 
 /**
  * One run of clpool-probe, which sees what any OpenCL program would.
  *
- * @param status its exit status, or {@link #HUNG}
  * @param lines its standard output and error, in the order in which they were written
+ * @param ending how it ended, and after which line
  */
-record Probe(int status, List<String> lines) {
-  static final int HUNG = -1;
-
+record Probe(boolean succeeded, boolean hasLoader, List<String> lines, String ending) {
   /** How the dynamic linker ends a program whose library is missing. */
-  static final int NO_LIBRARY = 127;
+  private static final int NO_LIBRARY = 127;
 
   private static final int PATIENCE_SECONDS = 60;
 
-  /** A file of the installation's native directory. */
-  static Path installed(String name) {
-    return Installation.launcher().resolveSibling(name);
-  }
-
   static Probe run(Map<String, String> environment, int trials) {
-    try {
-      Path output = Files.createTempFile("clpool-doctor", ".txt");
-      try {
-        ProcessBuilder builder =
-            new ProcessBuilder(installed("clpool-probe").toString(), Integer.toString(trials))
-                .redirectErrorStream(true)
-                .redirectOutput(output.toFile());
-        builder.environment().clear();
-        builder.environment().putAll(environment);
-        int status = await(builder.start());
-        return new Probe(status, new String(Files.readAllBytes(output), UTF_8).lines().toList());
-      } finally {
-        Files.delete(output);
-      }
-    } catch (IOException e) {
-      throw UserException.of("cannot run clpool-probe", e);
-    }
-  }
-
-  private static int await(Process process) {
-    try {
-      return process.waitFor(PATIENCE_SECONDS, TimeUnit.SECONDS) ? process.exitValue() : HUNG;
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-      throw new UserException("interrupted", e);
-    } finally {
-      process.destroyForcibly();
+    try (Child child = new Child("probe", List.of("" + trials), environment, PATIENCE_SECONDS)) {
+      List<String> lines = child.rest();
+      String last = lines.isEmpty() ? "" : " after \"" + lines.get(lines.size() - 1) + "\"";
+      return new Probe(
+          child.exitedWith(0), !child.exitedWith(NO_LIBRARY), lines, child.ending() + last);
     }
   }
 
@@ -67,11 +31,5 @@ record Probe(int status, List<String> lines) {
         .filter(line -> line.startsWith(prefix))
         .map(line -> line.substring(prefix.length()))
         .toList();
-  }
-
-  /** How a run that did not succeed ended. */
-  String ending() {
-    return (status == HUNG ? "hung for " + PATIENCE_SECONDS + " s" : "ended with status " + status)
-        + (lines.isEmpty() ? "" : " after \"" + lines.get(lines.size() - 1) + "\"");
   }
 }

@@ -5,6 +5,7 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.clpool.agent.sandbox.Installation;
 import org.clpool.cli.settings.Setting;
 import org.clpool.cli.settings.Settings;
 import org.clpool.proto.Text;
@@ -19,7 +20,7 @@ final class TransportCheck {
   private TransportCheck() {}
 
   static void run(Report report, Settings settings, Map<String, String> callers) {
-    Path shim = settings.path(Setting.SHIM).orElse(Probe.installed("libclpool_icd.so"));
+    Path shim = settings.path(Setting.SHIM).orElse(Installation.nativeFile("libclpool_icd.so"));
     if (!Files.isReadable(shim)) {
       report.fail(TOPIC, "cannot read " + shim + "; install clpool-client, or mend CLPOOL_SHIM");
       return;
@@ -41,7 +42,9 @@ final class TransportCheck {
     }
     if (causes.isEmpty() && (passed == 0 || passed < Math.min(listed, MAX_TRIALS))) {
       String what =
-          probe.after("failed ").stream().findFirst().orElse("the trial " + probe.ending());
+          probe.after("failed ").stream()
+              .findFirst()
+              .orElse("the trial failed, as " + probe.ending());
       report.fail(TOPIC, what + "; run a program with CLPOOL_LOG=debug, and see the agent's log");
     }
   }

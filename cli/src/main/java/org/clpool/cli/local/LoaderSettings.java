@@ -12,6 +12,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
+import org.clpool.cli.settings.Setting;
+import org.clpool.cli.settings.Settings;
 import org.clpool.proto.UserException;
 
 /**
@@ -65,6 +67,15 @@ public final class LoaderSettings {
       }
     }
     return outside;
+  }
+
+  /** An agent's environment, with the settings that its workers read. */
+  public static Map<String, String> forAgent(Settings settings) {
+    Map<String, String> environment = outsideJobs(System.getenv());
+    for (Setting setting : List.of(Setting.LOG, Setting.PAYLOAD_PATH)) {
+      settings.text(setting).ifPresent(value -> environment.put(setting.key(), value));
+    }
+    return environment;
   }
 
   private static boolean isOfJob(String directory) {

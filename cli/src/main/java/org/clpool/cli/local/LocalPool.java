@@ -18,7 +18,6 @@ import org.clpool.agent.AgentConfig;
 import org.clpool.agent.sandbox.TemporaryDirectory;
 import org.clpool.broker.Broker;
 import org.clpool.broker.BrokerConfig;
-import org.clpool.cli.settings.Setting;
 import org.clpool.cli.settings.Settings;
 import org.clpool.proto.Address;
 import org.clpool.proto.PrivateFiles;
@@ -92,27 +91,22 @@ public final class LocalPool implements AutoCloseable {
 
   private void open(int nodes) {
     Path sockets = directory().resolve("run");
-    Map<String, String> environment = environment();
+    Map<String, String> environment = LoaderSettings.forAgent(Settings.load());
     Path cache = cacheDirectory(environment);
     // Workers take longest to start, so the broker starts while they do.
     for (int node = 1; node <= nodes; node++) {
       String name = "node" + node;
-      agents.add(
-          Agent.start(
-              new AgentConfig(name, directory().resolve(name))
-                  .privatePool()
-                  .listen(ANY_LOOPBACK_PORT)
-                  .socketDir(sockets)
-                  .cacheDir(cache)
-                  .environment(environment)
-                  .secret(directory())));
+      AgentConfig config = new AgentConfig(name, directory().resolve(name));
+      config.isPrivate = true;
+      config.listen = ANY_LOOPBACK_PORT;
+      config.socketDir = sockets;
+      config.cacheDir = cache;
+      config.environment = environment;
+      config.secrets.add(directory());
+      agents.add(Agent.start(config));
     }
     Broker started =
-        Broker.start(
-            BrokerConfig.builder(directory().resolve("broker"))
-                .listen(ANY_LOOPBACK_PORT)
-                .socketDir(sockets)
-                .build());
+        Broker.start(BrokerConfig.alone(directory().resolve("broker"), ANY_LOOPBACK_PORT, sockets));
     broker = started;
     Token token = Token.read(started.tokenFile(Role.ROLE_AGENT));
     try {
@@ -127,15 +121,6 @@ public final class LocalPool implements AutoCloseable {
           e);
     }
     agents.stream().limit(1).forEach(agent -> agent.warnings().forEach(LOG::info));
-  }
-
-  private static Map<String, String> environment() {
-    Map<String, String> environment = LoaderSettings.outsideJobs(System.getenv());
-    Settings settings = Settings.load();
-    for (Setting setting : List.of(Setting.LOG, Setting.PAYLOAD_PATH)) {
-      settings.text(setting).ifPresent(value -> environment.put(setting.key(), value));
-    }
-    return environment;
   }
 
   /** The user's cache, or for a user who has no writable one, a place that lasts for this run. */

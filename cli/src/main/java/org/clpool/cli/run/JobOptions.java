@@ -3,7 +3,6 @@ package org.clpool.cli.run;
 import java.util.stream.Stream;
 import org.clpool.cli.settings.Setting;
 import org.clpool.cli.settings.Settings;
-import org.clpool.proto.DeviceRequest;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -77,18 +76,5 @@ final class JobOptions {
         .withFlag(Setting.NODE, "--node", node)
         .withFlag(Setting.LABEL, "--label", label)
         .withFlag(Setting.MIN_MEMORY, "--min-memory", minMemory);
-  }
-
-  static DeviceRequest request(Settings settings) {
-    return DeviceRequest.newBuilder()
-        .setCount((int) settings.number(Setting.DEVICES).orElse(0))
-        .setExclusive(settings.isOn(Setting.EXCLUSIVE))
-        .setType(settings.text(Setting.DEVICE_TYPE).orElse(""))
-        .setVendor(settings.text(Setting.DEVICE_VENDOR).orElse(""))
-        .setName(settings.text(Setting.DEVICE_NAME).orElse(""))
-        .setNode(settings.text(Setting.NODE).orElse(""))
-        .setLabel(settings.text(Setting.LABEL).orElse(""))
-        .setMinMemoryBytes(settings.number(Setting.MIN_MEMORY).orElse(0))
-        .build();
   }
 }

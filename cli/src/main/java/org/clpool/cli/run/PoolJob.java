@@ -140,7 +140,7 @@ public final class PoolJob {
     return ToBroker.newBuilder()
         .setOpenJob(
             OpenJob.newBuilder()
-                .setRequest(JobOptions.request(settings))
+                .setRequest(settings.deviceRequest())
                 .setHost(Host.name())
                 .setBootId(Host.bootId())
                 .setProgram(Text.harmless(name.substring(name.lastIndexOf('/') + 1), 200)))

@@ -9,6 +9,7 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import org.clpool.cli.settings.Parser.Sources;
 import org.clpool.cli.settings.Parser.Value;
+import org.clpool.proto.DeviceRequest;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -88,6 +89,19 @@ public final class Settings {
       throw new SettingsException(sources.unreadable());
     }
     return list.map(Values::brokers).orElse(List.of());
+  }
+
+  /** The devices that they ask for. */
+  public DeviceRequest.Builder deviceRequest() {
+    return DeviceRequest.newBuilder()
+        .setCount((int) number(Setting.DEVICES).orElse(0))
+        .setExclusive(isOn(Setting.EXCLUSIVE))
+        .setType(text(Setting.DEVICE_TYPE).orElse(""))
+        .setVendor(text(Setting.DEVICE_VENDOR).orElse(""))
+        .setName(text(Setting.DEVICE_NAME).orElse(""))
+        .setNode(text(Setting.NODE).orElse(""))
+        .setLabel(text(Setting.LABEL).orElse(""))
+        .setMinMemoryBytes(number(Setting.MIN_MEMORY).orElse(0));
   }
 
   /** The token itself or the one in the token file, whichever the stronger source names. */

@@ -2,19 +2,32 @@ package org.clpool.cli.settings;
 
 import java.time.Duration;
 import java.util.List;
+import org.clpool.proto.Address;
+import org.clpool.proto.UserException;
 
 /** The values of flags that are no settings, but are written in the same way. */
 public final class Values {
   private Values() {}
 
   /** Bytes from "4096", "4G" or "1.5 GiB". */
-  public static long parseSize(String text) {
-    return Parser.check(Setting.MIN_MEMORY, text, "").number();
+  public static long size(String flag, String text) {
+    return Settings.none()
+        .withFlag(Setting.MIN_MEMORY, flag, text)
+        .number(Setting.MIN_MEMORY)
+        .orElseThrow();
   }
 
   /** A time from "30s", "1.5 min" or "1h30m". */
-  public static Duration parseDuration(String text) {
-    return Duration.ofNanos(Parser.check(Setting.WAIT, text, "").number());
+  public static Duration duration(String flag, String text) {
+    return Settings.none().withFlag(Setting.WAIT, flag, text).duration(Setting.WAIT).orElseThrow();
+  }
+
+  public static Address tcp(String flag, String text, int defaultPort) {
+    Address address = Address.parse(text, defaultPort);
+    if (address.isUnix()) {
+      throw new UserException(flag + " takes HOST:PORT; for a Unix socket use --socket-dir");
+    }
+    return address;
   }
 
   /** Each broker of a list as "host:port", "[ipv6]:port" or "unix:path". */

@@ -8,6 +8,7 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.List;
 import java.util.Map;
+import org.clpool.agent.sandbox.Installation;
 import org.clpool.cli.local.LoaderSettings;
 import org.clpool.cli.settings.Setting;
 import org.clpool.cli.settings.Settings;
@@ -47,9 +48,7 @@ final class JobDirectory {
     Path token = writeSecret("token", (grant.token().reveal() + "\n").getBytes(UTF_8), uid);
     Path lease = writeSecret("lease", grant.lease().toByteArray(), uid);
     Path shim =
-        settings
-            .path(Setting.SHIM)
-            .orElseGet(() -> Path.of(System.getProperty("clpool.home"), "native/libclpool_icd.so"));
+        settings.path(Setting.SHIM).orElseGet(() -> Installation.nativeFile("libclpool_icd.so"));
     Path vendors = Files.createDirectories(directory.resolve("vendors"));
     Files.writeString(vendors.resolve("clpool.icd"), shim + "\n");
     // A prolog never sees its user's environment, so an agent in the job gets the host's drivers.

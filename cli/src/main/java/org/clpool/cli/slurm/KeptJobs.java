@@ -8,6 +8,7 @@ import java.util.Set;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import org.clpool.cli.settings.BrokerOptions;
 import org.clpool.cli.settings.Setting;
 import org.clpool.cli.settings.Settings;
 import org.clpool.proto.Address;
@@ -15,7 +16,6 @@ import org.clpool.proto.AdminReply;
 import org.clpool.proto.AdminRequest;
 import org.clpool.proto.BrokerConnection;
 import org.clpool.proto.CreateToken;
-import org.clpool.proto.DeviceRequest;
 import org.clpool.proto.Host;
 import org.clpool.proto.JobStatus;
 import org.clpool.proto.JoinJob;
@@ -50,7 +50,7 @@ final class KeptJobs {
     if (settings.brokers().isEmpty()) {
       throw new UserException("no broker is set; put CLPOOL_BROKER into /etc/clpool/clpool.conf");
     }
-    brokers = settings.brokers().stream().map(b -> Address.parse(b, Address.BROKER_PORT)).toList();
+    brokers = BrokerOptions.brokers(settings);
     admin = Token.parse(settings.token().orElseThrow());
     prefix = "slurm-" + cluster + "-";
   }
@@ -127,7 +127,12 @@ final class KeptJobs {
       throws IOException {
     OpenJob.Builder job =
         OpenJob.newBuilder()
-            .setRequest(request(devices).setWaitMs(wait.toMillis()))
+            .setRequest(
+                settings
+                    .deviceRequest()
+                    .setCount(devices)
+                    .setExclusive(true)
+                    .setWaitMs(wait.toMillis()))
             .setHost(Host.name())
             .setBootId(Host.bootId())
             .setProgram(prefix + jobId);
@@ -151,18 +156,6 @@ final class KeptJobs {
       ToBroker join = ToBroker.newBuilder().setJoinJob(JoinJob.newBuilder().setJob(id)).build();
       return new Grant(broker.call(join, ANSWER_TIMEOUT).getLease(), token);
     }
-  }
-
-  private DeviceRequest.Builder request(int devices) {
-    return DeviceRequest.newBuilder()
-        .setCount(devices)
-        .setExclusive(true)
-        .setType(settings.text(Setting.DEVICE_TYPE).orElse(""))
-        .setVendor(settings.text(Setting.DEVICE_VENDOR).orElse(""))
-        .setName(settings.text(Setting.DEVICE_NAME).orElse(""))
-        .setNode(settings.text(Setting.NODE).orElse(""))
-        .setLabel(settings.text(Setting.LABEL).orElse(""))
-        .setMinMemoryBytes(settings.number(Setting.MIN_MEMORY).orElse(0));
   }
 
   private List<JobStatus> kept(BrokerConnection broker) throws IOException {

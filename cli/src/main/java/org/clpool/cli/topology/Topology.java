@@ -3,13 +3,13 @@ package org.clpool.cli.topology;
 import java.util.ArrayList;
 import java.util.List;
 import org.clpool.agent.cards.Gpu;
+import org.clpool.proto.Answers;
 import org.clpool.proto.PciAddress;
 import org.clpool.proto.ProbedDevice;
 import org.jspecify.annotations.Nullable;
 
 /** Matches OpenCL devices with GPUs by PCI address, and never by order. */
 final class Topology {
-  private static final int CL_DEVICE_NAME = 0x102B;
 
   /**
    * An OpenCL device, a GPU, or both.
@@ -61,10 +61,6 @@ final class Topology {
   }
 
   private static String nameOf(ProbedDevice device) {
-    return device.getDescription().getPropertiesList().stream()
-        .filter(property -> property.getName() == CL_DEVICE_NAME)
-        .map(property -> property.getValue().toStringUtf8().trim())
-        .findFirst()
-        .orElse("");
+    return Answers.text(device.getDescription(), Answers.NAME);
   }
 }

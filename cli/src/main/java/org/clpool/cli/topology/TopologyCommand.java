@@ -10,40 +10,36 @@ import org.clpool.agent.Agent;
 import org.clpool.agent.AgentConfig;
 import org.clpool.agent.cards.Gpus;
 import org.clpool.agent.sandbox.TemporaryDirectory;
+import org.clpool.cli.admin.JsonOption;
 import org.clpool.cli.admin.Table;
 import org.clpool.cli.local.LoaderSettings;
 import org.clpool.proto.ProbedDevice;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Option;
+import picocli.CommandLine.Mixin;
 
 /** {@code clpool topology}. */
 @Command(
     name = "topology",
     description = "Show this host's OpenCL devices and GPUs, with PCI address and device files.")
 public final class TopologyCommand implements Callable<Integer> {
-  @Option(names = "--json", description = "Print an array with one object per row.")
-  private boolean json;
+  @Mixin private JsonOption json = new JsonOption();
 
   @Override
   public Integer call() {
     List<Topology.Row> rows = Topology.of(probe(), Gpus.scan(Path.of("/")));
-    if (json) {
-      System.out.println(
-          new GsonBuilder().serializeNulls().setPrettyPrinting().create().toJson(rows));
-    } else {
-      print(rows);
-    }
+    json.print(
+        () -> new GsonBuilder().serializeNulls().create().toJsonTree(rows), () -> print(rows));
     return 0;
   }
 
   /** Asks a worker, so that the devices and their numbers are those that an agent would have. */
   private static List<ProbedDevice> probe() {
-    try (TemporaryDirectory state = TemporaryDirectory.create();
-        Agent agent =
-            Agent.start(
-                new AgentConfig("topology", state.path().resolve("state"))
-                    .environment(LoaderSettings.outsideJobs(System.getenv())))) {
-      return agent.awaitDevices();
+    try (TemporaryDirectory state = TemporaryDirectory.create()) {
+      AgentConfig config = new AgentConfig("topology", state.path().resolve("state"));
+      config.environment = LoaderSettings.outsideJobs(System.getenv());
+      try (Agent agent = Agent.start(config)) {
+        return agent.awaitDevices();
+      }
     }
   }
 

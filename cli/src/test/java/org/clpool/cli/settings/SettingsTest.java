@@ -118,8 +118,8 @@ class SettingsTest {
 
   @Test
   void otherFlagsTakeTheSameValues() {
-    assertThat(Values.parseSize(" 1.5 GiB")).isEqualTo(3L << 29);
-    assertThat(Values.parseDuration("1h30m")).isEqualTo(Duration.ofMinutes(90));
+    assertThat(Values.size("--size", " 1.5 GiB")).isEqualTo(3L << 29);
+    assertThat(Values.duration("--time", "1h30m")).isEqualTo(Duration.ofMinutes(90));
     assertThat(Values.parseBrokers("::1, /a b")).containsExactly("[::1]:7470", "unix:/a b");
   }
 

@@ -14,6 +14,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Stream;
+import org.clpool.proto.Answers;
 import org.clpool.proto.DeviceDescription;
 import org.clpool.proto.PciAddress;
 import org.clpool.proto.ProbedDevice;
@@ -24,7 +25,6 @@ import org.clpool.proto.UserException;
  * share, such as /dev/nvidiactl and /dev/kfd, belong to none, and stay open to every worker.
  */
 public final class Cards {
-  private static final int CL_DEVICE_TYPE = 0x1000;
   private static final int CL_DEVICE_VENDOR_ID = 0x1001;
   private static final int CL_DEVICE_TYPE_CPU = 2;
   private static final int CL_DEVICE_TYPE_GPU = 4;
@@ -143,7 +143,7 @@ public final class Cards {
   }
 
   private boolean isOfVendor(Gpu gpu, ProbedDevice device) {
-    int vendor = PciAddress.number(device.getDescription(), CL_DEVICE_VENDOR_ID).orElse(0);
+    long vendor = Answers.number(device.getDescription(), CL_DEVICE_VENDOR_ID);
     Path file = root.resolve("sys/bus/pci/devices/" + gpu.pci() + "/vendor");
     try {
       return Files.readString(file, ISO_8859_1).strip().equals("0x%04x".formatted(vendor));
@@ -153,10 +153,7 @@ public final class Cards {
   }
 
   private static boolean isProcessor(DeviceDescription description) {
-    long type =
-        PciAddress.property(description, CL_DEVICE_TYPE, Long.BYTES)
-            .map(value -> value.getLong(0))
-            .orElse(0L);
+    long type = Answers.number(description, Answers.TYPE);
     return (type & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU)) == CL_DEVICE_TYPE_CPU;
   }
 

@@ -1,6 +1,7 @@
 package org.clpool.agent.link;
 
 import java.io.ByteArrayOutputStream;
+import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
@@ -38,26 +39,13 @@ public final class Posix {
     return new Child(pid, descriptors[0], descriptors[1]);
   }
 
-  /** Reads a descriptor, and closes it when it is closed. */
-  public static InputStream stream(int descriptor) {
-    return new InputStream() {
-      @Override
-      public int read() throws IOException {
-        byte[] one = new byte[1];
-        return read(one, 0, 1) < 0 ? -1 : Byte.toUnsignedInt(one[0]);
-      }
-
-      @Override
-      public int read(byte[] buffer, int offset, int length) throws IOException {
-        int size = check(Posix.read(descriptor, buffer, offset, length));
-        return size == 0 && length > 0 ? -1 : size;
-      }
-
-      @Override
-      public void close() {
-        Posix.close(descriptor);
-      }
-    };
+  /** Takes over the reading end of a pipe. */
+  public static InputStream stream(int descriptor) throws IOException {
+    try {
+      return new FileInputStream("/proc/self/fd/" + descriptor);
+    } finally {
+      close(descriptor);
+    }
   }
 
   /** Waits for a child to end: its exit status, or 128 plus the signal. */
@@ -92,8 +80,6 @@ public final class Posix {
   static native void shutdown(int socket);
 
   private static native int spawn(byte[] command, byte[] environment, int[] descriptors);
-
-  private static native int read(int descriptor, byte[] buffer, int offset, int length);
 
   private static native String describe(int errno);
 

@@ -39,9 +39,13 @@ public record Installation(Path javaHome, Path natives, List<Path> classPath) {
     }
   }
 
-  /** The program clpool-launch. */
-  public static Path launcher() {
-    return home().resolve("native/clpool-launch");
+  /** A program or a library of the installation. */
+  public static Path nativeFile(String name) {
+    return home().resolve("native").resolve(name);
+  }
+
+  static Path launcher() {
+    return nativeFile("clpool-launch");
   }
 
   private static Path home() {

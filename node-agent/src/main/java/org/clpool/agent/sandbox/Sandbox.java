@@ -151,7 +151,8 @@ public final class Sandbox {
     }
   }
 
-  static Path real(Path path) {
+  /** The path without links, or for a missing file without dots. */
+  public static Path real(Path path) {
     try {
       return path.toRealPath();
     } catch (IOException missing) {

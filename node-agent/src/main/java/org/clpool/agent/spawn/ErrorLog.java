@@ -9,6 +9,7 @@ import java.io.InputStream;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.concurrent.TimeUnit;
+import org.clpool.agent.link.Posix;
 import org.clpool.proto.Text;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -32,10 +33,10 @@ final class ErrorLog {
     this.pid = pid;
   }
 
-  /** Reads to the end, and closes the stream. */
-  void copy(InputStream errors) {
+  /** Reads a pipe to its end, and closes it. */
+  void copy(int pipe) {
     ByteArrayOutputStream line = new ByteArrayOutputStream();
-    try (InputStream in = new BufferedInputStream(errors)) {
+    try (InputStream in = new BufferedInputStream(Posix.stream(pipe))) {
       for (int b = in.read(); b >= 0; b = in.read()) {
         if (b == '\n') {
           log(line);

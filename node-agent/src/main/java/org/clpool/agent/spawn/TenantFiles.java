@@ -1,6 +1,7 @@
 package org.clpool.agent.spawn;
 
-import java.io.IOException;
+import static org.clpool.agent.sandbox.Sandbox.real;
+
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Collection;
@@ -43,13 +44,5 @@ public final class TenantFiles {
 
   Optional<Path> of(@Nullable String tenant) {
     return Optional.ofNullable(directories.get(tenant));
-  }
-
-  private static Path real(Path path) {
-    try {
-      return path.toRealPath();
-    } catch (IOException missing) {
-      return path.toAbsolutePath().normalize();
-    }
   }
 }

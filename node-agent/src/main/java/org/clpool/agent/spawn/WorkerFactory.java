@@ -14,6 +14,7 @@ import org.clpool.agent.cards.Cards;
 import org.clpool.agent.child.WorkerMain;
 import org.clpool.agent.sandbox.Grant;
 import org.clpool.agent.sandbox.Sandbox;
+import org.clpool.proto.Daemon;
 import org.clpool.proto.Preparation;
 import org.clpool.worker.engine.microprogram.GrantedFiles;
 import org.jspecify.annotations.Nullable;
@@ -62,9 +63,7 @@ public final class WorkerFactory implements AutoCloseable {
   public void prepareArchive(Set<Path> cards, Preparation preparation) {
     ClassArchive.Rehearsal rehearsal =
         (directory, file) -> rehearse(directory, file, cards, preparation);
-    Thread thread = new Thread(() -> archive.makeIfMissing(rehearsal), "class-archive");
-    thread.setDaemon(true);
-    thread.start();
+    Daemon.start(() -> archive.makeIfMissing(rehearsal), "class-archive");
   }
 
   /** Kills every worker, and waits a few seconds for them to be gone. */

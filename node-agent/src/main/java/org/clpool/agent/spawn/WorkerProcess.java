@@ -10,6 +10,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import org.clpool.agent.link.Link;
 import org.clpool.agent.link.Posix;
+import org.clpool.proto.Daemon;
 import org.clpool.proto.FromSupervisor;
 import org.clpool.proto.Preparation;
 import org.clpool.proto.ProbedDevice;
@@ -47,7 +48,7 @@ public final class WorkerProcess {
   public static WorkerProcess start(List<String> command, Map<String, String> environment)
       throws IOException {
     WorkerProcess process = new WorkerProcess(Posix.spawn(command, environment));
-    daemon(process::attend, "worker-link");
+    Daemon.start(process::attend, "worker-link");
     return process;
   }
 
@@ -125,7 +126,7 @@ public final class WorkerProcess {
 
   private void attend() {
     ErrorLog errors = new ErrorLog(readPid());
-    Thread copier = daemon(() -> errors.copy(Posix.stream(launcher.errors())), "worker-errors");
+    Thread copier = Daemon.start(() -> errors.copy(launcher.errors()), "worker-errors");
     try {
       for (ByteBuffer bytes = link.receive(); bytes != null; bytes = link.receive()) {
         take(ToSupervisor.parseFrom(bytes));
@@ -171,12 +172,5 @@ public final class WorkerProcess {
       warm = true;
       LOG.debug("worker {} is warm", pid);
     }
-  }
-
-  private static Thread daemon(Runnable task, String name) {
-    Thread thread = new Thread(task, name);
-    thread.setDaemon(true);
-    thread.start();
-    return thread;
   }
 }

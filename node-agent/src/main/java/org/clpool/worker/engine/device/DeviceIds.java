@@ -1,14 +1,15 @@
 package org.clpool.worker.engine.device;
 
+import static org.clpool.proto.Answers.text;
+import static org.clpool.proto.Answers.value;
+
 import com.google.protobuf.ByteString;
-import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HexFormat;
 import java.util.List;
 import org.clpool.proto.DeviceDescription;
 import org.clpool.proto.PciAddress;
-import org.clpool.proto.Property;
 import org.clpool.worker.driver.Cl;
 
 /** Names devices by what they are, so that every process that sees one gives it the same id. */
@@ -44,17 +45,5 @@ final class DeviceIds {
       ids.add(equals == 1 ? own : own + ", " + place + " of " + equals);
     }
     return ids;
-  }
-
-  private static String text(DeviceDescription description, int name) {
-    return value(description, name).toString(StandardCharsets.UTF_8).split("\0", -1)[0].strip();
-  }
-
-  private static ByteString value(DeviceDescription description, int name) {
-    return description.getPropertiesList().stream()
-        .filter(property -> property.getName() == name)
-        .map(Property::getValue)
-        .findFirst()
-        .orElse(ByteString.EMPTY);
   }
 }
