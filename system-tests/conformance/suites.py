@@ -236,11 +236,22 @@ class Clpeak(Suite):
             yield name, Result(outcome.abnormal_end or ("fail" if failed or not measured else "pass"), outcome.output)
 
 
+KHRONOS = [
+    "api",
+    "buffers",
+    "events",
+    "compiler",
+    "spirv_new",
+    "device_partition",
+    "cl_khr_command_buffer",
+]
+
+
 def all_suites(khronos_directory, sample):
     return {
         **{f"piglit-{group}": Piglit(group) for group in ("api", "custom", "program", "store")},
         "piglit-builtin": Piglit("builtin", sample),
-        **{f"khronos-{name}": Khronos(name, khronos_directory) for name in ("api", "buffers", "events", "compiler")},
+        **{f"khronos-{name}": Khronos(name, khronos_directory) for name in KHRONOS},
         **{f"pyopencl-{name}": PyOpenCl(name) for name in ("wrapper", "enqueue_copy", "array")},
         "hashcat": Hashcat(),
         "clblast": ClBlast(),

@@ -33,17 +33,6 @@ cl_int clCreateSubDevicesEXT(cl_device_id in_device,
   return absent(in_device, &device_kind, CL_INVALID_VALUE, "sub-devices");
 }
 
-cl_int clGetDeviceAndHostTimer(cl_device_id device, cl_ulong *device_timestamp,
-                               cl_ulong *host_timestamp) {
-  API_CALL();
-  return absent(device, &device_kind, CL_INVALID_OPERATION, "timers shared with the host");
-}
-
-cl_int clGetHostTimer(cl_device_id device, cl_ulong *host_timestamp) {
-  API_CALL();
-  return absent(device, &device_kind, CL_INVALID_OPERATION, "timers shared with the host");
-}
-
 cl_int clSetDefaultDeviceCommandQueue(cl_context context, cl_device_id device,
                                       cl_command_queue command_queue) {
   API_CALL();
@@ -132,20 +121,6 @@ cl_int clSetKernelExecInfo(cl_kernel kernel, cl_kernel_exec_info param_name,
   return absent(kernel, &kernel_kind, CL_INVALID_OPERATION, "shared virtual memory");
 }
 
-cl_program clCreateProgramWithIL(cl_context context, const void *il, size_t length,
-                                 cl_int *errcode_ret) {
-  API_CALL();
-  return absent_object(context, CL_INVALID_OPERATION, "programs in an intermediate language",
-                       errcode_ret);
-}
-
-cl_int clSetProgramSpecializationConstant(cl_program program, cl_uint spec_id, size_t spec_size,
-                                          const void *spec_value) {
-  API_CALL();
-  return absent(program, &program_kind, CL_INVALID_OPERATION,
-                "programs in an intermediate language");
-}
-
 cl_int clSetProgramReleaseCallback(cl_program program,
                                    void(CL_CALLBACK *pfn_notify)(cl_program program,
                                                                  void *user_data),
@@ -169,14 +144,6 @@ cl_int clEnqueueNativeKernel(cl_command_queue command_queue, void(CL_CALLBACK *u
                              cl_event *event) {
   API_CALL();
   return absent(command_queue, &queue_kind, CL_INVALID_OPERATION, "native kernels");
-}
-
-cl_int clGetKernelSubGroupInfo(cl_kernel kernel, cl_device_id device,
-                               cl_kernel_sub_group_info param_name, size_t input_value_size,
-                               const void *input_value, size_t param_value_size, void *param_value,
-                               size_t *param_value_size_ret) {
-  API_CALL();
-  return absent(kernel, &kernel_kind, CL_INVALID_OPERATION, "sub-groups");
 }
 
 cl_mem clCreateFromGLBuffer(cl_context context, cl_mem_flags flags, cl_GLuint bufobj,

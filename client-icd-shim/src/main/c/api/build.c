@@ -1,9 +1,11 @@
-/* Building, compiling and linking. Each returns when it is done, after calling its callback. */
+/* Building, compiling and linking. With a callback, each goes on in a thread of its own, and calls
+ * that need the outcome wait for it. */
 #include <stdlib.h>
 
 #include "api/call.h"
 #include "fuse/group.h"
 #include "ops/build.h"
+#include "util/os.h"
 
 typedef void(CL_CALLBACK *build_notify)(cl_program, void *);
 
@@ -19,6 +21,7 @@ static cl_int check_step(cl_program program, const build_order *order) {
       return REFUSE(CL_INVALID_DEVICE, "entry %u of the list is not a device of the program", i);
     }
   }
+  build_await(program);
   if (program->is_building) return REFUSE(CL_INVALID_OPERATION, "a build is under way");
   if (program->kernel_count > 0) return REFUSE(CL_INVALID_OPERATION, "the program has kernels");
   return CL_SUCCESS;
@@ -31,11 +34,54 @@ static void tell(build_notify notify, cl_program program, void *user_data) {
   lock_acquire(current);
 }
 
+typedef struct {
+  /* Retained. */
+  cl_program program;
+  build_job *job;
+  build_notify notify;
+  void *user_data;
+} background_step;
+
+static void *conclude_in_background(void *started) {
+  background_step *self = started;
+  lock_acquire(NULL);
+  build_conclude(self->job);
+  tell(self->notify, self->program, self->user_data);
+  object_release(self->program);
+  lock_release();
+  free(self);
+  return NULL;
+}
+
+/* False if there is no thread to be had. */
+static bool go_on_in_background(background_step step) {
+  background_step *kept = malloc(sizeof *kept);
+  if (kept) *kept = step;
+  if (!kept || !os_start_program_thread("clpool-build", conclude_in_background, kept)) {
+    free(kept);
+    return false;
+  }
+  object_retain(step.program);
+  step.program->builds_in_background = true;
+  return true;
+}
+
+/* Tells whether the step goes on in the background, which then calls the callback. */
+static cl_int run(cl_program program, const build_order *order, build_notify notify,
+                  void *user_data, bool *goes_on) {
+  build_job *job = NULL;
+  cl_int status = build_begin(program, order, &job);
+  *goes_on = status == CL_SUCCESS && notify &&
+             go_on_in_background((background_step){program, job, notify, user_data});
+  return job && !*goes_on ? build_conclude(job) : status;
+}
+
 static cl_int run_and_tell(cl_program program, const build_order *order, build_notify notify,
                            void *user_data) {
   object_retain(program);
-  cl_int status = build_run_step(program, order);
-  tell(notify, program, user_data);
+  bool goes_on = false;
+  cl_int status = run(program, order, notify, user_data, &goes_on);
+  if (!goes_on) tell(notify, program, user_data);
   object_release(program);
   return status;
 }
@@ -48,7 +94,7 @@ cl_int clBuildProgram(cl_program program, cl_uint num_devices, const cl_device_i
   TRY(object_check(program, &program_kind));
   TRY(check_notify(pfn_notify, user_data));
   TRY(check_step(program, &order));
-  if (!program->source && !program->builds[0].loaded) {
+  if (!program->source && !program->specialized && !program->builds[0].loaded) {
     return REFUSE(CL_INVALID_OPERATION, "a linked program cannot be built");
   }
   return run_and_tell(program, &order, pfn_notify, user_data);
@@ -80,7 +126,9 @@ cl_int clCompileProgram(cl_program program, cl_uint num_devices, const cl_device
   TRY(check_notify(pfn_notify, user_data));
   TRY(check_headers(num_input_headers, input_headers, header_include_names));
   TRY(check_step(program, &order));
-  if (!program->source) return REFUSE(CL_INVALID_OPERATION, "the program has no source");
+  if (!program->source && !program->specialized) {
+    return REFUSE(CL_INVALID_OPERATION, "the program has no source");
+  }
   embedded_header *headers = calloc(num_input_headers + 1, sizeof *headers);
   if (!headers) return OUT_OF_MEMORY();
   for (cl_uint i = 0; i < num_input_headers; i++) {
@@ -124,6 +172,7 @@ static cl_int check_link(cl_context context, const build_order *order) {
     if (order->inputs[i]->context != context) {
       return REFUSE(CL_INVALID_PROGRAM, "input %u is of another context", i);
     }
+    build_await(order->inputs[i]);
     if (order->inputs[i]->is_building)
       return REFUSE(CL_INVALID_OPERATION, "input %u is being built", i);
   }
@@ -137,16 +186,17 @@ static cl_int link_programs(cl_context context, const build_order *order, build_
   TRY(check_link(context, order));
   cl_program linked = program_new(context, order->devices, order->device_count);
   if (!linked) return OUT_OF_MEMORY();
+  TRY(object_publish(linked));
+  bool goes_on = false;
   cl_int status = check_inputs(linked, order);
-  if (status == CL_SUCCESS) status = build_run_step(linked, order);
+  if (status == CL_SUCCESS) status = run(linked, order, notify, user_data, &goes_on);
   /* A link that could begin gives a program even if it failed, for its log. */
   if (status != CL_SUCCESS && status != CL_LINK_PROGRAM_FAILURE) {
-    object_release(linked);
+    object_release_for_program(linked, &program_kind);
     return status;
   }
-  TRY(object_publish(linked));
   *created = linked;
-  tell(notify, linked, user_data);
+  if (!goes_on) tell(notify, linked, user_data);
   return status;
 }
 

@@ -8,6 +8,7 @@
 
 static cl_int check_built(cl_program program) {
   TRY(object_check(program, &program_kind));
+  build_await(program);
   if (program_first_runnable(program)) return CL_SUCCESS;
   return REFUSE(CL_INVALID_PROGRAM_EXECUTABLE, "the program is not built");
 }
@@ -124,7 +125,7 @@ cl_int clGetKernelArgInfo(cl_kernel kernel, cl_uint arg_indx, cl_kernel_arg_info
     return REFUSE(CL_KERNEL_ARG_INFO_NOT_AVAILABLE, "build the program with -cl-kernel-arg-info");
   }
   const kernel_parameter *parameter = &kernel->info->parameters[arg_indx];
-  if (!parameter->address_qualifier) {
+  if (parameter->type_name.len == 0) {
     return REFUSE(CL_KERNEL_ARG_INFO_NOT_AVAILABLE, "the driver has none for this program");
   }
   switch (param_name) {
@@ -158,4 +159,67 @@ cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,
   }
   const blob *answer = property_find(facts->info->work_group, param_name);
   return answer ? info_bytes(&query, answer->data, answer->len) : info_unknown(param_name);
+}
+
+static bool has_sub_groups(cl_device_id device) {
+  return device_number(device, CL_DEVICE_MAX_NUM_SUB_GROUPS) != 0 ||
+         device_has_extension(device, "cl_khr_subgroups") ||
+         device_has_extension(device, "cl_intel_subgroups");
+}
+
+static bool holds_sizes(size_t bytes, size_t most) {
+  return bytes != 0 && bytes % sizeof(size_t) == 0 && bytes / sizeof(size_t) <= most;
+}
+
+static cl_int read_question(cl_kernel_sub_group_info name, size_t input_size, const void *input,
+                            const info_query *query, kernel_question *question) {
+  *question = (kernel_question){.name = name, .answer_count = 1};
+  size_t most_inputs = 3;
+  switch (name) {
+    case CL_KERNEL_MAX_NUM_SUB_GROUPS:
+    case CL_KERNEL_COMPILE_NUM_SUB_GROUPS:
+    case CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL:
+      return CL_SUCCESS;
+    case CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE:
+    case CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE:
+      break;
+    case CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT:
+      /* The room for the answer says how many dimensions are wanted. */
+      if (query->value && !holds_sizes(query->room, 3)) {
+        return REFUSE(CL_INVALID_VALUE, "the answer is one to three sizes");
+      }
+      question->answer_count = holds_sizes(query->room, 3) ? query->room / sizeof(size_t) : 3;
+      most_inputs = 1;
+      break;
+    default:
+      return info_unknown(name);
+  }
+  if (!input || !holds_sizes(input_size, most_inputs)) {
+    return REFUSE(CL_INVALID_VALUE, "the input is 1 to %zu sizes", most_inputs);
+  }
+  question->input_count = input_size / sizeof(size_t);
+  memcpy(question->input, input, input_size);
+  return CL_SUCCESS;
+}
+
+cl_int clGetKernelSubGroupInfo(cl_kernel kernel, cl_device_id device,
+                               cl_kernel_sub_group_info param_name, size_t input_value_size,
+                               const void *input_value, size_t param_value_size, void *param_value,
+                               size_t *param_value_size_ret) {
+  API_CALL();
+  const info_query query = {param_value_size, param_value, param_value_size_ret};
+  TRY(object_check(kernel, &kernel_kind));
+  if (!device && kernel->program->shown_count == 1) device = kernel->program->builds[0].device;
+  executable *built = NULL;
+  const kernel_facts *facts = kernel_facts_on(kernel, device, &built);
+  if (!facts) return REFUSE(CL_INVALID_DEVICE, "name a device for which the kernel is built");
+  if (!has_sub_groups(device)) return REFUSE(CL_INVALID_OPERATION, "the device has no sub-groups");
+  kernel_question question;
+  TRY(read_question(param_name, input_value_size, input_value, &query, &question));
+  size_t answer[3] = {0};
+  if (param_value) {
+    TRY(build_ask_kernel(kernel->program->context, built, (uint32_t)(facts - built->kernels),
+                         &question, answer));
+  }
+  return info_bytes(&query, answer, question.answer_count * sizeof *answer);
 }

@@ -114,7 +114,7 @@ static cl_int enqueue_launch(enqueuing call, cl_kernel kernel, cl_uint dimension
 
   launch *created = launch_new(call.queue->lane, kernel, &range);
   if (created && is_doubtful && !was_accepted(facts, &shape)) {
-    cl_int status = launch_ask_driver(created);
+    cl_int status = launch_ask_driver(created, NULL);
     if (status != CL_SUCCESS) {
       object_release(created);
       return status;
@@ -143,4 +143,33 @@ cl_int clEnqueueTask(cl_command_queue command_queue, cl_kernel kernel,
   return enqueue_launch((enqueuing){command_queue, CL_COMMAND_TASK, num_events_in_wait_list,
                                     event_wait_list, event, false},
                         kernel, 1, NULL, &one, &one);
+}
+
+cl_int clGetKernelSuggestedLocalWorkSizeKHR(cl_command_queue command_queue, cl_kernel kernel,
+                                            cl_uint work_dim, const size_t *global_work_offset,
+                                            const size_t *global_work_size,
+                                            size_t *suggested_local_work_size) {
+  API_CALL();
+  TRY(object_check(command_queue, &queue_kind));
+  TRY(object_check(kernel, &kernel_kind));
+  if (kernel->program->context != command_queue->context) {
+    return REFUSE(CL_INVALID_CONTEXT, "the kernel and the queue are of different contexts");
+  }
+  cl_device_id device = command_queue->lane->device;
+  if (!kernel_facts_on(kernel, device, NULL)) {
+    return REFUSE(CL_INVALID_PROGRAM_EXECUTABLE, "the kernel is not built for this device");
+  }
+  work_range range;
+  TRY(read_range(device, work_dim, global_work_offset, global_work_size, NULL, &range));
+  if (range.global_size[0] == 0 || range.global_size[1] == 0 || range.global_size[2] == 0) {
+    return REFUSE(CL_INVALID_GLOBAL_WORK_SIZE, "an empty range has no work-groups");
+  }
+  TRY(kernel_check_arguments(kernel, device));
+  if (!suggested_local_work_size) return REFUSE(CL_INVALID_VALUE, "there is no room for an answer");
+  launch *trial = launch_new(command_queue->lane, kernel, &range);
+  size_t sizes[3];
+  cl_int status = trial ? launch_ask_driver(trial, sizes) : OUT_OF_MEMORY();
+  object_release(trial);
+  if (status == CL_SUCCESS) memcpy(suggested_local_work_size, sizes, work_dim * sizeof *sizes);
+  return status;
 }

@@ -9,6 +9,7 @@
 #include "fuse/group.h"
 #include "settings/settings.h"
 #include "start/start.h"
+#include "util/os.h"
 #include "util/sizes.h"
 
 #define EXPORTED __attribute__((visibility("default")))
@@ -70,7 +71,7 @@ static cl_int get_known_info(cl_platform_id platform, cl_platform_info name, siz
     case CL_PLATFORM_EXTENSIONS_WITH_VERSION:
       return info_bytes(&query, extensions, sizeof extensions);
     case CL_PLATFORM_HOST_TIMER_RESOLUTION:
-      return INFO_VALUE(&query, cl_ulong, 0);
+      return INFO_VALUE(&query, cl_ulong, 1);
     case CL_PLATFORM_ICD_SUFFIX_KHR:
       return info_string(&query, "CLPOOL");
     default:
@@ -96,9 +97,15 @@ void *platform_find_function(const char *name) {
   static const struct {
     const char *name;
     void (*function)(void);
-  } functions[] = {{"clIcdGetPlatformIDsKHR", (void (*)(void))clGetPlatformIDs},
-                   {"clGetPlatformInfo", (void (*)(void))get_known_info},
-                   CL_MICROPROGRAM_FUNCTIONS_CLPOOL(MICROPROGRAM_ENTRY)};
+  } functions[] = {
+      {"clIcdGetPlatformIDsKHR", (void (*)(void))clGetPlatformIDs},
+      {"clGetPlatformInfo", (void (*)(void))get_known_info},
+      {"clCreateProgramWithILKHR", (void (*)(void))clCreateProgramWithIL},
+      {"clGetKernelSubGroupInfoKHR", (void (*)(void))clGetKernelSubGroupInfo},
+      {"clCreateCommandQueueWithPropertiesKHR", (void (*)(void))clCreateCommandQueueWithProperties},
+      {"clGetKernelSuggestedLocalWorkSizeKHR",
+       (void (*)(void))clGetKernelSuggestedLocalWorkSizeKHR},
+      CL_MICROPROGRAM_FUNCTIONS_CLPOOL(MICROPROGRAM_ENTRY)};
   void *found = NULL;
   for (size_t i = 0; name && i < sizeof functions / sizeof *functions; i++) {
     if (strcmp(name, functions[i].name) == 0) {
@@ -194,6 +201,26 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info param_name, size_t pa
     return info_free_memory(&query, device, answer->len);
   }
   return answer ? info_bytes(&query, answer->data, answer->len) : info_unknown(param_name);
+}
+
+/* Profiling times are on this host's clock, so that is every device's too. */
+cl_int clGetDeviceAndHostTimer(cl_device_id device, cl_ulong *device_timestamp,
+                               cl_ulong *host_timestamp) {
+  API_CALL();
+  TRY(object_check(device, &device_kind));
+  if (!device_timestamp || !host_timestamp) {
+    return REFUSE(CL_INVALID_VALUE, "there is no room for an answer");
+  }
+  *device_timestamp = *host_timestamp = (cl_ulong)os_now_ns();
+  return CL_SUCCESS;
+}
+
+cl_int clGetHostTimer(cl_device_id device, cl_ulong *host_timestamp) {
+  API_CALL();
+  TRY(object_check(device, &device_kind));
+  if (!host_timestamp) return REFUSE(CL_INVALID_VALUE, "there is no room for an answer");
+  *host_timestamp = (cl_ulong)os_now_ns();
+  return CL_SUCCESS;
 }
 
 /* Root devices are not counted. */

@@ -109,6 +109,7 @@ cl_int clReleaseProgram(cl_program program) {
 
 /* Answers either query about binaries. Each has one entry per device, of the same size. */
 static cl_int info_binaries(const info_query *query, cl_program program, bool only_sizes) {
+  build_await(program);
   TRY(info_reserve(query, program->shown_count * sizeof(size_t)));
   for (cl_uint i = 0; query->value && i < program->shown_count; i++) {
     unsigned char *target = only_sizes ? NULL : ((unsigned char **)query->value)[i];
@@ -142,6 +143,7 @@ static cl_int info_kernel_names(const info_query *query, const build_facts *buil
 
 static cl_int info_of_executable(const info_query *query, cl_program program,
                                  cl_program_info name) {
+  build_await(program);
   const executable *first = program_first_runnable(program);
   if (!first) return REFUSE(CL_INVALID_PROGRAM_EXECUTABLE, "the program is not built");
   if (name == CL_PROGRAM_NUM_KERNELS) return INFO_VALUE(query, size_t, first->built->kernel_count);
@@ -170,7 +172,7 @@ cl_int clGetProgramInfo(cl_program program, cl_program_info param_name, size_t p
     case CL_PROGRAM_SOURCE:
       return info_text(&query, program->source, program->source_size);
     case CL_PROGRAM_IL:
-      return info_reserve(&query, 0);
+      return info_bytes(&query, program->il.data, program->il.len);
     case CL_PROGRAM_BINARY_SIZES:
     case CL_PROGRAM_BINARIES:
       return info_binaries(&query, program, param_name == CL_PROGRAM_BINARY_SIZES);
@@ -192,6 +194,9 @@ cl_int clGetProgramBuildInfo(cl_program program, cl_device_id device,
   TRY(object_check(program, &program_kind));
   const program_build *build = program_build_for(program, device);
   if (!build) return REFUSE(CL_INVALID_DEVICE, "that is not a device of the program");
+  if (param_name != CL_PROGRAM_BUILD_STATUS && param_name != CL_PROGRAM_BUILD_OPTIONS) {
+    build_await(program);
+  }
   switch (param_name) {
     case CL_PROGRAM_BUILD_STATUS:
       return INFO_VALUE(&query, cl_build_status, build->status);

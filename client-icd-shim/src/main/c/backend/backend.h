@@ -105,6 +105,8 @@ typedef struct {
   size_t *option_sizes;
   size_t option_count;
   blob binary;
+  /* A SPIR-V module, with its constants in place. */
+  blob il;
 } build_recipe;
 
 typedef struct build_request build_request;
@@ -148,6 +150,19 @@ cl_int backend_get_binary(worker *at, uint64_t program, blob *binary);
 cl_int backend_check_argument(worker *at, uint64_t program, uint32_t kernel, cl_uint index,
                               size_t size);
 cl_int backend_check_launch(worker *at, const placed_launch *launch);
+
+/* A question about a kernel that only the driver can answer; see AskKernel in session.proto. */
+typedef struct {
+  cl_uint name;
+  size_t input_count;
+  size_t input[3];
+  size_t answer_count;
+} kernel_question;
+
+/* These two let go of the lock. */
+cl_int backend_ask_kernel(worker *at, uint64_t program, uint32_t kernel, kernel_question question,
+                          size_t answer[3]);
+cl_int backend_suggest_local_size(worker *at, const placed_launch *launch, size_t answer[3]);
 
 /* ---- Commands */
 

@@ -27,6 +27,8 @@ study *study_of(const executable *built) {
   const build_recipe *of = self->of = &built->recipe->build;
   if (built->input_count > 0) {
     self->traits.hazard = "the program was linked or loaded, so its source is not known";
+  } else if (of->il.len > 0) {
+    self->traits.hazard = "the program is SPIR-V, so its source is not known";
   } else {
     self->traits = traits_of(&(bundle){.source = (char *)of->source.data,
                                        .source_size = of->source.len,

@@ -11,6 +11,9 @@
 /* A driver may compile a part differently from the whole, and then order its sums differently. */
 static const char loose_math[] = "the program lets the compiler reorder its arithmetic";
 
+/* For the same reason, a part's sub-groups may have another size. */
+static const char sub_groups[] = "the program uses sub-groups";
+
 /* A name that ends in '*' stands for all that start so. */
 static const struct {
   const char *name;
@@ -28,6 +31,11 @@ static const struct {
     {"asm", "the program has inline assembly"},
     {"__asm*", "the program has inline assembly"},
     {"printf", "the program prints"},
+    {"sub_group_*", sub_groups},
+    {"get_sub_group*", sub_groups},
+    {"get_max_sub*", sub_groups},
+    {"get_num_sub*", sub_groups},
+    {"get_enqueued_num_sub*", sub_groups},
     {"__builtin_*", "the program calls the compiler's own functions"},
     {"__nv*", "the program calls the compiler's own functions"},
     {"__ockl*", "the program calls the compiler's own functions"},
@@ -47,10 +55,9 @@ static const struct {
     {"clpool_*", "the program uses names of the pool's"},
 };
 
-static const char *const group_names[] = {"get_local_*",  "get_enqueued_*", "get_group_id",
-                                          "get_num_*",    "get_sub_group*", "get_max_sub*",
-                                          "local",        "__local",        "barrier",
-                                          "work_group_*", "sub_group_*",    "async_work_*"};
+static const char *const group_names[] = {"get_local_*", "get_enqueued_*", "get_group_id",
+                                          "get_num_*",   "local",          "__local",
+                                          "barrier",     "work_group_*",   "async_work_*"};
 
 static const char *const range_names[] = {"get_group_id", "get_num_groups", "get_global_size",
                                           "get_global_offset", "get_global_linear_id"};

@@ -19,6 +19,19 @@ uint64_t device_number(cl_device_id device, cl_device_info name) {
   return property_number(device->facts->properties, name);
 }
 
+bool device_has_extension(cl_device_id device, const char *name) {
+  const blob *all = device_property(device, CL_DEVICE_EXTENSIONS);
+  size_t length = strlen(name);
+  for (size_t at = 0; all && at + length < all->len; at++) {
+    uint8_t next = all->data[at + length];
+    if ((at == 0 || all->data[at - 1] == ' ') && (next == ' ' || next == '\0') &&
+        memcmp(all->data + at, name, length) == 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
 bool device_has_type(cl_device_id device, cl_device_type wanted) {
   if ((cl_uint)wanted == CL_DEVICE_TYPE_ALL) return true;
   if ((wanted & CL_DEVICE_TYPE_DEFAULT) && device == the_platform.devices[0]) return true;

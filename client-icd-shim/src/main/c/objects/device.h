@@ -41,6 +41,7 @@ bool platform_set_devices(const device_facts *facts, size_t count);
 const blob *device_property(cl_device_id device, cl_device_info name);
 uint64_t device_number(cl_device_id device, cl_device_info name);
 
+bool device_has_extension(cl_device_id device, const char *name);
 bool device_has_type(cl_device_id device, cl_device_type wanted);
 
 /* Intel's flag for a buffer that may pass CL_DEVICE_MAX_MEM_ALLOC_SIZE. */

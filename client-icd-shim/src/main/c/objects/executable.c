@@ -6,6 +6,7 @@ static void destroy_recipe(void *released) {
   recipe *self = released;
   free(self->build.source.data);
   free(self->build.binary.data);
+  free(self->build.il.data);
   free(self->build.options);
   free(self->build.option_sizes);
   object_free(self);

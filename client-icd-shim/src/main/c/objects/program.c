@@ -12,6 +12,8 @@ static void destroy(void *program) {
     object_release(build->loaded);
   }
   free(self->source);
+  free(self->il.data);
+  free(self->specialized);
   object_release(self->context);
   object_free(self);
 }

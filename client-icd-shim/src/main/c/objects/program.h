@@ -22,9 +22,15 @@ struct _cl_program {
   /* NULL unless it was made from source. */
   char *source;
   size_t source_size;
+  /* Empty unless it was made from SPIR-V: as it was given, and with its constants as they are set.
+   */
+  blob il;
+  uint32_t *specialized;
   /* While there are kernels, or a step is under way, no other step may start. */
   size_t kernel_count;
   bool is_building;
+  /* The call that began that step has returned. */
+  bool builds_in_background;
   /* The builds for the devices that the program sees come first, then those for hidden ones. */
   cl_uint shown_count;
   cl_uint build_count;

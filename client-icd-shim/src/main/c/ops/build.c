@@ -57,10 +57,16 @@ static cl_int write_recipe(cl_program program, const build_order *order, bundle 
                      .options = whole->options,
                      .option_sizes = whole->option_sizes,
                      .option_count = whole->option_count};
-  if (whole->source_size + strlen(whole->options) + whole->option_count <= PROGRAM_MOST_BYTES) {
-    return CL_SUCCESS;
+  size_t il_size = program->il.len;
+  if (whole->source_size + il_size + strlen(whole->options) + whole->option_count >
+      PROGRAM_MOST_BYTES) {
+    return REFUSE(CL_OUT_OF_RESOURCES, "a program has at most %d bytes", PROGRAM_MOST_BYTES);
   }
-  return REFUSE(CL_OUT_OF_RESOURCES, "a program has at most %d bytes", PROGRAM_MOST_BYTES);
+  if (il_size == 0) return CL_SUCCESS;
+  uint8_t *module = malloc(il_size);
+  if (!module) return OUT_OF_MEMORY();
+  (*written)->build.il = (blob){il_size, memcpy(module, program->specialized, il_size)};
+  return CL_SUCCESS;
 }
 
 static executable *new_loaded(const build_order *order, cl_device_id device) {
@@ -135,7 +141,8 @@ static size_t choose_builds(cl_program program, const build_order *order, attemp
   size_t count = 0;
   for (cl_uint i = 0; i < program->build_count; i++) {
     program_build *build = &program->builds[i];
-    bool has_input = program->source || build->loaded || order->step >= STEP_LINK;
+    bool has_input =
+        program->source || program->specialized || build->loaded || order->step >= STEP_LINK;
     if (!has_input || !is_ordered(order, build)) continue;
     attempts[count++].build = build;
     build->status = CL_BUILD_IN_PROGRESS;
@@ -147,39 +154,64 @@ static size_t choose_builds(cl_program program, const build_order *order, attemp
   return count;
 }
 
-cl_int build_run_step(cl_program program, const build_order *order) {
-  attempt *attempts = calloc(program->build_count + 1, sizeof *attempts);
-  if (!attempts) return OUT_OF_MEMORY();
-  size_t count = choose_builds(program, order, attempts);
+struct build_job {
+  cl_program program;
+  bool names_devices;
+  cl_int bundled;
+  size_t count;
+  attempt attempts[];
+};
+
+cl_int build_begin(cl_program program, const build_order *order, build_job **begun) {
+  build_job *self = *begun = calloc(1, sizeof *self + program->build_count * sizeof(attempt));
+  if (!self) return OUT_OF_MEMORY();
+  self->program = program;
+  self->names_devices = order->devices;
+  self->count = choose_builds(program, order, self->attempts);
   program->is_building = true;
   bundle whole = {0};
   recipe *written = NULL;
-  cl_int bundled = write_recipe(program, order, &whole, &written);
-  for (size_t i = 0; i < count; i++) {
-    if (bundled != CL_SUCCESS) attempts[i].build->log = strdup(whole.problem);
-    if (bundled == CL_SUCCESS) attempts[i].made = new_executable(order, attempts[i].build, written);
-    attempts[i].status = bundled != CL_SUCCESS || attempts[i].made ? bundled : OUT_OF_MEMORY();
+  cl_int bundled = self->bundled = write_recipe(program, order, &whole, &written);
+  for (attempt *each = self->attempts; each < self->attempts + self->count; each++) {
+    if (bundled != CL_SUCCESS) each->build->log = strdup(whole.problem);
+    if (bundled == CL_SUCCESS) each->made = new_executable(order, each->build, written);
+    each->status = bundled != CL_SUCCESS || each->made ? bundled : OUT_OF_MEMORY();
   }
   object_release(written);
-  start_all(attempts, count, program->context);
+  return bundled;
+}
+
+cl_int build_conclude(build_job *begun) {
+  cl_program program = begun->program;
+  start_all(begun->attempts, begun->count, program->context);
 
   /* A device whose node is gone does not fail a build that was asked of "all devices" and worked
    * on another. Its own status says so, and it takes no command. */
   cl_int status = CL_SUCCESS;
   cl_int status_of_lost = CL_SUCCESS;
   bool any_worked = false;
-  for (size_t i = 0; i < count; i++) {
-    bool is_optional =
-        !order->devices || attempts[i].build->device->shown != attempts[i].build->device;
-    bool is_excused = !finish(&attempts[i]) && is_optional && bundled == CL_SUCCESS;
-    any_worked |= attempts[i].status == CL_SUCCESS;
+  for (attempt *each = begun->attempts; each < begun->attempts + begun->count; each++) {
+    bool is_optional = !begun->names_devices || each->build->device->shown != each->build->device;
+    bool is_excused = !finish(each) && is_optional && begun->bundled == CL_SUCCESS;
+    any_worked |= each->status == CL_SUCCESS;
     cl_int *first = is_excused ? &status_of_lost : &status;
-    if (*first == CL_SUCCESS) *first = attempts[i].status;
+    if (*first == CL_SUCCESS) *first = each->status;
   }
-  program->is_building = false;
-  free(attempts);
+  program->is_building = program->builds_in_background = false;
+  backend_notify();
+  free(begun);
   return status != CL_SUCCESS || any_worked ? status : status_of_lost;
 }
+
+cl_int build_run_step(cl_program program, const build_order *order) {
+  build_job *job = NULL;
+  cl_int status = build_begin(program, order, &job);
+  return job ? build_conclude(job) : status;
+}
+
+static bool is_built(void *program) { return !((cl_program)program)->builds_in_background; }
+
+void build_await(cl_program program) { backend_wait(is_built, program); }
 
 /* Begins work where the executable is made. */
 static cl_int enter(cl_context context, executable *wanted, site **where) {
@@ -223,4 +255,47 @@ cl_int build_check_value_size(cl_kernel kernel, cl_uint index, size_t size) {
     if (has_answered) return status;
   }
   return REFUSE(CL_OUT_OF_RESOURCES, "no device that has this kernel can be reached");
+}
+
+enum { REMEMBERED_ANSWERS = 16 };
+
+typedef struct {
+  uint32_t kernel;
+  kernel_question question;
+  size_t answer[3];
+} known_answer;
+
+typedef struct {
+  attachment base;
+  size_t count;
+  known_answer newest[REMEMBERED_ANSWERS];
+} known_answers;
+
+static void end_answers(void *self) { (void)self; }
+
+static bool is_answer_to(const known_answer *known, uint32_t kernel, const kernel_question *asked) {
+  const kernel_question *then = &known->question;
+  return known->kernel == kernel && then->name == asked->name &&
+         then->input_count == asked->input_count && then->answer_count == asked->answer_count &&
+         memcmp(then->input, asked->input, sizeof then->input) == 0;
+}
+
+cl_int build_ask_kernel(cl_context context, executable *made, uint32_t kernel,
+                        const kernel_question *question, size_t answer[3]) {
+  known_answers *known = object_attachment(made, end_answers);
+  if (!known && !(known = object_attach(made, end_answers, sizeof *known))) return OUT_OF_MEMORY();
+  for (size_t i = 0; i < known->count && i < REMEMBERED_ANSWERS; i++) {
+    if (!is_answer_to(&known->newest[i], kernel, question)) continue;
+    memcpy(answer, known->newest[i].answer, sizeof known->newest[i].answer);
+    return CL_SUCCESS;
+  }
+  site *where = NULL;
+  TRY(enter(context, made, &where));
+  cl_int status =
+      backend_ask_kernel(where->at.worker, site_known_id(where, made), kernel, *question, answer);
+  placement_leave(where);
+  TRY(status);
+  known->newest[known->count++ % REMEMBERED_ANSWERS] =
+      (known_answer){kernel, *question, {answer[0], answer[1], answer[2]}};
+  return CL_SUCCESS;
 }

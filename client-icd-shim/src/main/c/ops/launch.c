@@ -88,15 +88,17 @@ launch *launch_new(lane *on, cl_kernel kernel, const work_range *range) {
   return self;
 }
 
-cl_int launch_ask_driver(launch *trial) {
+cl_int launch_ask_driver(launch *trial, size_t *suggested) {
   site *where = NULL;
   TRY(placement_enter(trial->base.context, trial->executable->device, &where));
   cl_int status = site_make_executable(where, trial->executable);
   placed_launch placed = {site_known_id(where, trial->executable), trial->kernel, &trial->range,
                           launch_place_arguments(NULL, trial->arguments, trial->argument_count),
                           trial->argument_count};
+  if (status == CL_SUCCESS && !placed.arguments) status = OUT_OF_MEMORY();
   if (status == CL_SUCCESS) {
-    status = placed.arguments ? backend_check_launch(where->at.worker, &placed) : OUT_OF_MEMORY();
+    status = suggested ? backend_suggest_local_size(where->at.worker, &placed, suggested)
+                       : backend_check_launch(where->at.worker, &placed);
   }
   placement_leave(where);
   return status;

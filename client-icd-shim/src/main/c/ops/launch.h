@@ -24,8 +24,9 @@ launch *launch_new(lane *on, cl_kernel kernel, const work_range *range);
 launch *launch_new_bare(cl_context context, lane *on, executable *program, uint32_t kernel,
                         size_t argument_count, size_t value_bytes);
 
-/* Whether the driver takes its work-group shape. Lets go of the lock. */
-cl_int launch_ask_driver(launch *trial);
+/* Whether the driver takes its work-group shape; or, given room for three sizes, which shape the
+ * driver would choose. Lets go of the lock. */
+cl_int launch_ask_driver(launch *trial, size_t *suggested);
 
 /* For a command that is about to be sent and runs this program. False after failing the command. */
 bool launch_place_program(command *sent, executable *program, uint64_t *id);

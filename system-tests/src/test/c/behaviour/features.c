@@ -20,13 +20,11 @@ POOL_TEST(shared_virtual_memory_is_absent) {
   EQUAL(clSetKernelArgSVMPointer(stock_kernel("advance"), 0, host), CL_INVALID_OPERATION);
 }
 
-POOL_TEST(pipes_device_queues_and_intermediate_language_are_absent) {
+POOL_TEST(pipes_and_device_queues_are_absent) {
   EQUAL(INFO(cl_bool, clGetDeviceInfo, device, CL_DEVICE_PIPE_SUPPORT), CL_FALSE);
   REFUSED(CL_INVALID_OPERATION, clCreatePipe, context, 0, 4, 4, NULL);
   EQUAL(INFO(cl_bitfield, clGetDeviceInfo, device, CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES), 0);
   EQUAL(clSetDefaultDeviceCommandQueue(context, device, queue), CL_INVALID_OPERATION);
-  EQUAL(strlen(TEXT(clGetDeviceInfo, device, CL_DEVICE_IL_VERSION)), 0);
-  REFUSED(CL_INVALID_OPERATION, clCreateProgramWithIL, context, host, 64);
 }
 
 static void CL_CALLBACK native(void *unused) { (void)unused; }
@@ -51,8 +49,8 @@ POOL_TEST(extensions_agree_in_both_queries_and_in_the_compiler) {
   OK(clGetDeviceInfo(device, CL_DEVICE_EXTENSIONS_WITH_VERSION, sizeof entries, entries, &size));
   for (size_t i = 0; i < size / sizeof entries[0]; i++) CHECK(has_word(list, entries[i].name));
 
-  const char *absent[] = {"cl_khr_spir",       "cl_khr_il_program", "cl_khr_command_buffer",
-                          "cl_khr_gl_sharing", "__opencl_c_pipes",  "__opencl_c_device_enqueue"};
+  const char *absent[] = {"cl_khr_spir", "cl_khr_command_buffer", "cl_khr_gl_sharing",
+                          "__opencl_c_pipes", "__opencl_c_device_enqueue"};
   const char *present[] = {"cl_khr_fp64", "cl_khr_int64_base_atomics", "cl_khr_3d_image_writes"};
   char *end = host;
   for (size_t i = 0; i < COUNT(absent); i++) {
@@ -79,4 +77,18 @@ TEST(every_core_device_query_is_answered) {
       fail(__FILE__, __LINE__, "the query 0x%x failed", name);
     }
   }
+}
+
+POOL_TEST(the_devices_timer_is_the_clock_of_its_events) {
+  cl_ulong before;
+  cl_ulong after;
+  cl_ulong host_time;
+  OK(clGetDeviceAndHostTimer(device, &before, &host_time));
+  cl_event *step = event_slot();
+  OK(enqueue(new_queue(CL_QUEUE_PROFILING_ENABLE), step_kernel(new_buffer(4, NULL), 1), 1, 0, NULL,
+             step));
+  OK(clWaitForEvents(1, step));
+  OK(clGetHostTimer(device, &after));
+  CHECK(before <= INFO(cl_ulong, clGetEventProfilingInfo, *step, CL_PROFILING_COMMAND_QUEUED));
+  CHECK(INFO(cl_ulong, clGetEventProfilingInfo, *step, CL_PROFILING_COMMAND_END) <= after);
 }

@@ -19,13 +19,10 @@ POOL_TEST(no_query_or_macro_names_a_version_above_3_0) {
 }
 
 POOL_TEST(functions_of_absent_features_do_not_build) {
-  const char *names[] = {"'get_sub_group_size'", "'sub_group_reduce_add'",
-                         "'intel_sub_group_shuffle'", "'get_default_queue'", "'read_pipe'"};
+  const char *names[] = {"'get_default_queue'", "'read_pipe'", "'release_event'"};
   cl_program program = new_program(
-      "#define REDUCE(how) sub_group_reduce_##how\n"
-      "uint a(void) { return get_sub_group_size(); }\n"
-      "uint b(void) { return REDUCE(add)(1u); }\n"
-      "uint c(void) { return intel_sub_group_shuffle(1u, 0u); }\n"
+      "#define OF_EVENT(what) what##_event\n"
+      "void c(void) { OF_EVENT(release)(0); }\n"
       "void d(void) { get_default_queue(); }\n"
       "void e(void) { read_pipe(0, 0); }\n");
   EQUAL(clBuildProgram(program, 0, NULL, "-cl-std=CL3.0", NULL, NULL), CL_BUILD_PROGRAM_FAILURE);
@@ -35,10 +32,10 @@ POOL_TEST(functions_of_absent_features_do_not_build) {
 
 POOL_TEST(a_program_may_use_their_names_for_its_own) {
   cl_program program = built(
-      "uint get_sub_group_size(void) { return 1; }\n"
-      "#ifndef sub_group_reduce_add\n#define sub_group_reduce_add(x) (x)\n#endif\n"
+      "uint get_default_queue(void) { return 1; }\n"
+      "#ifndef write_pipe\n#define write_pipe(x) (x)\n#endif\n"
       "kernel void release_event(global uint *read_pipe) { *read_pipe = 0; }\n" ANSWER(
-          "get_sub_group_size() + sub_group_reduce_add(20) + sub_group_any"),
+          "get_default_queue() + write_pipe(20) + sub_group_any"),
       "-cl-std=CL3.0 -Werror -cl-kernel-arg-info -Dsub_group_any=300");
   EQUAL(answer_of(program), 321);
   cl_kernel kernel = new_kernel(program, "release_event");

@@ -75,6 +75,33 @@ TEST(a_build_calls_back) {
   EQUAL(calls, 1);
 }
 
+static atomic_int call_has_returned;
+
+// A driver that calls back from within the call would wait here for good.
+static void CL_CALLBACK count_after_return(cl_program program, void *counter) {
+  await_count(&call_has_returned, 1);
+  CHECK(build_status(program) != CL_BUILD_IN_PROGRESS);
+  atomic_fetch_add((atomic_int *)counter, 1);
+}
+
+POOL_TEST(steps_with_a_callback_return_first_and_calls_that_need_them_wait) {
+  static atomic_int calls;
+  cl_program broken = new_program(answer_source);
+  cl_program object = new_program(answer_source);
+  cl_program dropped = MAKE(clCreateProgramWithSource, context, 1, &answer_source, NULL);
+  OK(clBuildProgram(broken, 0, NULL, NULL, count_after_return, &calls));
+  OK(clCompileProgram(object, 0, NULL, "-DVALUE=42", 0, NULL, NULL, count_after_return, &calls));
+  cl_program linked =
+      OWN(MAKE(clLinkProgram, context, 0, NULL, NULL, 1, &object, count_after_return, &calls));
+  EQUAL(answer_of(linked), 42);
+  CHECK(strstr(TEXT(clGetProgramBuildInfo, broken, device, CL_PROGRAM_BUILD_LOG), "VALUE"));
+  EQUAL(build_status(broken), CL_BUILD_ERROR);
+  OK(clBuildProgram(dropped, 0, NULL, "-D VALUE=42", count_build, &calls));
+  OK(clReleaseProgram(dropped));
+  call_has_returned = 1;
+  await_count(&calls, 4);
+}
+
 TEST(objects_and_libraries_link_also_from_their_binaries) {
   cl_program header = new_program("uint twice(uint x);\n#define BASE 20\n");
   cl_program caller = new_program(

@@ -72,6 +72,7 @@ build_request *backend_start_build(spot where, const build_recipe *recipe, uint6
     build.step = (Clpool__Build__Step)recipe->step;
     build.source = binary_of(recipe->source);
     build.binary = binary_of(recipe->binary);
+    build.il = binary_of(recipe->il);
     build.n_inputs = input_count;
     build.inputs = inputs;
     for (char *next = recipe->options; build.n_options < recipe->option_count; build.n_options++) {
@@ -79,7 +80,7 @@ build_request *backend_start_build(spot where, const build_recipe *recipe, uint6
       build.options[build.n_options] = (ProtobufCBinaryData){size, (uint8_t *)next};
       next += size + 1;
     }
-    lock_call()->bytes += build.source.len + build.binary.len;
+    lock_call()->bytes += build.source.len + build.binary.len + build.il.len;
     start(&self->asked, where.worker, REQUEST_OF(BUILD, build, &build));
   }
   free(build.options);
@@ -125,6 +126,29 @@ cl_int backend_check_launch(worker *at, const placed_launch *launch) {
   Clpool__CheckLaunch check = CLPOOL__CHECK_LAUNCH__INIT;
   check.launch = &described;
   return ask(at, REQUEST_OF(CHECK_LAUNCH, check_launch, &check), NULL, NULL);
+}
+
+static void take_sizes(Clpool__Reply *reply, void *sizes) {
+  for (size_t i = 0; i < 3; i++) ((size_t *)sizes)[i] = i < reply->n_sizes ? reply->sizes[i] : 0;
+}
+
+cl_int backend_ask_kernel(worker *at, uint64_t program, uint32_t kernel, kernel_question question,
+                          size_t answer[3]) {
+  Clpool__AskKernel asked = CLPOOL__ASK_KERNEL__INIT;
+  asked.program = program;
+  asked.kernel = kernel;
+  asked.name = question.name;
+  asked.n_input = question.input_count;
+  asked.input = question.input;
+  asked.answer_count = (uint32_t)question.answer_count;
+  return ask(at, REQUEST_OF(ASK_KERNEL, ask_kernel, &asked), take_sizes, answer);
+}
+
+cl_int backend_suggest_local_size(worker *at, const placed_launch *launch, size_t answer[3]) {
+  Clpool__Launch described;
+  if (!encode_launch(launch, &described)) return OUT_OF_MEMORY();
+  return ask(at, REQUEST_OF(SUGGEST_LOCAL_SIZE, suggest_local_size, &described), take_sizes,
+             answer);
 }
 
 static void take_free_memory(Clpool__Reply *reply, void *kib) {

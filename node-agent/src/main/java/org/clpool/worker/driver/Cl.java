@@ -79,8 +79,11 @@ public final class Cl {
   public static final int KERNEL_ARG_TYPE_NAME = 0x1198;
   public static final int KERNEL_ARG_TYPE_QUALIFIER = 0x1199;
   public static final int KERNEL_ARG_NAME = 0x119A;
+  public static final int KERNEL_ARG_ADDRESS_GLOBAL = 0x119B;
   public static final int KERNEL_ARG_ADDRESS_LOCAL = 0x119C;
+  public static final int KERNEL_ARG_ADDRESS_CONSTANT = 0x119D;
   public static final int KERNEL_ARG_ADDRESS_PRIVATE = 0x119E;
+  public static final int KERNEL_ARG_ACCESS_READ_ONLY = 0x11A0;
   public static final int KERNEL_ARG_ACCESS_NONE = 0x11A3;
   public static final long KERNEL_ARG_TYPE_PIPE = 1 << 3;
   public static final int KERNEL_WORK_GROUP_SIZE = 0x11B0;
@@ -88,6 +91,7 @@ public final class Cl {
   public static final int KERNEL_LOCAL_MEM_SIZE = 0x11B2;
   public static final int KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE = 0x11B3;
   public static final int KERNEL_PRIVATE_MEM_SIZE = 0x11B4;
+  public static final int KERNEL_SPILL_MEM_SIZE_INTEL = 0x4109;
 
   private Cl() {}
 }

@@ -24,6 +24,7 @@ import org.jspecify.annotations.Nullable;
 public final class NativeContext {
   private static final int NVIDIA = 0x10DE;
 
+  final NativeDevice device;
   final cl_context handle;
   final cl_device_id[] devices;
 
@@ -37,6 +38,7 @@ public final class NativeContext {
   private final boolean waitsSpin;
 
   public NativeContext(NativeDevice device) {
+    this.device = device;
     waitsSpin = device.info(Cl.DEVICE_VENDOR_ID).number() == NVIDIA;
     finishNeedsMarker = device.platformName().equals("rusticl");
     cl_context_properties properties = new cl_context_properties();

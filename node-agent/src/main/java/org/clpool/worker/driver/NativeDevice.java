@@ -91,6 +91,13 @@ public final class NativeDevice {
     return Answer.of((n, v, r) -> CL.clGetDeviceInfo(handle, name, n, v, r));
   }
 
+  /** A function that OpenCL 2.1 took over from an extension of Khronos. */
+  DriverFunction promoted(String name) {
+    return version() >= 210
+        ? DriverFunction.ofLoader(name)
+        : DriverFunction.ofExtension(platform, name + "KHR");
+  }
+
   /** The driver's OpenCL version as __OPENCL_VERSION__ gives it: 120, 210, 300. */
   public int version() {
     Matcher version = VERSION.matcher(info(Cl.DEVICE_VERSION).text());

@@ -7,7 +7,6 @@ import java.nio.ByteOrder;
 import org.clpool.worker.os.Native;
 import org.jocl.CL;
 import org.jocl.Pointer;
-import org.jocl.cl_device_id;
 import org.jocl.cl_kernel;
 import org.jspecify.annotations.Nullable;
 
@@ -16,11 +15,11 @@ public final class NativeKernel {
   private static final int HANDLE_BYTES = 8;
 
   final cl_kernel handle;
-  private final cl_device_id device;
+  private final NativeDevice device;
   private @Nullable ByteBuffer scratch;
   private @Nullable Pointer scratchPointer;
 
-  NativeKernel(cl_kernel handle, cl_device_id device) {
+  NativeKernel(cl_kernel handle, NativeDevice device) {
     this.handle = handle;
     this.device = device;
   }
@@ -34,7 +33,44 @@ public final class NativeKernel {
   }
 
   public Answer workGroupInfo(int name) {
-    return Answer.of((n, v, r) -> CL.clGetKernelWorkGroupInfo(handle, device, name, n, v, r));
+    return Answer.of(
+        (n, v, r) -> CL.clGetKernelWorkGroupInfo(handle, device.handle, name, n, v, r));
+  }
+
+  /** Only for a device with sub-groups. The answer has {@code count} sizes. */
+  public long[] subGroupInfo(int name, long[] input, int count) {
+    try (Scratch given = Scratch.ofLongs(input);
+        Scratch answer = new Scratch(count * Long.BYTES)) {
+      device
+          .promoted("clGetKernelSubGroupInfo")
+          .check(
+              handle.getNativePointer(),
+              device.handle.getNativePointer(),
+              name,
+              (long) input.length * Long.BYTES,
+              input.length == 0 ? 0 : given.address(),
+              (long) count * Long.BYTES,
+              answer.address(),
+              0);
+      return answer.longs();
+    }
+  }
+
+  /** The work-group size that the driver would choose for a launch with the present arguments. */
+  public long[] suggestedLocalSize(NativeQueue queue, long @Nullable [] offset, long[] global) {
+    try (Scratch offsets = Scratch.ofLongs(offset == null ? new long[global.length] : offset);
+        Scratch sizes = Scratch.ofLongs(global);
+        Scratch answer = new Scratch(global.length * Long.BYTES)) {
+      DriverFunction.ofExtension(device.platform, "clGetKernelSuggestedLocalWorkSizeKHR")
+          .check(
+              queue.handle.getNativePointer(),
+              handle.getNativePointer(),
+              global.length,
+              offsets.address(),
+              sizes.address(),
+              answer.address());
+      return answer.longs();
+    }
   }
 
   /** Sets a buffer or an image, or a null buffer. */

@@ -44,6 +44,17 @@ public final class NativeProgram {
     return new NativeProgram(context, program);
   }
 
+  public static NativeProgram ofIl(NativeContext context, byte[] module) {
+    try (Scratch il = Scratch.of(module)) {
+      long program =
+          context
+              .device
+              .promoted("clCreateProgramWithIL")
+              .create(context.handle.getNativePointer(), il.address(), module.length);
+      return new NativeProgram(context, Handles.adopt(new cl_program(), program));
+    }
+  }
+
   /** A failed link may still give a program, which holds the log. */
   public record Linked(int status, @Nullable NativeProgram program) {}
 
@@ -95,7 +106,7 @@ public final class NativeProgram {
     int[] status = new int[1];
     cl_kernel kernel = CL.clCreateKernel(handle, forJocl(name), status);
     check(status[0], "clCreateKernel");
-    return new NativeKernel(kernel, context.devices[0]);
+    return new NativeKernel(kernel, context.device);
   }
 
   public long binarySize() {

@@ -19,7 +19,7 @@ public final class NativeQueue {
   private static final long STAGED_WRITE_BYTES = 64 << 10;
 
   final boolean waitsSpin;
-  private final cl_command_queue handle;
+  final cl_command_queue handle;
   private final boolean finishNeedsMarker;
   private boolean mayRunKernels;
 

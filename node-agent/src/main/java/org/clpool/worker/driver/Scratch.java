@@ -41,6 +41,12 @@ final class Scratch implements AutoCloseable {
     return bytes;
   }
 
+  long[] longs() {
+    long[] values = new long[bytes.capacity() / Long.BYTES];
+    bytes.asLongBuffer().get(values);
+    return values;
+  }
+
   @Override
   public void close() {
     Native.free(address);

@@ -9,6 +9,7 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.function.IntFunction;
+import org.clpool.proto.AskKernel;
 import org.clpool.proto.Build;
 import org.clpool.proto.CheckArgument;
 import org.clpool.proto.Launch;
@@ -26,6 +27,7 @@ import org.clpool.worker.engine.memory.ObjectTable;
 import org.clpool.worker.engine.memory.Resource;
 import org.clpool.worker.engine.memory.Storage;
 import org.clpool.worker.engine.program.Kernel;
+import org.clpool.worker.engine.program.KernelQuestions;
 import org.clpool.worker.engine.program.Program;
 import org.clpool.worker.engine.program.ProgramMaker;
 import org.clpool.worker.engine.program.Shape;
@@ -71,6 +73,8 @@ final class Requests {
       }
       case CHECK_ARGUMENT -> checkArgument(id, request.getCheckArgument());
       case CHECK_LAUNCH -> checkLaunch(id, request.getCheckLaunch().getLaunch());
+      case ASK_KERNEL -> askKernel(id, request.getAskKernel());
+      case SUGGEST_LOCAL_SIZE -> suggestLocalSize(id, request.getSuggestLocalSize());
       case SHARE_BUFFER -> {
         Buffer buffer = objects.get(request.getShareBuffer().getBuffer(), Buffer.class);
         answer(id, List.of(buffer), reply -> reply.setSegment(buffer.segment()));
@@ -133,6 +137,22 @@ final class Requests {
     Shape shape = new Shape(launch);
     long localBytes = kernel.localBytes(launch);
     answer(id, List.of(), reply -> kernel.checkShape(shape, localBytes));
+  }
+
+  private void askKernel(long id, AskKernel question) {
+    Program program = objects.get(question.getProgram(), Program.class);
+    KernelQuestions asked = new KernelQuestions(program, question.getKernel());
+    KernelQuestions.check(question);
+    answer(id, List.of(program), reply -> reply.addAllSizes(asked.subGroups(question)));
+  }
+
+  private void suggestLocalSize(long id, Launch launch) {
+    Program program = objects.get(launch.getProgram(), Program.class);
+    KernelQuestions asked = new KernelQuestions(program, launch.getKernel());
+    Shape shape = new Shape(launch);
+    program.kernel(launch.getKernel()).localBytes(launch);
+    answer(
+        id, List.of(program), reply -> reply.addAllSizes(asked.suggestedLocalSize(launch, shape)));
   }
 
   /** Defers the work, and keeps {@code used} alive for it. */

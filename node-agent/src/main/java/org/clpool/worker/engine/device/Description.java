@@ -5,9 +5,11 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.IntFunction;
 import org.clpool.proto.Property;
@@ -27,6 +29,8 @@ public final class Description {
   private static final int MAX_GLOBAL_VARIABLE_SIZE = 0x104D;
   private static final int GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE = 0x1054;
   private static final int IL_VERSION = 0x105B;
+  private static final int MAX_NUM_SUB_GROUPS = 0x105C;
+  private static final int SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS = 0x105D;
   private static final int NUMERIC_VERSION = 0x105E;
   private static final int EXTENSIONS_WITH_VERSION = 0x1060;
   private static final int ILS_WITH_VERSION = 0x1061;
@@ -51,21 +55,23 @@ public final class Description {
 
   /** The same for the queries that an extension adds. */
   private static final Map<String, int[]> BY_EXTENSION =
-      Map.of(
-          "cl_khr_device_uuid", new int[] {0x106A, 0x106E},
-          "cl_khr_pci_bus_info", new int[] {0x410F, 0x410F},
-          "cl_khr_integer_dot_product", new int[] {0x1073, 0x1075},
-          "cl_khr_kernel_clock", new int[] {0x1076, 0x1076},
-          "cl_ext_cxx_for_opencl", new int[] {0x4230, 0x4230},
-          "cl_ext_float_atomics", new int[] {0x4231, 0x4233},
-          "cl_nv_device_attribute_query", new int[] {0x4000, 0x400A},
-          "cl_amd_device_attribute_query", new int[] {0x4030, 0x404C},
-          "cl_intel_device_attribute_query", new int[] {0x4250, 0x4256},
-          "cl_arm_core_id", new int[] {0x40BF, 0x40BF});
+      Map.ofEntries(
+          Map.entry("cl_khr_device_uuid", new int[] {0x106A, 0x106E}),
+          Map.entry("cl_khr_pci_bus_info", new int[] {0x410F, 0x410F}),
+          Map.entry("cl_khr_integer_dot_product", new int[] {0x1073, 0x1075}),
+          Map.entry("cl_khr_kernel_clock", new int[] {0x1076, 0x1076}),
+          Map.entry("cl_khr_subgroup_named_barrier", new int[] {0x2035, 0x2035}),
+          Map.entry("cl_ext_cxx_for_opencl", new int[] {0x4230, 0x4230}),
+          Map.entry("cl_ext_float_atomics", new int[] {0x4231, 0x4233}),
+          Map.entry("cl_nv_device_attribute_query", new int[] {0x4000, 0x400A}),
+          Map.entry("cl_amd_device_attribute_query", new int[] {0x4030, 0x404C}),
+          Map.entry("cl_intel_device_attribute_query", new int[] {0x4250, 0x4256}),
+          Map.entry("cl_intel_required_subgroup_size", new int[] {0x4108, 0x4108}),
+          Map.entry("cl_arm_core_id", new int[] {0x40BF, 0x40BF}));
 
-  /** The cl_uint queries about images from buffers, device queues, pipes and sub-groups. */
+  /** The cl_uint queries about images from buffers, device queues and pipes. */
   private static final int[] ABSENT_COUNTS = {
-    0x104A, 0x104B, 0x104F, 0x1050, 0x1051, 0x1052, 0x1055, 0x1056, 0x1057, 0x105C, 0x105D, 0x1071
+    0x104A, 0x104B, 0x104F, 0x1050, 0x1051, 0x1052, 0x1055, 0x1056, 0x1057, 0x1071
   };
 
   /** The bit fields of device queues, SVM and device-side enqueue. */
@@ -103,8 +109,34 @@ public final class Description {
 
   /** The macros that programs must not see. */
   public List<String> absentMacros() {
+    Set<String> offered = new HashSet<>(languageFeatures());
+    driverExtensions.stream().filter(Features::carriesExtension).forEach(offered::add);
+    if (hasSubGroups()) {
+      offered.add("__opencl_subgroup_builtins");
+    }
     return Features.absentMacros(
-        driverExtensions, driverFeatures.stream().map(Versioned::name).toList());
+        driverExtensions, driverFeatures.stream().map(Versioned::name).toList(), offered);
+  }
+
+  /** Whether programs are told of one of the driver's extensions. */
+  public boolean offers(String extension) {
+    return driverExtensions.contains(extension) && Features.carriesExtension(extension);
+  }
+
+  public boolean hasSubGroups() {
+    return offers("cl_khr_subgroups")
+        || offers("cl_intel_subgroups")
+        || languageFeatures().contains("__opencl_c_subgroups");
+  }
+
+  /** The versions of SPIR-V that the device takes, such as SPIR-V_1.2. */
+  public List<String> ilVersions() {
+    if (driverVersion < 210 && !offers("cl_khr_il_program")) {
+      return List.of();
+    }
+    return Features.words(text(IL_VERSION)).stream()
+        .filter(name -> name.matches("SPIR-V_\\d\\.\\d"))
+        .toList();
   }
 
   /** The OpenCL C 3.0 features that programs are told of. */
@@ -137,7 +169,11 @@ public final class Description {
     answers.put(PARTITION_PROPERTIES, number(0, Long.BYTES));
     answers.put(PARTITION_AFFINITY_DOMAIN, number(0, Long.BYTES));
     answers.put(PARTITION_TYPE, number(0, Long.BYTES));
+    if (driverVersion >= 200 || offers("cl_khr_il_program")) {
+      putText(IL_VERSION, String.join(" ", ilVersions()));
+    }
     if (driverVersion >= 200) {
+      describeSubGroups();
       describeVersions(extensions);
       describeOptionalFeatures();
     }
@@ -174,12 +210,30 @@ public final class Description {
         extensions.stream()
             .map(name -> known.getOrDefault(name, new Versioned(VERSION_1_0, name)))
             .toList());
-    putText(IL_VERSION, "");
-    putVersioned(ILS_WITH_VERSION, List.of());
+    putVersioned(ILS_WITH_VERSION, ilVersions().stream().map(Description::versionedIl).toList());
     putVersioned(BUILT_IN_KERNELS_WITH_VERSION, List.of());
     putText(LATEST_CONFORMANCE_VERSION_PASSED, "v0000-01-01-00");
     ask(LATEST_CONFORMANCE_VERSION_PASSED)
         .ifPresent(value -> answers.put(LATEST_CONFORMANCE_VERSION_PASSED, value));
+  }
+
+  private static Versioned versionedIl(String name) {
+    String[] parts = name.split("[_.]", -1);
+    return new Versioned(
+        Integer.parseInt(parts[1]) << 22 | Integer.parseInt(parts[2]) << 12, parts[0]);
+  }
+
+  /** A 2.0 driver has sub-groups through an extension, and cannot be asked these. */
+  private void describeSubGroups() {
+    boolean has = languageFeatures().contains("__opencl_c_subgroups");
+    byte[] items = answers.getOrDefault(Cl.DEVICE_MAX_WORK_GROUP_SIZE, number(1, Long.BYTES));
+    long most = ByteBuffer.wrap(items).order(ByteOrder.LITTLE_ENDIAN).getInt();
+    long count = has ? Math.max(1, most / lockstepItems()) : 0;
+    answers.put(MAX_NUM_SUB_GROUPS, number(count, Integer.BYTES));
+    answers.put(SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS, number(has ? 1 : 0, Integer.BYTES));
+    if (has && driverVersion >= 210) {
+      passRuns(new int[] {MAX_NUM_SUB_GROUPS, SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS});
+    }
   }
 
   private void describeOptionalFeatures() {
@@ -219,7 +273,7 @@ public final class Description {
       return versioned(OPENCL_C_FEATURES);
     }
     boolean images = driver.apply(Cl.DEVICE_IMAGE_SUPPORT).map(v -> v[0] != 0).orElse(false);
-    return Features.impliedByVersion2(driverExtensions, images).stream()
+    return Features.impliedByVersion2(driverVersion, driverExtensions, images).stream()
         .map(name -> new Versioned(VERSION_3_0, name))
         .toList();
   }

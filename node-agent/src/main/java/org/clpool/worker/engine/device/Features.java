@@ -20,6 +20,17 @@ public final class Features {
               "cl_khr_(srgb_image_writes|select_fprounding_mode|extended_bit_ops|expect_assume)",
               "cl_khr_(extended_async_copies|async_work_group_copy_fence|integer_dot_product)",
               "cl_khr_(work_group_uniform_arithmetic|kernel_clock|device_uuid|pci_bus_info)",
+              "cl_khr_(subgroups|subgroup_\\w+|il_program|suggested_local_work_size)",
+              "cl_khr_spirv_(no_integer_wrap_decoration|linkonce_odr|extended_debug_info)",
+              "cl_khr_create_command_queue",
+              "cl_intel_(subgroups(_char|_short|_long)?|required_subgroup_size|spirv_subgroups)",
+              "cl_intel_subgroup_(local_block_io|2d_block_io|extended_block_read|buffer_prefetch)",
+              "cl_intel_subgroup_(split_)?matrix_multiply_accumulate(_tf32)?",
+              "cl_intel_((spirv_)?media_block_io|split_work_group_barrier|global_float_atomics)",
+              "cl_intel_(bfloat16|sigmoid|vec_len_hint|devicelib_assert|printf)",
+              "cl_arm_(matrix_multiply|non_uniform_work_group_size|thread_limit_hint)",
+              "cl_img_(bitwise_ops|dot_interleaved|matrix_multiply)",
+              "cl_qcom_(dot_product8|subgroup_shuffle|reqd_sub_group_size|bitreverse)",
               "cles_khr_(int64|2d_image_array_writes)",
               "cl_ext_(float_atomics|cxx_for_opencl)",
               "cl_nv_(compiler_options|device_attribute_query|pragma_unroll)",
@@ -38,10 +49,11 @@ public final class Features {
               "__opencl_c_work_group_collective_functions",
               "__opencl_c_integer_dot_product_\\w+",
               "__opencl_c_ext_fp(16|32|64)_\\w+",
-              "__opencl_c_kernel_clock_scope_(device|work_group)"));
+              "__opencl_c_(subgroups|intel_bfloat_\\w+)",
+              "__opencl_c_kernel_clock_scope_(device|work_group|sub_group)"));
 
   /** Compilers define some of these without their device naming them. */
-  private static final List<String> ALWAYS_ABSENT =
+  private static final List<String> ABSENT_UNLESS_OFFERED =
       List.of(
           "CL_VERSION_3_1",
           "__opencl_c_pipes",
@@ -76,7 +88,7 @@ public final class Features {
   }
 
   static boolean carriesLanguageFeature(String name) {
-    return LANGUAGE_FEATURES.matcher(name).matches();
+    return LANGUAGE_FEATURES.matcher(name).matches() || carriesExtension(name);
   }
 
   /** The distinct words of a list such as CL_DEVICE_EXTENSIONS. */
@@ -84,17 +96,19 @@ public final class Features {
     return Arrays.stream(list.split("\\s+", -1)).filter(w -> !w.isEmpty()).distinct().toList();
   }
 
-  /** The macros that a compiler must not define, given what its driver reports. */
-  static List<String> absentMacros(List<String> extensions, List<String> languageFeatures) {
-    Set<String> absent = new LinkedHashSet<>(ALWAYS_ABSENT);
-    extensions.stream().filter(name -> !carriesExtension(name)).forEach(absent::add);
-    languageFeatures.stream().filter(name -> !carriesLanguageFeature(name)).forEach(absent::add);
+  /** The macros that a compiler must not define, given what its driver and the pool report. */
+  static List<String> absentMacros(
+      List<String> extensions, List<String> languageFeatures, Set<String> offered) {
+    Set<String> absent = new LinkedHashSet<>(ABSENT_UNLESS_OFFERED);
+    absent.addAll(extensions);
+    absent.addAll(languageFeatures);
+    absent.removeIf(offered::contains);
     absent.removeIf(name -> !name.matches("[A-Za-z_]\\w*"));
     return new ArrayList<>(absent);
   }
 
   /** The OpenCL C 3.0 features that a 2.x driver has, and that the pool carries. */
-  static List<String> impliedByVersion2(List<String> extensions, boolean images) {
+  static List<String> impliedByVersion2(int version, List<String> extensions, boolean images) {
     List<String> features =
         new ArrayList<>(
             List.of(
@@ -111,6 +125,9 @@ public final class Features {
     }
     if (extensions.contains("cl_khr_3d_image_writes")) {
       features.add("__opencl_c_3d_image_writes");
+    }
+    if (extensions.contains("cl_khr_subgroups") || version >= 210) {
+      features.add("__opencl_c_subgroups");
     }
     if (extensions.contains("cl_khr_fp64")) {
       features.add("__opencl_c_fp64");

@@ -12,9 +12,10 @@ import org.clpool.proto.KernelInfo;
 import org.clpool.proto.Parameter;
 
 /**
- * Hides the built-in functions of sub-groups, pipes and device-side enqueue, which the pool reports
- * as absent. A macro gives each name a prefix, so a call finds only what the program itself defines
- * under that name. The prefix is taken off again in all that the program is told.
+ * Hides the built-in functions of pipes and device-side enqueue, which the pool reports as absent,
+ * and those of sub-groups on a device that reports none. A macro gives each name a prefix, so a
+ * call finds only what the program itself defines under that name. The prefix is taken off again in
+ * all that the program is told.
  */
 final class AbsentFunctions {
   private static final String PREFIX = "clpool_absent_";
@@ -24,6 +25,7 @@ final class AbsentFunctions {
       "add,mul,min,max,and,or,xor,logical_and,logical_or,logical_xor";
 
   private static final List<String> NAMES = new ArrayList<>();
+  private static final Set<String> OF_SUB_GROUPS;
 
   static {
     add("get_", "max_sub_group_size,num_sub_groups,enqueued_num_sub_groups");
@@ -39,6 +41,7 @@ final class AbsentFunctions {
     add(",intel_", "sub_group_shuffle", ",_down,_up,_xor");
     add("intel_sub_group_broadcast");
     add("intel_sub_group_block_", "read,write", ",_uc,_us,_ui,_ul", WIDTHS);
+    OF_SUB_GROUPS = Set.copyOf(NAMES);
     add("read,write", "_pipe");
     add(",work_group_,sub_group_", "reserve_,commit_", "read,write", "_pipe");
     add("get_pipe_num_packets,get_pipe_max_packets,is_valid_reserve_id");
@@ -65,11 +68,14 @@ final class AbsentFunctions {
   }
 
   /** The lines to put before a source. A name that it treats as a macro is left to it. */
-  static String hideIn(String source, BuildOptions options) {
+  static String hideIn(String source, BuildOptions options, boolean hasSubGroups) {
     Set<String> macros =
         AS_MACRO.matcher(source).results().map(found -> found.group(1)).collect(Collectors.toSet());
     StringBuilder lines = new StringBuilder();
     for (String name : NAMES) {
+      if (hasSubGroups && OF_SUB_GROUPS.contains(name) && !options.names(PREFIX + name)) {
+        continue;
+      }
       lines.append("#undef ").append(name).append('\n');
       if (options.names(PREFIX + name) || !macros.contains(name)) {
         lines.append("#define ").append(name).append(' ').append(PREFIX).append(name).append('\n');

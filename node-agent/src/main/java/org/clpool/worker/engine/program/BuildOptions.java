@@ -136,9 +136,13 @@ final class BuildOptions {
         || words.stream().anyMatch(word -> WITH_VARIABLES.matcher(word).matches());
   }
 
+  boolean asksForUniformGroups() {
+    return words.contains("-cl-uniform-work-group-size");
+  }
+
   boolean allowsNonUniformGroups() {
     return words.contains("-cl-arm-non-uniform-work-group-size")
-        || (!words.contains("-cl-uniform-work-group-size")
+        || (!asksForUniformGroups()
             && words.stream().anyMatch(word -> NEWER_LANGUAGE.matcher(word).matches()));
   }
 

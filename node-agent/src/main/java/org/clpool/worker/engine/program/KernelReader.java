@@ -1,5 +1,7 @@
 package org.clpool.worker.engine.program;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import com.google.protobuf.ByteString;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -36,20 +38,37 @@ final class KernelReader {
   }
 
   private final Device device;
+  private final List<Integer> workGroupQueries = new ArrayList<>();
   private @Nullable Boolean onlySamplersHaveSizes;
 
   KernelReader(Device device) {
     this.device = device;
+    for (int name = Cl.KERNEL_WORK_GROUP_SIZE; name <= Cl.KERNEL_PRIVATE_MEM_SIZE; name++) {
+      workGroupQueries.add(name);
+    }
+    if (device.description().offers("cl_intel_required_subgroup_size")) {
+      workGroupQueries.add(Cl.KERNEL_SPILL_MEM_SIZE_INTEL);
+    }
   }
 
-  /** {@code linked} is what the program was linked from, as far as that is known as source. */
-  List<KernelInfo> read(NativeProgram program, List<Unit> linked) {
+  /**
+   * {@code linked} is what the program was linked from, as far as that is known as source, and
+   * {@code declared} holds the kernels of its SPIR-V modules.
+   */
+  List<KernelInfo> read(NativeProgram program, List<Unit> linked, List<KernelInfo> declared) {
+    Map<String, KernelInfo> ofModules = new HashMap<>();
+    declared.forEach(kernel -> ofModules.put(kernel.getName().toString(ISO_8859_1), kernel));
     Map<String, KernelInfo> known = new HashMap<>();
     Iterator<Unit> standIns = null;
     List<KernelInfo> kernels = new ArrayList<>();
     for (String name : program.kernelNames()) {
       NativeKernel kernel = program.createKernel(name);
       try {
+        KernelInfo ofModule = ofModules.get(name);
+        if (ofModule != null) {
+          kernels.add(read(kernel, named(ofModule, kernel)));
+          continue;
+        }
         if (!isDescribed(kernel)) {
           // The specification promises argument info only for a program that is built from source.
           standIns = standIns != null ? standIns : Unit.standIns(linked).iterator();
@@ -65,6 +84,23 @@ final class KernelReader {
     return kernels;
   }
 
+  /**
+   * Adds the names that the driver has. The kinds stay the module's, because a driver makes up its
+   * argument info for SPIR-V from whatever hints the compiler left.
+   */
+  private static KernelInfo named(KernelInfo ofModule, NativeKernel kernel) {
+    KernelInfo.Builder info = ofModule.toBuilder();
+    if (isDescribed(kernel)) {
+      for (int i = 0; i < info.getParametersCount(); i++) {
+        info.getParametersBuilder(i)
+            .setTypeQualifier(kernel.argumentInfo(i, Cl.KERNEL_ARG_TYPE_QUALIFIER).number())
+            .setTypeName(string(kernel.argumentInfo(i, Cl.KERNEL_ARG_TYPE_NAME)))
+            .setName(string(kernel.argumentInfo(i, Cl.KERNEL_ARG_NAME)));
+      }
+    }
+    return info.build();
+  }
+
   private static boolean isDescribed(NativeKernel kernel) {
     return kernel.info(Cl.KERNEL_NUM_ARGS).number() == 0
         || !kernel.argumentInfo(0, Cl.KERNEL_ARG_ADDRESS_QUALIFIER).refused();
@@ -75,7 +111,7 @@ final class KernelReader {
     try {
       if (program.build(unit.options()) == Cl.SUCCESS) {
         List<String> names = program.kernelNames();
-        List<KernelInfo> kernels = read(program, List.of());
+        List<KernelInfo> kernels = read(program, List.of(), List.of());
         for (int i = 0; i < names.size(); i++) {
           known.putIfAbsent(names.get(i), kernels.get(i));
         }
@@ -91,7 +127,7 @@ final class KernelReader {
         KernelInfo.newBuilder()
             .setName(string(kernel.info(Cl.KERNEL_FUNCTION_NAME)))
             .setAttributes(string(kernel.info(Cl.KERNEL_ATTRIBUTES)));
-    for (int name = Cl.KERNEL_WORK_GROUP_SIZE; name <= Cl.KERNEL_PRIVATE_MEM_SIZE; name++) {
+    for (int name : workGroupQueries) {
       Answer answer = kernel.workGroupInfo(name);
       if (!answer.refused()) {
         info.addWorkGroup(

@@ -52,10 +52,14 @@ public final class ProgramMaker {
       return switch (request.getStep()) {
         case STEP_LINK -> link(options(request, Cl.INVALID_LINKER_OPTIONS), inputs);
         case STEP_LOAD -> load(request);
-        default ->
-            request.getBinary().isEmpty() && inputs.isEmpty()
-                ? fromSource(request)
-                : fromBinary(request, inputs);
+        default -> {
+          if (!request.getIl().isEmpty()) {
+            yield fromIl(request);
+          }
+          yield request.getBinary().isEmpty() && inputs.isEmpty()
+              ? fromSource(request)
+              : fromBinary(request, inputs);
+        }
       };
     } catch (ClException e) {
       ByteString log = ByteString.copyFrom(e.reason() + "\n", StandardCharsets.ISO_8859_1);
@@ -81,6 +85,41 @@ public final class ProgramMaker {
     return finish(program, status, facts, units, mayPrint);
   }
 
+  private Result fromIl(Build request) {
+    boolean compile = request.getStep() == Build.Step.STEP_COMPILE;
+    int refusal = compile ? Cl.COMPILE_PROGRAM_FAILURE : Cl.BUILD_PROGRAM_FAILURE;
+    BuildOptions options =
+        options(request, compile ? Cl.INVALID_COMPILER_OPTIONS : Cl.INVALID_BUILD_OPTIONS);
+    List<String> versions = description.ilVersions();
+    if (versions.isEmpty()) {
+      throw new ClException(Cl.INVALID_OPERATION, "the device does not take SPIR-V");
+    }
+    SpirvModule module = new SpirvModule(request.getIl(), refusal);
+    List<KernelInfo> declared = module.kernels();
+    long addressBits = device.info(Cl.DEVICE_ADDRESS_BITS).number();
+    if (module.addressBits() != addressBits) {
+      throw new ClException(
+          refusal, "the module's pointers have not the device's " + addressBits + " bits");
+    }
+    NativeProgram program;
+    try {
+      program = NativeProgram.ofIl(device.context(), request.getIl().toByteArray());
+    } catch (ClException e) {
+      throw new ClException(
+          refusal,
+          e.reason() + ". The module is " + module.version() + ", and it takes " + versions);
+    }
+    String text = options.forDriver(version2, true);
+    int status = compile ? program.compile(text) : program.build(text);
+    int type = compile ? Cl.PROGRAM_BINARY_TYPE_COMPILED_OBJECT : Cl.PROGRAM_BINARY_TYPE_EXECUTABLE;
+    ProgramBinary facts =
+        facts(type, !options.asksForUniformGroups(), !module.hasVariables()).toBuilder()
+            .setHasIl(true)
+            .addAllDeclared(declared)
+            .build();
+    return finish(program, status, facts, List.of(), true);
+  }
+
   private Result fromBinary(Build request, List<Program> loaded) {
     if (request.getStep() == Build.Step.STEP_COMPILE) {
       throw new ClException(Cl.INVALID_OPERATION, "a program made from a binary has no source");
@@ -99,10 +138,10 @@ public final class ProgramMaker {
         status,
         executable
             ? binary
-            : facts(
-                Cl.PROGRAM_BINARY_TYPE_EXECUTABLE,
-                binary.getNonUniform(),
-                binary.getFreeOfVariables()),
+            : binary.toBuilder()
+                .clearCode()
+                .setBinaryType(Cl.PROGRAM_BINARY_TYPE_EXECUTABLE)
+                .build(),
         List.of(),
         true);
   }
@@ -153,7 +192,12 @@ public final class ProgramMaker {
     boolean nonUniform = inputs.stream().allMatch(Program::allowsNonUniformGroups);
     List<Unit> units = inputs.stream().flatMap(input -> input.units().stream()).toList();
     boolean free = inputs.stream().allMatch(input -> input.facts().getFreeOfVariables());
-    return finish(program, linked.status(), facts(type, nonUniform, free), units, true);
+    ProgramBinary.Builder facts = facts(type, nonUniform, free).toBuilder();
+    for (Program input : inputs) {
+      facts.setHasIl(facts.getHasIl() || input.facts().getHasIl());
+      facts.addAllDeclared(input.facts().getDeclaredList());
+    }
+    return finish(program, linked.status(), facts.build(), units, true);
   }
 
   /** Takes over the driver's program. {@code known} has code only if it came from a binary. */
@@ -168,7 +212,9 @@ public final class ProgramMaker {
     List<KernelInfo> kernels = known.getKernelsList();
     if (known.getBinaryType() == Cl.PROGRAM_BINARY_TYPE_EXECUTABLE) {
       try {
-        kernels = known.getCode().isEmpty() ? kernelReader.read(program, units) : kernels;
+        if (known.getCode().isEmpty()) {
+          kernels = kernelReader.read(program, units, known.getDeclaredList());
+        }
       } catch (ClException e) {
         program.release();
         throw e;
@@ -191,6 +237,9 @@ public final class ProgramMaker {
   private boolean isFreeOfVariables(ProgramBinary known, long reportedBytes) {
     if (known.getBinaryType() != Cl.PROGRAM_BINARY_TYPE_EXECUTABLE || !known.getCode().isEmpty()) {
       return known.getFreeOfVariables();
+    }
+    if (known.getHasIl() && !known.getFreeOfVariables()) {
+      return false;
     }
     // Intel's runtime counts constants too, and PoCL 7 has variables without being asked.
     return reportedBytes == 0
@@ -240,7 +289,8 @@ public final class ProgramMaker {
 
   /** Makes the language agree with the queries. It repeats, so drivers' caches still hit. */
   private String prelude(String source, BuildOptions options) {
-    StringBuilder lines = new StringBuilder(AbsentFunctions.hideIn(source, options));
+    StringBuilder lines =
+        new StringBuilder(AbsentFunctions.hideIn(source, options, description.hasSubGroups()));
     for (String macro : description.absentMacros()) {
       if (!options.names(macro)) {
         lines.append("#undef ").append(macro).append('\n');

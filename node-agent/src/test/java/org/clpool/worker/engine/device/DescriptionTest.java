@@ -15,6 +15,9 @@ class DescriptionTest {
   private static final int EXTENSIONS = 0x1030;
   private static final int C_VERSION = 0x103D;
   private static final int SVM_CAPABILITIES = 0x1053;
+  private static final int IL_VERSION = 0x105B;
+  private static final int MAX_NUM_SUB_GROUPS = 0x105C;
+  private static final int ILS_WITH_VERSION = 0x1061;
   private static final int EXTENSIONS_WITH_VERSION = 0x1060;
   private static final int C_ALL_VERSIONS = 0x1066;
   private static final int C_FEATURES = 0x106F;
@@ -54,7 +57,8 @@ class DescriptionTest {
         .containsEntry(VERSION, "OpenCL 3.0 AMD-APP (3.1)\0")
         .containsEntry(C_VERSION, "OpenCL C 1.2 \0")
         .containsEntry(
-            EXTENSIONS, "cl_khr_fp64 cl_amd_device_attribute_query cl_clpool_microprogram\0")
+            EXTENSIONS,
+            "cl_khr_fp64 cl_khr_subgroups cl_amd_device_attribute_query cl_clpool_microprogram\0")
         .containsEntry(SVM_CAPABILITIES, "\0".repeat(8))
         .containsEntry(AMD_TOPOLOGY, "topology")
         .doesNotContainKey(NV_BUS);
@@ -62,11 +66,26 @@ class DescriptionTest {
       boolean uuid = name >= 0x106A && name <= 0x106E;
       assertThat(answers.containsKey(name)).as("query %x", name).isEqualTo(!uuid);
     }
-    assertThat(answers.get(EXTENSIONS_WITH_VERSION)).hasSize(3 * 68).contains("cl_khr_fp64");
+    assertThat(answers.get(EXTENSIONS_WITH_VERSION)).hasSize(4 * 68).contains("cl_khr_fp64");
     assertThat(answers.get(C_FEATURES)).contains("__opencl_c_fp64").doesNotContain("pipes");
     assertThat(description.absentMacros())
-        .contains("cl_khr_subgroups", "cl_vendor_new", "__opencl_c_pipes")
-        .doesNotContain("cl_khr_fp64");
+        .contains("cl_intel_subgroups", "cl_vendor_new", "__opencl_c_pipes")
+        .doesNotContain("cl_khr_fp64", "cl_khr_subgroups", "__opencl_c_subgroups");
+    assertThat(answers.get(C_FEATURES)).contains("__opencl_c_subgroups");
+    assertThat(answers.get(MAX_NUM_SUB_GROUPS)).isNotEqualTo("\0".repeat(4));
+  }
+
+  @Test
+  void ofIntermediateLanguagesOnlySpirvIsOffered() {
+    Map<Integer, String> driver =
+        Map.of(VERSION, "OpenCL 2.1\0", IL_VERSION, "SPIR-V_1.2 Other_2.0\0");
+    Description description =
+        new Description(
+            name -> Optional.ofNullable(driver.get(name)).map(text -> text.getBytes(ISO_8859_1)),
+            210);
+    assertThat(answers(description))
+        .containsEntry(IL_VERSION, "SPIR-V_1.2\0")
+        .containsEntry(ILS_WITH_VERSION, "\0 @\0SPIR-V" + "\0".repeat(58));
   }
 
   @Test
