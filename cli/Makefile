@@ -5,8 +5,10 @@ include ../config/c.mk
 JDK ?= $(patsubst %/bin/javac,%,$(realpath $(shell command -v javac)))
 SOURCE := src/main/c
 SHIM := ../client-icd-shim/src/main/c
+WIRE := ../proto/src/main/c
 NATIVE := target/native
-PREPROCESS := $(LANGUAGE) -I$(SOURCE) -I$(SHIM) -isystem $(JDK)/include -isystem $(JDK)/include/linux
+PREPROCESS := $(LANGUAGE) -I$(SOURCE) -I$(SHIM) -I$(WIRE) -isystem $(JDK)/include \
+  -isystem $(JDK)/include/linux
 BUILD := $(CC) $(PREPROCESS) $(WARNINGS) $(HARDEN) $(CFLAGS)
 LINK := $(HARDEN_LINK) $(LDFLAGS)
 
@@ -25,7 +27,7 @@ flags:
 $(NATIVE)/libclpool_run.so: $(SOURCE)/program.c
 $(NATIVE)/libclpool_settings.so: $(SOURCE)/settings.c $(SHIM)/util/os.c $(SHIM)/util/problem.c \
   $(filter-out %/settings.c,$(wildcard $(SHIM)/settings/* $(SHIM)/util/*.h))
-$(LIBRARIES): ../config/c.mk
+$(LIBRARIES): $(WIRE)/wire/natives.h ../config/c.mk
 	@mkdir -p $(@D)
 	$(BUILD) $(LINK) -fPIC -fvisibility=hidden -shared -Wl,-z,defs -o $@ $(filter %.c,$^)
 

@@ -2,7 +2,6 @@
  * inherited descriptors, and the difference between a signal from a terminal and one from kill. */
 #include <errno.h>
 #include <fcntl.h>
-#include <jni.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -13,13 +12,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define NATIVE(name) Java_org_clpool_cli_run_Program_##name
+#include "wire/natives.h"
 
-JNIEXPORT jint NATIVE(spawn)(JNIEnv *jni, jclass type, jbyteArray arguments, jbyteArray environment,
-                             jintArray descriptors);
-JNIEXPORT jint NATIVE(await)(JNIEnv *jni, jclass type);
-JNIEXPORT void NATIVE(signal)(JNIEnv *jni, jclass type, jint number);
-JNIEXPORT void NATIVE(dieOf)(JNIEnv *jni, jclass type, jint number);
+#define NATIVE_CLASS org_clpool_cli_run_Program
 
 static const int FORWARDED[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
 enum { FORWARDED_COUNT = sizeof FORWARDED / sizeof *FORWARDED, RANGE_CLOSE_ON_EXEC = 1 << 2 };
@@ -51,17 +46,6 @@ static void forward(int number, siginfo_t *info, void *context) {
     send_to_child(number);
   }
   errno = saved;
-}
-
-/* A list of the strings in an array, each of which ends in a NUL. One block; NULL on failure. */
-static char **split(JNIEnv *jni, jbyteArray joined) {
-  size_t size = (size_t)(*jni)->GetArrayLength(jni, joined);
-  char **list = calloc(size + 1, sizeof *list + 1);
-  if (list == NULL) return NULL;
-  char *text = (char *)(list + size + 1);
-  (*jni)->GetByteArrayRegion(jni, joined, 0, (jsize)size, (jbyte *)text);
-  for (size_t at = 0, count = 0; at < size; at += strlen(text + at) + 1) list[count++] = text + at;
-  return list;
 }
 
 static void keep_only(const jint *kept, jsize count) {
@@ -115,25 +99,21 @@ static int start(char **arguments, char **environment, const jint *kept, jsize k
   return cause;
 }
 
-JNIEXPORT jint NATIVE(spawn)(JNIEnv *jni, jclass type, jbyteArray arguments, jbyteArray environment,
-                             jintArray descriptors) {
-  (void)type;
-  char **argument_list = split(jni, arguments);
-  char **variables = split(jni, environment);
-  jint *kept = (*jni)->GetIntArrayElements(jni, descriptors, NULL);
+NATIVE(jint, spawn, jbyteArray arguments, jbyteArray environment, jintArray descriptors) {
+  char **argument_list = split_words(env, arguments);
+  char **variables = split_words(env, environment);
+  jint *kept = (*env)->GetIntArrayElements(env, descriptors, NULL);
   int cause = ENOMEM;
   if (argument_list != NULL && argument_list[0] != NULL && variables != NULL && kept != NULL) {
-    cause = start(argument_list, variables, kept, (*jni)->GetArrayLength(jni, descriptors));
+    cause = start(argument_list, variables, kept, (*env)->GetArrayLength(env, descriptors));
   }
-  if (kept != NULL) (*jni)->ReleaseIntArrayElements(jni, descriptors, kept, JNI_ABORT);
+  if (kept != NULL) (*env)->ReleaseIntArrayElements(env, descriptors, kept, JNI_ABORT);
   free((void *)argument_list);
   free((void *)variables);
   return cause;
 }
 
-JNIEXPORT jint NATIVE(await)(JNIEnv *jni, jclass type) {
-  (void)jni;
-  (void)type;
+NATIVE(jint, await) {
   pid_t pid = atomic_load(&child);
   siginfo_t end = {.si_code = CLD_EXITED};
   /* Not reaped until no signal can be sent to its id. */
@@ -145,15 +125,9 @@ JNIEXPORT jint NATIVE(await)(JNIEnv *jni, jclass type) {
   return end.si_code == CLD_EXITED ? end.si_status : -end.si_status;
 }
 
-JNIEXPORT void NATIVE(signal)(JNIEnv *jni, jclass type, jint number) {
-  (void)jni;
-  (void)type;
-  send_to_child(number);
-}
+NATIVE(void, signal, jint number) { send_to_child(number); }
 
-JNIEXPORT void NATIVE(dieOf)(JNIEnv *jni, jclass type, jint number) {
-  (void)jni;
-  (void)type;
+NATIVE(void, dieOf, jint number) {
   /* The program's core dump is the one that matters. */
   prctl(PR_SET_DUMPABLE, 0);
   (void)signal(number, SIG_DFL);

@@ -1,17 +1,14 @@
 /* The native half of org.clpool.cli.settings.Parser: the shim's settings code, for the command.
  * A reply is a row of strings, each ended by a NUL. The first is the problem, or empty. */
 #include <inttypes.h>
-#include <jni.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "settings/layer.h"
 #include "settings/token.h"
+#include "wire/natives.h"
 
-#define NATIVE(name) Java_org_clpool_cli_settings_Parser_##name
-
-JNIEXPORT jbyteArray NATIVE(call)(JNIEnv *jni, jclass type, jint operation, jint id,
-                                  jbyteArray argument);
+#define NATIVE_CLASS org_clpool_cli_settings_Parser
 
 /* As Parser.java has them. */
 typedef enum { LIST_KEYS, READ_SOURCES, CHECK_VALUE, READ_TOKEN } operation_id;
@@ -56,17 +53,16 @@ static void answer(FILE *reply, operation_id operation, setting_id id, const cha
 }
 
 /* The argument ends in a NUL. Gives NULL if memory runs out. */
-jbyteArray NATIVE(call)(JNIEnv *jni, jclass type, jint operation, jint id, jbyteArray argument) {
-  (void)type;
-  jbyte *text = (*jni)->GetByteArrayElements(jni, argument, NULL);
+NATIVE(jbyteArray, call, jint operation, jint id, jbyteArray argument) {
+  jbyte *text = (*env)->GetByteArrayElements(env, argument, NULL);
   if (!text) return NULL;
   char *bytes = NULL;
   size_t size = 0;
   FILE *reply = open_memstream(&bytes, &size);
   if (reply) answer(reply, (operation_id)operation, (setting_id)id, (const char *)text);
-  (*jni)->ReleaseByteArrayElements(jni, argument, text, JNI_ABORT);
-  jbyteArray result = reply && fclose(reply) == 0 ? (*jni)->NewByteArray(jni, (jsize)size) : NULL;
-  if (result) (*jni)->SetByteArrayRegion(jni, result, 0, (jsize)size, (const jbyte *)bytes);
+  (*env)->ReleaseByteArrayElements(env, argument, text, JNI_ABORT);
+  jbyteArray result = reply && fclose(reply) == 0 ? (*env)->NewByteArray(env, (jsize)size) : NULL;
+  if (result) (*env)->SetByteArrayRegion(env, result, 0, (jsize)size, (const jbyte *)bytes);
   free(bytes);
   return result;
 }

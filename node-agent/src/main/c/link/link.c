@@ -2,7 +2,6 @@
 // returned as minus errno.
 #include <errno.h>
 #include <fcntl.h>
-#include <jni.h>
 #include <malloc.h>
 #include <signal.h>
 #include <spawn.h>
@@ -13,28 +12,14 @@
 #include <unistd.h>
 
 #include "launcher/keeper.h"
+#include "wire/natives.h"
 
-#define NATIVE(type, name, ...)                                                                  \
-  JNIEXPORT type JNICALL Java_org_clpool_agent_link_Posix_##name(JNIEnv *, jclass, __VA_ARGS__); \
-  JNIEXPORT type JNICALL Java_org_clpool_agent_link_Posix_##name(                                \
-      __attribute__((unused)) JNIEnv *env, __attribute__((unused)) jclass owner, __VA_ARGS__)
+#define NATIVE_CLASS org_clpool_agent_link_Posix
 
 union descriptor_space {
   struct cmsghdr header;
   char bytes[CMSG_SPACE(sizeof(int))];
 };
-
-// Turns NUL-terminated words into a NULL-terminated list. One free() releases all.
-static char **split(JNIEnv *env, jbyteArray words) {
-  size_t size = (size_t)(*env)->GetArrayLength(env, words);
-  char **list = calloc(1, (size + 1) * (sizeof(char *) + 1));
-  if (list == NULL) return NULL;
-  char *text = (char *)(list + size + 1);
-  (*env)->GetByteArrayRegion(env, words, 0, (jsize)size, (jbyte *)text);
-  size_t count = 0;
-  for (size_t at = 0; at < size; at += strlen(text + at) + 1) list[count++] = text + at;
-  return list;
-}
 
 // The child starts with every signal blocked, so that none can come before it is ready for them.
 static int start(char **command, char **environment, int link, int errors) {
@@ -58,8 +43,8 @@ static int start(char **command, char **environment, int link, int errors) {
 }
 
 NATIVE(jint, spawn, jbyteArray command_words, jbyteArray environment_words, jintArray descriptors) {
-  char **command = split(env, command_words);
-  char **environment = split(env, environment_words);
+  char **command = split_words(env, command_words);
+  char **environment = split_words(env, environment_words);
   int link[2] = {-1, -1};
   int errors[2] = {-1, -1};
   int result = 0;

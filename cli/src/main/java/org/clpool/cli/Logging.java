@@ -4,7 +4,7 @@ import java.util.logging.Level;
 import java.util.logging.Logger;
 import org.clpool.cli.settings.Setting;
 import org.clpool.cli.settings.Settings;
-import org.clpool.cli.settings.SettingsException;
+import org.clpool.proto.UserException;
 
 /** Sets up slf4j-simple, which writes to standard error. */
 final class Logging {
@@ -28,7 +28,7 @@ final class Logging {
   private static String level(String otherwise) {
     try {
       return Settings.load().text(Setting.LOG).filter(l -> !l.equals("error")).orElse(otherwise);
-    } catch (SettingsException reportedByTheCommand) {
+    } catch (UserException reportedByTheCommand) {
       return otherwise;
     }
   }

@@ -14,7 +14,6 @@ import org.clpool.cli.doctor.DoctorCommand;
 import org.clpool.cli.guest.GuestCommand;
 import org.clpool.cli.run.BenchCommand;
 import org.clpool.cli.run.RunCommand;
-import org.clpool.cli.settings.SettingsException;
 import org.clpool.cli.slurm.SlurmCommand;
 import org.clpool.cli.topology.TopologyCommand;
 import org.clpool.proto.Text;
@@ -94,7 +93,7 @@ public final class Main {
   }
 
   private static int failed(Exception e, PrintWriter err) {
-    if (e instanceof UserException || e instanceof SettingsException) {
+    if (e instanceof UserException) {
       report(e, err);
     } else {
       err.println("clpool: internal error; please report this:");

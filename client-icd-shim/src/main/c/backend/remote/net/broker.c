@@ -103,9 +103,7 @@ static broker_outcome log_in(login *self) {
   Clpool__Login message = CLPOOL__LOGIN__INIT;
   message.token = self->race->credential.text;
   message.local_port = stream_local_port(self->link);
-  Clpool__ToBroker request = CLPOOL__TO_BROKER__INIT;
-  request.kind_case = CLPOOL__TO_BROKER__KIND_LOGIN;
-  request.login = &message;
+  Clpool__ToBroker request = TO_BROKER(LOGIN, login, &message);
   return exchange(self->link, &request, busy_deadline(), NULL, &self->why);
 }
 

@@ -15,6 +15,13 @@ typedef enum {
   BROKER_REFUSED,
 } broker_outcome;
 
+#define TO_BROKER(KIND, field, content)                                                        \
+  {                                                                                            \
+    PROTOBUF_C_MESSAGE_INIT(&clpool__to_broker__descriptor), CLPOOL__TO_BROKER__KIND_##KIND, { \
+      .field = (content)                                                                       \
+    }                                                                                          \
+  }
+
 /* Both are the caller's. The job lasts while the link is open. */
 typedef struct {
   stream *link;

@@ -41,9 +41,7 @@ broker_outcome hold_reclaim(const token *credential, const Clpool__Lease *lease,
   Clpool__ReclaimJob job = CLPOOL__RECLAIM_JOB__INIT;
   job.claim = lease->claim;
   job.by_heir = held.is_heir;
-  Clpool__ToBroker request = CLPOOL__TO_BROKER__INIT;
-  request.kind_case = CLPOOL__TO_BROKER__KIND_RECLAIM_JOB;
-  request.reclaim_job = &job;
+  Clpool__ToBroker request = TO_BROKER(RECLAIM_JOB, reclaim_job, &job);
   return broker_ask(settings_get(), credential, &request, 0, grant, why);
 }
 
@@ -97,9 +95,7 @@ void hold_start(const token *credential, const Clpool__Lease *lease, stream *lin
 
 void hold_announce_departure(stream *link) {
   Clpool__Departing departing = CLPOOL__DEPARTING__INIT;
-  Clpool__ToBroker message = CLPOOL__TO_BROKER__INIT;
-  message.kind_case = CLPOOL__TO_BROKER__KIND_DEPARTING;
-  message.departing = &departing;
+  Clpool__ToBroker message = TO_BROKER(DEPARTING, departing, &departing);
   stream_send_message(link, &message.base, 0, 0);
 }
 
@@ -117,9 +113,7 @@ void hold_before_fork(bool child_is_heir) {
     return;
   }
   Clpool__Forked forked = CLPOOL__FORKED__INIT;
-  Clpool__ToBroker message = CLPOOL__TO_BROKER__INIT;
-  message.kind_case = CLPOOL__TO_BROKER__KIND_FORKED;
-  message.forked = &forked;
+  Clpool__ToBroker message = TO_BROKER(FORKED, forked, &forked);
   held.has_told_of_fork = stream_send_message(held.link, &message.base, 0, 0);
 }
 

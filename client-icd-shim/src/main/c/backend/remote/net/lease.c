@@ -61,9 +61,7 @@ static broker_outcome open_job(const settings *config, Clpool__DeviceRequest dev
   job.host = host;
   if (boot_id) job.boot_id = text_trim(boot_id);
   job.program = (char *)connect_program_name();
-  Clpool__ToBroker request = CLPOOL__TO_BROKER__INIT;
-  request.kind_case = CLPOOL__TO_BROKER__KIND_OPEN_JOB;
-  request.open_job = &job;
+  Clpool__ToBroker request = TO_BROKER(OPEN_JOB, open_job, &job);
   broker_outcome outcome = broker_ask(config, &held.credential, &request, wait_ns, grant, why);
   free(boot_id);
   return outcome;
@@ -92,9 +90,7 @@ static Clpool__Lease *read_lease_file(const settings *config, problem *why) {
 static broker_outcome join_job(const settings *config, broker_grant *grant, problem *why) {
   Clpool__JoinJob job = CLPOOL__JOIN_JOB__INIT;
   job.job = text_of(config, SETTING_JOB);
-  Clpool__ToBroker request = CLPOOL__TO_BROKER__INIT;
-  request.kind_case = CLPOOL__TO_BROKER__KIND_JOIN_JOB;
-  request.join_job = &job;
+  Clpool__ToBroker request = TO_BROKER(JOIN_JOB, join_job, &job);
   broker_outcome outcome = ask(&request, grant, why);
   if (outcome == BROKER_ANSWERED || outcome == BROKER_REFUSED) return outcome;
 
@@ -186,9 +182,7 @@ static broker_outcome find_devices(const Clpool__Lease *known, uint32_t *slot, b
   find.claim = known->claim;
   find.n_unreachable = slot ? 1 : 0;
   find.unreachable = slot;
-  Clpool__ToBroker request = CLPOOL__TO_BROKER__INIT;
-  request.kind_case = CLPOOL__TO_BROKER__KIND_FIND_DEVICES;
-  request.find_devices = &find;
+  Clpool__ToBroker request = TO_BROKER(FIND_DEVICES, find_devices, &find);
   problem_set(why, "this process has no token for the broker");
   broker_outcome outcome = ask(&request, grant, why);
   return outcome != BROKER_ANSWERED || share_check_lease(grant->lease, why) ? outcome

@@ -6,7 +6,7 @@ import java.util.concurrent.Callable;
 import org.clpool.cli.settings.BrokerOptions;
 import org.clpool.cli.settings.Setting;
 import org.clpool.cli.settings.Settings;
-import org.clpool.cli.settings.SettingsException;
+import org.clpool.proto.UserException;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 
@@ -72,7 +72,7 @@ public final class DoctorCommand implements Callable<Integer> {
             .ifPresent(line -> report.ok("settings", line));
       }
       return Optional.of(settings);
-    } catch (SettingsException e) {
+    } catch (UserException e) {
       report.fail("settings", String.valueOf(e.getMessage()));
       return Optional.empty();
     }

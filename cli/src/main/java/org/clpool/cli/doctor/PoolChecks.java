@@ -9,7 +9,6 @@ import java.util.List;
 import java.util.Optional;
 import org.clpool.cli.settings.BrokerOptions;
 import org.clpool.cli.settings.Settings;
-import org.clpool.cli.settings.SettingsException;
 import org.clpool.proto.Address;
 import org.clpool.proto.AdminRequest;
 import org.clpool.proto.BrokerConnection;
@@ -65,7 +64,7 @@ final class PoolChecks {
                 + " client.token");
       }
       return token;
-    } catch (SettingsException | UserException e) {
+    } catch (UserException e) {
       report.fail("token", String.valueOf(e.getMessage()));
       return Optional.empty();
     }

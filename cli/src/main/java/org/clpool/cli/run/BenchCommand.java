@@ -84,12 +84,9 @@ public final class BenchCommand implements Callable<Integer>, PoolJob.Work {
       try (BufferedReader lines = process.inputReader(UTF_8)) {
         lines.lines().forEach(line -> take(line, result));
       }
-      result.addProperty("ok", process.waitFor() == 0);
+      result.addProperty("ok", process.onExit().join().exitValue() == 0);
     } catch (IOException e) {
       throw UserException.of("cannot run " + program, e);
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-      throw new UserException("interrupted", e);
     }
   }
 

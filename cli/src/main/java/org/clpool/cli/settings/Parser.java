@@ -8,6 +8,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import org.clpool.proto.UserException;
 
 /**
  * The shim's settings code, which libclpool_settings.so holds. A string named "bytes" has one byte
@@ -50,7 +51,7 @@ final class Parser {
     String bytes = new String(whole(argument, "the value").getBytes(LOCALE), ISO_8859_1);
     List<String> reply = ask(CHECK_VALUE, id, bytes);
     if (reply.isEmpty()) {
-      throw new SettingsException("needs a value");
+      throw new UserException("needs a value");
     }
     return value(reply, 0, origin);
   }
@@ -70,7 +71,7 @@ final class Parser {
 
   private static String whole(String decoded, String what) {
     if (decoded.indexOf(0xfffd) >= 0) {
-      throw new SettingsException(
+      throw new UserException(
           what + " is not text in this locale; write it in UTF-8, and set LC_ALL=C.UTF-8");
     }
     return decoded;
@@ -84,12 +85,12 @@ final class Parser {
     try {
       System.loadLibrary("clpool_settings");
     } catch (UnsatisfiedLinkError e) {
-      throw new SettingsException("clpool is not whole; build or install it again: " + e);
+      throw new UserException("clpool is not whole; build or install it again: " + e);
     }
     byte[] joined = call(operation, id, (bytes + '\0').getBytes(ISO_8859_1));
     List<String> reply = List.of(new String(joined, ISO_8859_1).split("\0", -1));
     if (!reply.get(0).isEmpty()) {
-      throw new SettingsException(utf8(reply.get(0)));
+      throw new UserException(utf8(reply.get(0)));
     }
     return reply.subList(1, reply.size() - 1);
   }

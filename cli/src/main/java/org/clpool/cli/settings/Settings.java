@@ -10,11 +10,12 @@ import java.util.OptionalLong;
 import org.clpool.cli.settings.Parser.Sources;
 import org.clpool.cli.settings.Parser.Value;
 import org.clpool.proto.DeviceRequest;
+import org.clpool.proto.UserException;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The settings that the shim would read, with this command's flags on top. Immutable. A fault is a
- * {@link SettingsException}.
+ * {@link UserException}.
  */
 public final class Settings {
   private final Sources sources;
@@ -43,8 +44,8 @@ public final class Settings {
     Map<Setting, Value> changed = new HashMap<>(flags);
     try {
       changed.put(setting, Parser.check(setting, value, flag));
-    } catch (SettingsException e) {
-      throw new SettingsException(flag + ": " + e.getMessage());
+    } catch (UserException e) {
+      throw new UserException(flag + ": " + e.getMessage());
     }
     return new Settings(sources, changed);
   }
@@ -86,7 +87,7 @@ public final class Settings {
   public List<String> brokers() {
     Optional<Value> list = find(Setting.BROKER);
     if (list.isEmpty() && !sources.unreadable().isEmpty()) {
-      throw new SettingsException(sources.unreadable());
+      throw new UserException(sources.unreadable());
     }
     return list.map(Values::brokers).orElse(List.of());
   }

@@ -13,6 +13,7 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.regex.Pattern;
+import org.clpool.proto.UserException;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -38,7 +39,7 @@ class SettingsTest {
         out.append(settings.brokers()).append(settings.duration(Setting.WAIT).orElseThrow());
         Settings flagged = settings.withFlag(Setting.TOKEN_FILE, "--token-file", "~/a.token");
         out.append(flagged.text(Setting.TOKEN)).append(flagged.token().orElseThrow());
-      } catch (SettingsException e) {
+      } catch (UserException e) {
         out.append(e.getMessage());
       }
       System.out.write(out.toString().getBytes(UTF_8));

@@ -106,15 +106,12 @@ public record SandboxSupport(
       Process process = new ProcessBuilder(command).redirectErrorStream(true).start();
       process.getOutputStream().close();
       String output = new String(process.getInputStream().readAllBytes(), UTF_8);
-      if (process.waitFor() != 0) {
+      if (process.onExit().join().exitValue() != 0) {
         throw new UserException(output.strip().replaceFirst("^clpool-launch: ", ""));
       }
       return output;
     } catch (IOException e) {
       throw UserException.of("clpool is not installed completely", e);
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-      throw new UserException("interrupted while checking the sandbox", e);
     }
   }
 }
