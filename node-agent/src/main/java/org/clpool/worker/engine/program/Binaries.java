@@ -19,7 +19,7 @@ final class Binaries {
   private Binaries() {}
 
   static ByteString pack(ProgramBinary binary) {
-    ByteString body = binary.toByteString();
+    ByteString body = Sources.deflated(binary).toByteString();
     ByteBuffer header = ByteBuffer.allocate(HEADER_BYTES).order(ByteOrder.LITTLE_ENDIAN);
     header.put(MAGIC.toByteArray()).putInt(VERSION).putInt(checksum(body));
     return ByteString.copyFrom(header.flip()).concat(body);

@@ -1,5 +1,8 @@
 package org.clpool.worker.engine.program;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import com.google.protobuf.ByteString;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -90,6 +93,11 @@ final class BuildOptions {
     }
   }
 
+  static BuildOptions of(List<ByteString> given, int refusal) {
+    return new BuildOptions(
+        given.stream().map(word -> word.toString(ISO_8859_1)).toList(), refusal);
+  }
+
   private void addMacro(String word, Matcher macro) {
     String flag = word.substring(0, macro.start(1));
     String name = flag.contains("D") ? AbsentFunctions.forOption(macro.group(1)) : macro.group(1);
@@ -138,6 +146,41 @@ final class BuildOptions {
 
   boolean asksForUniformGroups() {
     return words.contains("-cl-uniform-work-group-size");
+  }
+
+  boolean optimizes() {
+    return !words.contains("-cl-opt-disable")
+        && !words.contains("-O0")
+        && !words.contains("-cl-nv-opt-level=0")
+        && !words.contains("-cl-nv-opt-level");
+  }
+
+  /** Whether two builds of one text may order their arithmetic differently. */
+  boolean allowsLooseMath() {
+    return words.contains("-cl-fast-relaxed-math")
+        || words.contains("-cl-unsafe-math-optimizations");
+  }
+
+  boolean asksForCxx() {
+    return words.stream().anyMatch(word -> word.startsWith("-cl-std=") && word.contains("++"));
+  }
+
+  /** Those that may change the code of a program that is compiled already. */
+  List<String> forCode() {
+    return words.stream()
+        .filter(word -> !MACRO.matcher(word).matches() && !isAboutWarnings(word))
+        .filter(word -> !word.equals("-cl-kernel-arg-info") && !word.equals("-create-library"))
+        .toList();
+  }
+
+  /** Leaves warnings as the compiler has them by default. */
+  BuildOptions forgetWarnings() {
+    words.removeIf(BuildOptions::isAboutWarnings);
+    return this;
+  }
+
+  private static boolean isAboutWarnings(String word) {
+    return word.equals("-w") || word.startsWith("-W");
   }
 
   boolean allowsNonUniformGroups() {

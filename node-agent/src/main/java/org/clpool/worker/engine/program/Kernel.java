@@ -64,6 +64,36 @@ public final class Kernel {
     localMemoryBytes = workGroup(info, Cl.KERNEL_LOCAL_MEM_SIZE)[0];
   }
 
+  /** The same kernel in its program's sliced form, where it has two more parameters. */
+  Kernel(Kernel original, NativeProgram form) {
+    program = form;
+    rules = original.rules;
+    nonUniform = original.nonUniform;
+    name = original.name;
+    requiredGroup = original.requiredGroup;
+    localMemoryBytes = original.localMemoryBytes;
+    kinds = Arrays.copyOf(original.kinds, original.kinds.length + 2);
+    kinds[kinds.length - 2] = Parameter.Kind.KIND_VALUE;
+    kinds[kinds.length - 1] = Parameter.Kind.KIND_BUFFER;
+    NativeKernel handle = form.createKernel(name);
+    try {
+      groupSize = handle.workGroupInfo(Cl.KERNEL_WORK_GROUP_SIZE).number();
+      if (handle.info(Cl.KERNEL_NUM_ARGS).number() != kinds.length) {
+        throw new ClException(Cl.INVALID_KERNEL_ARGS, name + " has other parameters when sliced");
+      }
+    } finally {
+      handle.release();
+    }
+  }
+
+  long computeUnits() {
+    return rules.computeUnits;
+  }
+
+  NativeProgram program() {
+    return program;
+  }
+
   public String name() {
     return name;
   }
@@ -151,7 +181,7 @@ public final class Kernel {
     }
   }
 
-  private void set(NativeKernel kernel, int index, @Nullable Object argument) {
+  void set(NativeKernel kernel, int index, @Nullable Object argument) {
     if (argument instanceof ByteString value) {
       kernel.setValue(index, value.toByteArray());
     } else if (argument instanceof Memory memory) {

@@ -9,8 +9,6 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import org.clpool.proto.KernelInfo;
 import org.clpool.proto.Parameter;
 import org.clpool.proto.Property;
@@ -20,12 +18,11 @@ import org.clpool.worker.driver.ClException;
 import org.clpool.worker.driver.NativeKernel;
 import org.clpool.worker.driver.NativeProgram;
 import org.clpool.worker.engine.device.Device;
+import org.clpool.worker.engine.source.Names;
 import org.jspecify.annotations.Nullable;
 
 /** Reads what the compiler knows about an executable's kernels. Any thread may call. */
 final class KernelReader {
-  private static final Pattern BUILT_IN =
-      Pattern.compile("(?:u|unsigned )?(char|short|int|long|half|float|double)(2|3|4|8|16)?");
   private static final Set<String> UNSUPPORTED = Set.of("queue_t", "clk_event_t", "reserve_id_t");
   private static final String TYPEDEFS =
       "typedef sampler_t a; typedef ulong b; kernel void typedefs(a sampler, b value) {}";
@@ -160,7 +157,7 @@ final class KernelReader {
             .setName(string(kernel.argumentInfo(index, Cl.KERNEL_ARG_NAME)));
     parameter.setKind(kind(kernel, index, parameter, type.text()));
     if (parameter.getKind() == Parameter.Kind.KIND_VALUE) {
-      parameter.setSize(sizeOf(type.text()));
+      parameter.setSize(Names.sizeOf(type.text()));
     }
     return parameter.build();
   }
@@ -182,7 +179,7 @@ final class KernelReader {
     if (info.getAddressQualifier() != Cl.KERNEL_ARG_ADDRESS_PRIVATE) {
       return Parameter.Kind.KIND_BUFFER;
     }
-    return sizeOf(type) == 0 && isSampler(kernel, index)
+    return Names.sizeOf(type) == 0 && isSampler(kernel, index)
         ? Parameter.Kind.KIND_SAMPLER
         : Parameter.Kind.KIND_VALUE;
   }
@@ -239,23 +236,6 @@ final class KernelReader {
       program.release();
     }
     return onlySamplersHaveSizes;
-  }
-
-  /** The size of a built-in scalar or vector type, else zero. */
-  static int sizeOf(String type) {
-    Matcher name = BUILT_IN.matcher(type);
-    if (!name.matches() || type.matches("u(half|float|double).*")) {
-      return 0;
-    }
-    int scalar =
-        switch (name.group(1)) {
-          case "char" -> 1;
-          case "short", "half" -> 2;
-          case "int", "float" -> 4;
-          default -> 8;
-        };
-    int lanes = name.group(2) == null ? 1 : Integer.parseInt(name.group(2));
-    return scalar * (lanes == 3 ? 4 : lanes);
   }
 
   private static ByteString string(Answer answer) {

@@ -21,6 +21,8 @@ public final class Program extends Resource {
 
   private final ProgramBinary facts;
   private final List<Kernel> kernels;
+  private final List<Slicer> slicers;
+  private final Study study;
   private final List<Unit> units;
   private final boolean mayPrint;
 
@@ -29,7 +31,7 @@ public final class Program extends Resource {
       @Nullable NativeProgram handle,
       ProgramBinary facts,
       List<KernelInfo> launchable,
-      ShapeRules rules,
+      ProgramMaker maker,
       List<Unit> units,
       boolean mayPrint) {
     super(device);
@@ -39,8 +41,18 @@ public final class Program extends Resource {
     this.facts = facts;
     kernels =
         launchable.stream()
-            .map(info -> new Kernel(handle(), info, rules, facts.getNonUniform()))
+            .map(info -> new Kernel(handle(), info, maker.shapeRules(), facts.getNonUniform()))
             .toList();
+    study = new Study(this, maker);
+    slicers = kernels.stream().map(kernel -> new Slicer(this, kernel, study)).toList();
+  }
+
+  public Slicer slicer(int kernel) {
+    return slicers.get(kernel);
+  }
+
+  List<Kernel> kernels() {
+    return kernels;
   }
 
   public Kernel kernel(int index) {
@@ -98,6 +110,7 @@ public final class Program extends Resource {
   @Override
   protected void dispose() {
     kernels.forEach(Kernel::dispose);
+    study.dispose();
     if (handle != null) {
       handle.release();
     }

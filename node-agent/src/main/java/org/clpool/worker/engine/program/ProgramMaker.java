@@ -50,7 +50,7 @@ public final class ProgramMaker {
   public Result run(Build request, List<Program> inputs) {
     try {
       return switch (request.getStep()) {
-        case STEP_LINK -> link(options(request, Cl.INVALID_LINKER_OPTIONS), inputs);
+        case STEP_LINK -> link(request, inputs);
         case STEP_LOAD -> load(request);
         default -> {
           if (!request.getIl().isEmpty()) {
@@ -72,7 +72,8 @@ public final class ProgramMaker {
     BuildOptions options =
         options(request, compile ? Cl.INVALID_COMPILER_OPTIONS : Cl.INVALID_BUILD_OPTIONS);
     String source =
-        source(request, compile ? Cl.COMPILE_PROGRAM_FAILURE : Cl.BUILD_PROGRAM_FAILURE);
+        source(
+            request.getSource(), compile ? Cl.COMPILE_PROGRAM_FAILURE : Cl.BUILD_PROGRAM_FAILURE);
     String whole = prelude(source, options) + source;
     NativeProgram program = NativeProgram.ofSource(device.context(), whole);
     String text = options.forDriver(version2, true);
@@ -81,7 +82,10 @@ public final class ProgramMaker {
     boolean mayPrint = Printing.isPossibleIn(source) || Printing.isPossibleIn(text);
     List<Unit> units = compile ? List.of(new Unit(whole, text)) : List.of();
     boolean free = !options.allowsVariables(reportsVariables);
-    ProgramBinary facts = facts(type, options.allowsNonUniformGroups(), free);
+    ProgramBinary facts =
+        facts(type, options.allowsNonUniformGroups(), free).toBuilder()
+            .addSources(Sources.of(request))
+            .build();
     return finish(program, status, facts, units, mayPrint);
   }
 
@@ -129,6 +133,7 @@ public final class ProgramMaker {
         loaded.isEmpty()
             ? Binaries.unpack(request.getBinary(), device.identity())
             : loaded.get(0).facts();
+    binary = Sources.builtWith(binary, options);
     NativeProgram program =
         NativeProgram.ofBinary(device.context(), binary.getCode().toByteArray());
     int status = program.build(options.forDriver(version2, true));
@@ -162,24 +167,16 @@ public final class ProgramMaker {
         Cl.SUCCESS,
         "",
         built,
-        new Program(device, program, binary, List.of(), shapeRules, List.of(), true));
+        new Program(device, program, binary, List.of(), this, List.of(), true));
   }
 
-  private Result link(BuildOptions options, List<Program> inputs) {
+  private Result link(Build request, List<Program> inputs) {
+    BuildOptions options = options(request, Cl.INVALID_LINKER_OPTIONS);
     if (inputs.stream().anyMatch(Program::isExecutable)) {
       throw new ClException(Cl.INVALID_OPERATION, "only objects and libraries can be linked");
     }
     List<NativeProgram> handles = inputs.stream().map(Program::handle).toList();
-    // PoCL needs the option for argument info here too. By the specification it is no link option.
-    NativeProgram.Linked linked =
-        NativeProgram.link(device.context(), handles, options.forDriver(version2, true));
-    if (linked.status() == Cl.INVALID_LINKER_OPTIONS
-        || linked.status() == Cl.INVALID_BUILD_OPTIONS) {
-      if (linked.program() != null) {
-        linked.program().release();
-      }
-      linked = NativeProgram.link(device.context(), handles, options.forDriver(version2, false));
-    }
+    NativeProgram.Linked linked = link(handles, options);
     NativeProgram program = linked.program();
     if (program == null) {
       int status = linked.status() == Cl.SUCCESS ? Cl.LINK_PROGRAM_FAILURE : linked.status();
@@ -197,7 +194,22 @@ public final class ProgramMaker {
       facts.setHasIl(facts.getHasIl() || input.facts().getHasIl());
       facts.addAllDeclared(input.facts().getDeclaredList());
     }
+    Sources.link(inputs.stream().map(Program::facts).toList(), request, options, facts);
     return finish(program, linked.status(), facts.build(), units, true);
+  }
+
+  NativeProgram.Linked link(List<NativeProgram> handles, BuildOptions options) {
+    // PoCL needs the option for argument info here too. By the specification it is no link option.
+    NativeProgram.Linked linked =
+        NativeProgram.link(device.context(), handles, options.forDriver(version2, true));
+    if (linked.status() == Cl.INVALID_LINKER_OPTIONS
+        || linked.status() == Cl.INVALID_BUILD_OPTIONS) {
+      if (linked.program() != null) {
+        linked.program().release();
+      }
+      linked = NativeProgram.link(device.context(), handles, options.forDriver(version2, false));
+    }
+    return linked;
   }
 
   /** Takes over the driver's program. {@code known} has code only if it came from a binary. */
@@ -230,7 +242,7 @@ public final class ProgramMaker {
         Cl.SUCCESS,
         "",
         built.build(),
-        new Program(device, program, facts, kernels, shapeRules, units, mayPrint));
+        new Program(device, program, facts, kernels, this, units, mayPrint));
   }
 
   /** {@code known} has the verdict of a loaded executable, and else that of the language alone. */
@@ -257,11 +269,11 @@ public final class ProgramMaker {
   }
 
   private BuildOptions options(Build request, int refusal) {
-    List<String> words =
-        request.getOptionsList().stream()
-            .map(word -> word.toString(StandardCharsets.ISO_8859_1))
-            .toList();
-    BuildOptions options = new BuildOptions(words, refusal);
+    return options(request.getOptionsList(), refusal);
+  }
+
+  BuildOptions options(List<ByteString> words, int refusal) {
+    BuildOptions options = BuildOptions.of(words, refusal);
     options.rehearse(text -> compiles(BuildOptions.REHEARSAL_SOURCE, text));
     return options;
   }
@@ -275,11 +287,21 @@ public final class ProgramMaker {
     }
   }
 
-  private static String source(Build request, int refusal) {
-    if (request.getSource().size() > Limits.SOURCE_BYTES) {
+  /** What the compiler would get of a source, which may be a stranger's. */
+  Unit unit(ByteString text, BuildOptions options) {
+    String source = source(text, Cl.BUILD_PROGRAM_FAILURE);
+    return new Unit(prelude(source, options) + source, options.forDriver(version2, false));
+  }
+
+  ShapeRules shapeRules() {
+    return shapeRules;
+  }
+
+  private static String source(ByteString text, int refusal) {
+    if (text.size() > Limits.SOURCE_BYTES) {
       throw new ClException(refusal, "the source with its headers is over 64 MiB; split it");
     }
-    String source = request.getSource().toString(StandardCharsets.ISO_8859_1);
+    String source = text.toString(StandardCharsets.ISO_8859_1);
     if (Includes.remainIn(source)) {
       throw new ClException(
           refusal, "the source still holds an #include, and a node's files cannot be included");

@@ -12,6 +12,9 @@ import org.clpool.worker.engine.device.Device;
  * drivers abort on a launch that they should refuse.
  */
 final class ShapeRules {
+  private static final int MAX_COMPUTE_UNITS = 0x1002;
+
+  final long computeUnits;
   private final long[] itemSizes;
   private final long groupSize;
   private final long localMemoryBytes;
@@ -19,6 +22,7 @@ final class ShapeRules {
   private final boolean understatesKernels;
 
   private ShapeRules(Device device) {
+    computeUnits = device.info(MAX_COMPUTE_UNITS).number();
     itemSizes = sizes(device.info(Cl.DEVICE_MAX_WORK_ITEM_SIZES).bytes());
     groupSize = device.info(Cl.DEVICE_MAX_WORK_GROUP_SIZE).number();
     localMemoryBytes = device.info(Cl.DEVICE_LOCAL_MEM_SIZE).number();

@@ -14,23 +14,28 @@ import org.clpool.worker.engine.memory.Memory;
 import org.clpool.worker.engine.memory.ObjectTable;
 import org.clpool.worker.engine.memory.Resource;
 import org.clpool.worker.engine.memory.Sampler;
+import org.clpool.worker.engine.program.Call;
 import org.clpool.worker.engine.program.Kernel;
 import org.clpool.worker.engine.program.Program;
 import org.clpool.worker.engine.program.Shape;
+import org.clpool.worker.engine.program.Slicer;
 import org.clpool.worker.engine.program.Slices;
 import org.jspecify.annotations.Nullable;
 
 /** Runs a kernel. */
-final class LaunchOperation implements Operation {
+final class LaunchOperation implements Operation, Call {
   private final Program program;
   private final Kernel kernel;
+  private final Slicer slicer;
   private final Shape shape;
   private final long localBytes;
   private final @Nullable Object[] arguments;
+  private boolean hasStarted;
 
   LaunchOperation(Launch launch, Device device, ObjectTable objects) {
     program = retained(objects.get(launch.getProgram(), Program.class), device);
     kernel = program.kernel(launch.getKernel());
+    slicer = program.slicer(launch.getKernel());
     shape = new Shape(launch);
     localBytes = kernel.localBytes(launch);
     arguments = new Object[launch.getArgumentsCount()];
@@ -68,12 +73,43 @@ final class LaunchOperation implements Operation {
    * the first call for a kernel starts the compiling on another thread, and gives null.
    */
   @Nullable Slices slices() {
-    return null;
+    return slicer.slices(this, 0);
   }
 
   /** Like {@link #slices}, but waits for the compiling. Call it outside a turn. */
   @Nullable Slices awaitSlices() {
-    return null;
+    return slicer.slices(this, Long.MAX_VALUE);
+  }
+
+  @Override
+  public Shape shape() {
+    return shape;
+  }
+
+  @Override
+  public @Nullable Object[] arguments() {
+    return arguments;
+  }
+
+  @Override
+  public long localBytes() {
+    return localBytes;
+  }
+
+  @Override
+  public void enqueue(
+      NativeQueue queue,
+      Kernel form,
+      @Nullable Object[] all,
+      Shape box,
+      @Nullable NativeEvent event) {
+    form.launch(queue, all, box, localBytes, event);
+    hasStarted = true;
+  }
+
+  @Override
+  public boolean mayHaveWritten() {
+    return hasStarted;
   }
 
   @Override

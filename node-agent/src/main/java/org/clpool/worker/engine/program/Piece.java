@@ -1,0 +1,59 @@
+package org.clpool.worker.engine.program;
+
+import com.google.protobuf.ByteString;
+import java.util.Arrays;
+import org.clpool.worker.driver.NativeEvent;
+import org.clpool.worker.driver.NativeQueue;
+import org.clpool.worker.engine.source.Rewriter;
+import org.jspecify.annotations.Nullable;
+
+/** A box of a launch's work-items, whose sides lie between work-groups. */
+final class Piece {
+  private final Shape whole;
+  private final long @Nullable [] local;
+  private final long[] first;
+  private final long[] size;
+
+  /** {@code first} counts from the launch's offset. With no local size, groups cannot be told. */
+  Piece(Shape whole, long @Nullable [] local, long[] first, long[] size) {
+    this.whole = whole;
+    this.local = local;
+    this.first = first;
+    this.size = size;
+  }
+
+  static long groupsIn(long items, long local) {
+    return (items - 1) / local + 1;
+  }
+
+  /**
+   * The sliced form gets no offset from the driver. PoCL would compile it again for one, and takes
+   * the offset of a small launch for small too.
+   */
+  void enqueue(
+      NativeQueue queue, Call call, Kernel kernel, Kernel form, @Nullable NativeEvent event) {
+    int dimensions = size.length;
+    long[] offset = whole.offset == null ? new long[dimensions] : whole.offset;
+    long[] id = new long[dimensions];
+    long[] group = new long[dimensions];
+    long[] items = new long[dimensions];
+    long[] groups = new long[dimensions];
+    for (int i = 0; i < dimensions; i++) {
+      id[i] = offset[i] + first[i];
+      items[i] = whole.global[i] - size[i];
+      if (local != null) {
+        group[i] = first[i] / local[i];
+        groups[i] = groupsIn(whole.global[i], local[i]) - groupsIn(size[i], local[i]);
+      }
+    }
+    @Nullable Object[] arguments = call.arguments();
+    if (form.equals(kernel)) {
+      call.enqueue(queue, kernel, arguments, new Shape(size, id, local), event);
+    } else {
+      @Nullable Object[] all = Arrays.copyOf(arguments, arguments.length + 2);
+      all[all.length - 2] = ByteString.copyFrom(Rewriter.range(id, group, items, groups, offset));
+      all[all.length - 1] = Kernel.NULL_BUFFER;
+      call.enqueue(queue, form, all, new Shape(size, null, local), event);
+    }
+  }
+}

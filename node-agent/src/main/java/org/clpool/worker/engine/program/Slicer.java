@@ -1,0 +1,254 @@
+package org.clpool.worker.engine.program;
+
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+import org.clpool.worker.driver.ClException;
+import org.clpool.worker.engine.device.Device;
+import org.clpool.worker.engine.source.Traits;
+import org.clpool.worker.engine.source.Unprovable;
+import org.clpool.worker.os.Threads;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Decides whether and how one kernel's launches run in slices. Any thread may call.
+ *
+ * <p>A kernel that asks only for global ids needs nothing but an offset. Any other runs in its
+ * program's sliced form, which is another build, and must not be able to tell.
+ */
+public final class Slicer {
+  private static final Logger LOG = LoggerFactory.getLogger(Slicer.class);
+  private static final int MAX_PLANS = 256;
+
+  /** PoCL compiles a kernel anew for a range of this width or more. */
+  private static final long WIDE = 65_535;
+
+  /** A compiler can take gigabytes, so one slicer prepares at a time. */
+  private static final Object COMPILER = new Object();
+
+  /** How launches of one shape are sliced. */
+  private record Plan(Kernel form, List<Long> local) {}
+
+  /** Without a local size, the global size decides it. */
+  private record Key(List<Long> sizes, boolean areLocal, boolean isWide) {
+    static Key of(Shape shape) {
+      return new Key(
+          Arrays.stream(shape.local == null ? shape.global : shape.local).boxed().toList(),
+          shape.local != null,
+          Arrays.stream(shape.global).anyMatch(size -> size >= WIDE));
+    }
+  }
+
+  private final Program program;
+  private final Kernel kernel;
+  private final Study study;
+  private final Map<Key, Optional<Plan>> plans = new ConcurrentHashMap<>();
+  private volatile boolean runsWhole;
+  private volatile @Nullable Traits traits;
+  private CountDownLatch preparing = new CountDownLatch(0);
+
+  Slicer(Program program, Kernel kernel, Study study) {
+    this.program = program;
+    this.kernel = kernel;
+    this.study = study;
+  }
+
+  /**
+   * Null if the launch must run whole this time. The first of each shape starts the preparing on
+   * another thread, and none waits longer for that than its patience.
+   */
+  public @Nullable Slices slices(Call call, long patienceNanos) {
+    Shape shape = call.shape();
+    if (shape.local == null ? shape.items() <= kernel.computeUnits() : !gains(shape, shape.local)) {
+      return null;
+    }
+    Key key = Key.of(shape);
+    long start = System.nanoTime();
+    while (!runsWhole) {
+      Optional<Plan> plan = plans.get(key);
+      if (plan != null) {
+        return plan.map(known -> slices(call, known)).orElse(null);
+      }
+      if (!await(startPreparing(call, key), patienceNanos - (System.nanoTime() - start))) {
+        break;
+      }
+    }
+    return null;
+  }
+
+  /** Groups that all run at once end no sooner one by one, and may well count on each other. */
+  private boolean gains(Shape shape, long[] local) {
+    return SlicedLaunch.countGroups(shape.global, local) > kernel.computeUnits();
+  }
+
+  private @Nullable Slices slices(Call call, Plan plan) {
+    long[] local = plan.local().stream().mapToLong(Long::longValue).toArray();
+    return gains(call.shape(), local) ? new SlicedLaunch(call, kernel, plan.form(), local) : null;
+  }
+
+  /** Unless that is under way, perhaps for another shape. */
+  private synchronized CountDownLatch startPreparing(Call call, Key key) {
+    if (preparing.getCount() == 0 && !plans.containsKey(key)) {
+      CountDownLatch ended = new CountDownLatch(1);
+      preparing = ended;
+      Shape shape = call.shape();
+      @Nullable Object[] arguments = call.arguments().clone();
+      long localBytes = call.localBytes();
+      program.retain();
+      Threads.run(
+          () -> {
+            try {
+              prepare(key, () -> plan(shape, arguments, localBytes));
+            } finally {
+              ended.countDown();
+              program.release();
+            }
+          });
+    }
+    return preparing;
+  }
+
+  private static boolean await(CountDownLatch ended, long nanos) {
+    try {
+      return ended.await(nanos, TimeUnit.NANOSECONDS);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      return false;
+    }
+  }
+
+  private void prepare(Key key, Supplier<Plan> planner) {
+    Optional<Plan> plan = Optional.empty();
+    try {
+      synchronized (COMPILER) {
+        plan = Optional.of(planner.get());
+      }
+    } catch (Unprovable | ClException e) {
+      LOG.debug("{} runs whole: {}", kernel.name(), e.getMessage());
+    } catch (OutOfMemoryError | StackOverflowError e) {
+      LOG.debug("{} runs whole: its program is too large to judge", kernel.name());
+      runsWhole = true;
+    } finally {
+      if (plans.size() == MAX_PLANS) {
+        plans.clear();
+      }
+      plans.put(key, plan);
+    }
+  }
+
+  private Plan plan(Shape shape, @Nullable Object[] arguments, long localBytes) {
+    long[] local = kernel.checkShape(shape, localBytes);
+    Kernel form;
+    try {
+      form = chooseForm();
+    } catch (Unprovable e) {
+      runsWhole = true;
+      throw e;
+    }
+    if (local == null) {
+      local = driversChoice(shape, arguments);
+    }
+    form.checkShape(new Shape(shape.global, null, local), localBytes);
+    if (!form.equals(kernel) && traits().rehearses()) {
+      try (StandIns asked = new StandIns(program.device(), form, arguments)) {
+        rehearse(asked, local, Key.of(shape).isWide());
+      }
+    }
+    return new Plan(form, Arrays.stream(local).boxed().toList());
+  }
+
+  private Kernel chooseForm() {
+    Traits known = traits();
+    if (known.mayWait()) {
+      throw new Unprovable("its work-groups may wait for each other");
+    }
+    // Only the sliced form can make PoCL compile for a slice before the first one runs.
+    if (!known.asksRange() && compilesAtLaunch() && known.rehearses()) {
+      try {
+        return rebuilt();
+      } catch (Unprovable e) {
+        return plainest();
+      }
+    }
+    return plainest();
+  }
+
+  /** The kernel itself if that will do. */
+  private Kernel plainest() {
+    if (traits().asksRange()) {
+      return rebuilt();
+    }
+    if (compilesAtLaunch()) {
+      checkArithmetic();
+    }
+    return kernel;
+  }
+
+  private Kernel rebuilt() {
+    Traits known = traits();
+    checkArithmetic();
+    if (known.usesVariables() && !program.facts().getFreeOfVariables()) {
+      throw new Unprovable("it may use global variables");
+    }
+    if (known.usesSubGroups()) {
+      throw new Unprovable("it can tell its sub-groups");
+    }
+    if (known.seesBuildTime()) {
+      throw new Unprovable("it asks when it was built");
+    }
+    return study.sliced(kernel);
+  }
+
+  private void checkArithmetic() {
+    if (traits().isLoose() || study.isLoose()) {
+      throw new Unprovable("the program lets the compiler reorder its arithmetic");
+    }
+  }
+
+  private Traits traits() {
+    Traits known = traits;
+    if (known == null) {
+      known = study.read(reading -> reading.traits(kernel.name()));
+      traits = known;
+    }
+    return known;
+  }
+
+  /** The work-group size that the whole launch would get. */
+  private long[] driversChoice(Shape shape, @Nullable Object[] arguments) {
+    Device device = program.device();
+    if (StandIns.suggestsSizes(device)) {
+      try (StandIns asked = new StandIns(device, kernel, arguments)) {
+        return asked.suggestedLocalSize(shape);
+      }
+    }
+    if (!traits().rehearses()) {
+      throw new Unprovable("it has barriers, and the driver picks the size of its work-groups");
+    }
+    try (StandIns asked = new StandIns(device, study.sliced(kernel), arguments)) {
+      return asked.rehearse(shape.global, null);
+    }
+  }
+
+  /** Has the driver do all that it does at a first launch. */
+  private void rehearse(StandIns asked, long[] local, boolean isWide) {
+    asked.rehearse(local, local);
+    if (compilesAtLaunch() && isWide) {
+      long[] wide = local.clone();
+      wide[0] *= WIDE / local[0] + 1;
+      asked.rehearse(wide, local);
+    }
+  }
+
+  /** PoCL does, for each work-group size, and with or without an offset. */
+  private boolean compilesAtLaunch() {
+    return program.device().listing().getPlatform().equals("Portable Computing Language");
+  }
+}

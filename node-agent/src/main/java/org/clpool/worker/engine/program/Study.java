@@ -1,0 +1,158 @@
+package org.clpool.worker.engine.program;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import java.lang.ref.WeakReference;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import org.clpool.proto.ProgramBinary;
+import org.clpool.proto.Source;
+import org.clpool.worker.driver.Cl;
+import org.clpool.worker.driver.NativeProgram;
+import org.clpool.worker.engine.source.Expansion;
+import org.clpool.worker.engine.source.Reading;
+import org.clpool.worker.engine.source.Text;
+import org.clpool.worker.engine.source.Unprovable;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An executable's text after preprocessing, and its sliced form. Each is made when it is first
+ * needed, so a program whose launches all run whole pays for neither. Any thread may call, and
+ * blocks. A call that cannot serve throws {@link Unprovable} or a {@code ClException}.
+ */
+final class Study {
+  private static final String NO_FORM = "its program does not build in sliced form";
+
+  private final Program program;
+  private final ProgramMaker maker;
+
+  /** Large, and seldom needed once the kernels in use are judged. */
+  private WeakReference<Reading> reading = new WeakReference<>(null);
+
+  private final List<String> unitOptions = new ArrayList<>();
+  private final Map<Kernel, Kernel> sliced = new HashMap<>();
+  private @Nullable Unprovable unreadable;
+  private boolean isLoose;
+  private boolean triedForm;
+  private @Nullable NativeProgram form;
+
+  Study(Program program, ProgramMaker maker) {
+    this.program = program;
+    this.maker = maker;
+  }
+
+  synchronized <T> T read(Function<Reading, T> question) {
+    return question.apply(reading());
+  }
+
+  private Reading reading() {
+    if (unreadable != null) {
+      throw unreadable;
+    }
+    Reading known = reading.get();
+    if (known == null) {
+      try {
+        known = readAnew(program.facts());
+      } catch (Unprovable e) {
+        unreadable = e;
+        throw e;
+      }
+      reading = new WeakReference<>(known);
+    }
+    return known;
+  }
+
+  /** Whether its options let the compiler reorder its arithmetic. It is known once it is read. */
+  synchronized boolean isLoose() {
+    return isLoose;
+  }
+
+  synchronized Kernel sliced(Kernel kernel) {
+    if (!triedForm) {
+      triedForm = true;
+      form = build(reading().slicedForm(program.kernels().stream().map(Kernel::name).toList()));
+    }
+    NativeProgram built = form;
+    if (built == null) {
+      throw new Unprovable(NO_FORM);
+    }
+    return sliced.computeIfAbsent(kernel, original -> new Kernel(original, built));
+  }
+
+  synchronized void dispose() {
+    sliced.values().forEach(Kernel::dispose);
+    if (form != null) {
+      form.release();
+    }
+  }
+
+  private Reading readAnew(ProgramBinary facts) {
+    if (facts.getSourcesCount() == 0) {
+      throw new Unprovable("the program's source is not known");
+    }
+    List<Text> texts = new ArrayList<>();
+    boolean optimized = true;
+    unitOptions.clear();
+    isLoose = linkOptions().allowsLooseMath();
+    for (Source source : facts.getSourcesList()) {
+      BuildOptions options = maker.options(source.getOptionsList(), Cl.INVALID_BUILD_OPTIONS);
+      if (options.asksForCxx()) {
+        throw new Unprovable("the program is C++");
+      }
+      optimized &= options.optimizes();
+      isLoose |= options.allowsLooseMath();
+      Unit unit = maker.unit(Sources.text(source), options.forgetWarnings());
+      unitOptions.add("-w " + unit.options());
+      texts.add(preprocess(unit));
+    }
+    return new Reading(texts, optimized);
+  }
+
+  private Text preprocess(Unit unit) {
+    Expansion expansion = new Expansion(unit.source());
+    NativeProgram asked = NativeProgram.ofSource(program.device().context(), expansion.question());
+    try {
+      asked.build(unit.options());
+      return expansion.answer(new String(asked.log(), ISO_8859_1));
+    } finally {
+      asked.release();
+    }
+  }
+
+  /** Takes the steps that the program took, with another text for each unit. */
+  private NativeProgram build(List<String> texts) {
+    boolean links = program.facts().getLinked();
+    List<NativeProgram> made = new ArrayList<>();
+    try {
+      for (int i = 0; i < texts.size(); i++) {
+        NativeProgram unit = NativeProgram.ofSource(program.device().context(), texts.get(i));
+        made.add(unit);
+        require(links ? unit.compile(unitOptions.get(i)) : unit.build(unitOptions.get(i)));
+      }
+      if (links) {
+        NativeProgram.Linked linked = maker.link(List.copyOf(made), linkOptions());
+        if (linked.program() == null) {
+          throw new Unprovable(NO_FORM);
+        }
+        made.add(linked.program());
+        require(linked.status());
+      }
+      return made.remove(made.size() - 1);
+    } finally {
+      made.forEach(NativeProgram::release);
+    }
+  }
+
+  private BuildOptions linkOptions() {
+    return maker.options(program.facts().getLinkOptionsList(), Cl.INVALID_LINKER_OPTIONS);
+  }
+
+  private static void require(int status) {
+    if (status != Cl.SUCCESS) {
+      throw new Unprovable(NO_FORM);
+    }
+  }
+}

@@ -1,0 +1,22 @@
+package org.clpool.worker.engine.source;
+
+/**
+ * What follows from all that one kernel can reach.
+ *
+ * @param mayWait whether a work-group may wait for another
+ * @param asksRange whether it asks for numbers that an offset alone does not put right
+ * @param rehearses whether its sliced form can be launched without effect. A return before a
+ *     barrier changes how some drivers compile the rest, so a kernel with barriers gets none
+ * @param usesVariables whether it may use a variable that outlasts a launch
+ * @param usesSubGroups whether it can tell its sub-groups, whose size a compiler picks
+ * @param isLoose whether a pragma lets the compiler reorder its arithmetic
+ * @param seesBuildTime whether it asks when it was built
+ */
+public record Traits(
+    boolean mayWait,
+    boolean asksRange,
+    boolean rehearses,
+    boolean usesVariables,
+    boolean usesSubGroups,
+    boolean isLoose,
+    boolean seesBuildTime) {}
