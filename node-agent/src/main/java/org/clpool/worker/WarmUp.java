@@ -36,8 +36,9 @@ final class WarmUp {
   private static final String SOURCE =
       "kernel void warm(global uint *a, uint n) { a[get_global_id(0)] += n; }";
   private static final int DEVICE = 0;
-  private static final int PLAIN_ROUNDS = 200;
-  private static final int TLS_ROUNDS = 40;
+  // The JIT takes up a method after some 64 calls.
+  private static final int PLAIN_ROUNDS = 40;
+  private static final int TLS_ROUNDS = 10;
   private static final long MAX_NANOS_PER_STAGE = TimeUnit.SECONDS.toNanos(1);
   private static final long GRACE_MILLIS = 60_000;
   private static final int SMALL_BYTES = 4096;
@@ -64,7 +65,7 @@ final class WarmUp {
     session = new Session(List.of(device), assignment, new NoHost(), identity::get);
   }
 
-  /** Blocks for two or three seconds, or until {@code stop} says so. */
+  /** Blocks for about a second, or until {@code stop} says so. */
   static void run(Device device, BooleanSupplier stop) throws IOException {
     run(new WarmUp(device, false, stop));
   }

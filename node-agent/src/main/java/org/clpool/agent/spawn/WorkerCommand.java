@@ -28,9 +28,12 @@ final class WorkerCommand {
           "-XX:+UseTransparentHugePages",
           // Hot paths are compiled early, as a worker serves one program.
           "-XX:CompileThresholdScaling=0.2",
-          // Its time goes into the driver and the kernel. The optimizing compiler would take
-          // seconds of processor time from that program, and gain it nothing.
+          // The optimizing compiler would take seconds of processor time from that program, and
+          // that of JDK 17.0.15 crashes on Area.move.
           "-XX:TieredStopAtLevel=1",
+          // A short command's time goes into many small calls through Netty and protobuf.
+          "-XX:C1MaxInlineLevel=15",
+          "-XX:C1InlineStackLimit=40",
           // No files in /tmp, no tool attaching, and no periodic wake-up while idle.
           "-XX:-UsePerfData",
           "-XX:+DisableAttachMechanism",
