@@ -13,6 +13,7 @@ import org.clpool.proto.Leave;
 import org.clpool.proto.Output;
 import org.clpool.proto.ToShim;
 import org.clpool.proto.ToWorker;
+import org.clpool.proto.Turn;
 import org.clpool.proto.Usage;
 import org.clpool.proto.Welcome;
 import org.clpool.worker.engine.Engine;
@@ -56,7 +57,8 @@ final class Session {
     SessionTls tls = new SessionTls(identity);
     peers = new Peers(host::connectToPeer, tls, assignment.getEncryptPeers());
     link = new ShimLink(assignment, tls, events);
-    engine = new Engine(all, assignment, link.shim(), link.runner(), host, events);
+    engine =
+        new Engine(all, assignment, link.shim(), link.runner(), host, host::askForTurn, events);
   }
 
   /** Starts the session's timers, and takes over what kernels print. */
@@ -88,6 +90,10 @@ final class Session {
         .setPeerReceivedBytes(peers.receivedBytes())
         .setPeerSentBytes(peers.sentBytes())
         .build();
+  }
+
+  void take(Turn order) {
+    engine.gates().take(order);
   }
 
   /** See {@link Worker#leave}. */

@@ -23,6 +23,7 @@ import org.clpool.proto.Region;
 import org.clpool.proto.Release;
 import org.clpool.proto.Request;
 import org.clpool.proto.ToWorker;
+import org.clpool.proto.TurnRequest;
 import org.clpool.proto.Write;
 import org.clpool.worker.driver.Cl;
 import org.clpool.worker.engine.device.Device;
@@ -239,6 +240,9 @@ final class WarmUp {
 
     @Override
     public void hungUp(boolean hungUp) {}
+
+    @Override
+    public void askForTurn(TurnRequest request) {}
 
     @Override
     public void left(Left answer) {}

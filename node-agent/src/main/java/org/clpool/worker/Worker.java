@@ -8,6 +8,8 @@ import org.clpool.proto.Attachment;
 import org.clpool.proto.Leave;
 import org.clpool.proto.Left;
 import org.clpool.proto.ProbedDevice;
+import org.clpool.proto.Turn;
+import org.clpool.proto.TurnRequest;
 import org.clpool.proto.Usage;
 import org.clpool.worker.driver.ClException;
 import org.clpool.worker.engine.contract.Quota;
@@ -33,6 +35,9 @@ public final class Worker {
      * killed, and with false when it has resumed. Silence is neither.
      */
     void hungUp(boolean hungUp);
+
+    /** It does not wait: the answer comes through {@link Worker#take}. */
+    void askForTurn(TurnRequest request);
 
     /** The shim has answered a {@link Worker#leave}, or pretends to. */
     void left(Left answer);
@@ -123,6 +128,15 @@ public final class Worker {
   public Usage usage() {
     Session assigned = session;
     return assigned == null ? Usage.getDefaultInstance() : assigned.usage();
+  }
+
+  /** Returns false if there is no session yet. It does not block, and any thread may call. */
+  public boolean take(Turn order) {
+    Session assigned = session;
+    if (assigned != null) {
+      assigned.take(order);
+    }
+    return assigned != null;
   }
 
   /** Passes the order on to the shim, also one that is resuming. It does not block. */

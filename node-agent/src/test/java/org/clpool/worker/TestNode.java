@@ -22,6 +22,7 @@ import org.clpool.proto.Frames;
 import org.clpool.proto.GreetingReply;
 import org.clpool.proto.Identity;
 import org.clpool.proto.Left;
+import org.clpool.proto.TurnRequest;
 import org.clpool.worker.engine.device.Device;
 import org.clpool.worker.engine.device.PayloadPath;
 import org.clpool.worker.os.Native;
@@ -40,6 +41,7 @@ final class TestNode implements Worker.Host, AutoCloseable {
   final CompletableFuture<String> ended = new CompletableFuture<>();
   final BlockingQueue<Boolean> hangUps = new LinkedBlockingQueue<>();
   final BlockingQueue<Left> answers = new LinkedBlockingQueue<>();
+  final BlockingQueue<TurnRequest> turnRequests = new LinkedBlockingQueue<>();
   final Map<String, TestNode> reachable = new ConcurrentHashMap<>();
   final AtomicLong reservedBytes = new AtomicLong();
   final List<Connection> connections = new ArrayList<>();
@@ -121,6 +123,11 @@ final class TestNode implements Worker.Host, AutoCloseable {
   @Override
   public void hungUp(boolean hungUp) {
     hangUps.add(hungUp);
+  }
+
+  @Override
+  public void askForTurn(TurnRequest request) {
+    turnRequests.add(request);
   }
 
   @Override

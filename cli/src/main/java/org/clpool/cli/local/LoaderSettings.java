@@ -72,7 +72,7 @@ public final class LoaderSettings {
   /** An agent's environment, with the settings that its workers read. */
   public static Map<String, String> forAgent(Settings settings) {
     Map<String, String> environment = outsideJobs(System.getenv());
-    for (Setting setting : List.of(Setting.LOG, Setting.PAYLOAD_PATH)) {
+    for (Setting setting : List.of(Setting.LOG, Setting.SLICING, Setting.PAYLOAD_PATH)) {
       settings.text(setting).ifPresent(value -> environment.put(setting.key(), value));
     }
     return environment;

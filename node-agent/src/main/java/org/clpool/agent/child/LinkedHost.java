@@ -17,6 +17,8 @@ import org.clpool.proto.HostAnswer;
 import org.clpool.proto.HostRequest;
 import org.clpool.proto.Left;
 import org.clpool.proto.ToSupervisor;
+import org.clpool.proto.Turn;
+import org.clpool.proto.TurnRequest;
 import org.clpool.proto.Usage;
 import org.clpool.worker.Worker;
 
@@ -49,6 +51,9 @@ final class LinkedHost implements Worker.Host {
           FromSupervisor.newBuilder().setAssignment(assignment).build().toByteArray());
       FromSupervisor.parseFrom(
           FromSupervisor.newBuilder().setAttachment(Attachment.newBuilder()).build().toByteArray());
+      FromSupervisor.parseFrom(
+          FromSupervisor.newBuilder().setTurn(Turn.newBuilder().setNanos(1)).build().toByteArray());
+      ToSupervisor.newBuilder().setTurn(TurnRequest.newBuilder()).build().toByteArray();
     } catch (InvalidProtocolBufferException e) {
       throw new IllegalStateException("a message does not parse as itself", e);
     }
@@ -72,6 +77,11 @@ final class LinkedHost implements Worker.Host {
   @Override
   public void hungUp(boolean hungUp) {
     link.send(ToSupervisor.newBuilder().setHungUp(hungUp).build());
+  }
+
+  @Override
+  public void askForTurn(TurnRequest request) {
+    link.send(ToSupervisor.newBuilder().setTurn(request).build());
   }
 
   @Override

@@ -107,6 +107,9 @@ public final class WorkerMain {
         preparation.complete(message.getPreparation());
       } else if (message.hasAnswer()) {
         host.join().answered(message.getAnswer(), socket);
+      } else if (message.hasTurn() && made.isDone() && made.join().take(message.getTurn())) {
+        // Only the recall of a standing grant can come so early that it waits among the orders.
+        continue;
       } else if (!orders.offer(new Order(message, socket)) && socket != Link.NONE) {
         Posix.close(socket);
       }
@@ -127,6 +130,8 @@ public final class WorkerMain {
           worker.end(order.message().getEnd());
         } else if (order.message().hasLeave()) {
           worker.leave(order.message().getLeave());
+        } else if (order.message().hasTurn()) {
+          worker.take(order.message().getTurn());
         } else if (order.socket() != Link.NONE) {
           worker.attach(order.socket(), order.message().getAttachment());
         }

@@ -8,6 +8,7 @@ import java.util.concurrent.TimeUnit;
 import org.clpool.agent.link.Link;
 import org.clpool.agent.spawn.Exit;
 import org.clpool.agent.spawn.WorkerProcess;
+import org.clpool.agent.turn.Turns;
 import org.clpool.proto.Assignment;
 import org.clpool.proto.Attachment;
 import org.clpool.proto.DeviceMemory;
@@ -19,6 +20,7 @@ import org.clpool.proto.SessionReport;
 import org.clpool.proto.Text;
 import org.clpool.proto.TicketGate;
 import org.clpool.proto.ToSupervisor;
+import org.clpool.proto.Turn;
 import org.clpool.proto.Usage;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -28,7 +30,12 @@ import org.slf4j.LoggerFactory;
 final class Session {
   /** What a session needs from its node. */
   record Context(
-      EventLoop loop, PeerDialer peers, Offer offer, TicketGate gate, Runnable changed) {}
+      EventLoop loop,
+      PeerDialer peers,
+      Offer offer,
+      TicketGate gate,
+      Turns turns,
+      Runnable changed) {}
 
   private static final Logger LOG = LoggerFactory.getLogger(Session.class);
 
@@ -47,6 +54,7 @@ final class Session {
   private final SessionReport.Builder report;
   private final Context context;
   private final Departure departure;
+  private final Turns.Seat seat;
   private final CompletableFuture<String> epitaph = new CompletableFuture<>();
   private @Nullable String reason;
   private int dials;
@@ -67,6 +75,7 @@ final class Session {
     this.report = report;
     this.context = context;
     departure = new Departure(credential.ticket().getEdition());
+    seat = context.turns().seat(credential.ticket(), this::tell);
   }
 
   ByteString id() {
@@ -82,6 +91,10 @@ final class Session {
   }
 
   SessionReport report() {
+    report.clearTime();
+    for (var right : credential.ticket().getDevicesList()) {
+      report.addTime(seat.time(right.getIndex()).setDevice(context.offer().find(right).getIndex()));
+    }
     return report.setEdition(departure.edition()).setObjection(departure.objection()).build();
   }
 
@@ -97,7 +110,8 @@ final class Session {
 
   void start(Assignment assignment) {
     worker.reportTo(this::deliver);
-    order(FromSupervisor.newBuilder().setAssignment(assignment), Link.NONE);
+    Assignment.Builder seated = assignment.toBuilder().addAllSharedDevices(seat.sharedDevices());
+    order(FromSupervisor.newBuilder().setAssignment(seated), Link.NONE);
     endAtExpiry();
     follow();
   }
@@ -140,6 +154,7 @@ final class Session {
 
   /** The worker is gone. Returns why the session ended. */
   String exited(Exit exit) {
+    seat.close();
     memory.close();
     return settle("its worker " + exit.cause());
   }
@@ -175,11 +190,16 @@ final class Session {
         }
       }
       case LEFT -> left(message.getLeft());
-      case USAGE -> report.setUsage(bounded(message.getUsage()));
+      case TURN -> seat.take(message.getTurn());
+      case USAGE -> {
+        seat.take(message.getUsage().getWorkList());
+        report.setUsage(bounded(message.getUsage()));
+      }
       case ENDED -> {
         settle(Text.harmless(message.getEnded(), MAX_REASON_CHARS));
         worker.kill();
         // The tenant's next program may ask before the process is reaped.
+        seat.close();
         memory.close();
       }
       default -> {
@@ -226,6 +246,10 @@ final class Session {
   private void answer(HostRequest request, boolean granted, int socket) {
     HostAnswer.Builder answer = HostAnswer.newBuilder().setId(request.getId()).setGranted(granted);
     order(FromSupervisor.newBuilder().setAnswer(answer), socket);
+  }
+
+  private void tell(Turn turn) {
+    order(FromSupervisor.newBuilder().setTurn(turn), Link.NONE);
   }
 
   /** A worker that misses an order would hang, so one that takes none is killed. */

@@ -22,6 +22,7 @@ import org.clpool.agent.cards.Cards;
 import org.clpool.agent.spawn.Exit;
 import org.clpool.agent.spawn.Spares;
 import org.clpool.agent.spawn.WorkerProcess;
+import org.clpool.agent.turn.Turns;
 import org.clpool.proto.Assignment;
 import org.clpool.proto.DeviceRight;
 import org.clpool.proto.EndSessions;
@@ -91,7 +92,8 @@ public final class Sessions {
     this.gate = gate;
     this.spares = spares;
     this.loans = new Loans(gate, running.values());
-    this.context = new Session.Context(loop, peers, rules.offer(), gate, changed);
+    Turns turns = new Turns(rules.processors()::contains, gate::share, loop);
+    this.context = new Session.Context(loop, peers, rules.offer(), gate, turns, changed);
   }
 
   /** The node's state. Each ended session is in one heartbeat. */
@@ -108,6 +110,7 @@ public final class Sessions {
 
   /** Acts on a Roll that the gate has been given. */
   public void rolled(Roll roll) {
+    context.turns().reshare();
     if (roll.getRoster().getMovedCount() > 0) {
       running.values().forEach(Session::follow);
       context.changed().run();

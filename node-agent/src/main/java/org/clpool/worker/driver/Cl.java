@@ -36,6 +36,7 @@ public final class Cl {
   public static final int DEVICE_MAX_MEM_ALLOC_SIZE = 0x1010;
   public static final int DEVICE_IMAGE_SUPPORT = 0x1016;
   public static final int DEVICE_LOCAL_MEM_SIZE = 0x1023;
+  public static final int DEVICE_MAX_COMPUTE_UNITS = 0x1002;
   public static final int DEVICE_NAME = 0x102B;
   public static final int DEVICE_VENDOR = 0x102C;
   public static final int DRIVER_VERSION = 0x102D;

@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 import org.clpool.proto.Assignment;
 import org.clpool.proto.CreateBuffer;
 import org.clpool.proto.CreateImage;
@@ -13,6 +14,7 @@ import org.clpool.proto.CreateSubBuffer;
 import org.clpool.proto.DeviceRight;
 import org.clpool.proto.MissingDevice;
 import org.clpool.proto.ToWorker;
+import org.clpool.proto.TurnRequest;
 import org.clpool.proto.Usage;
 import org.clpool.worker.engine.contract.Landing;
 import org.clpool.worker.engine.contract.ProtocolViolation;
@@ -28,6 +30,7 @@ import org.clpool.worker.engine.memory.Sampler;
 import org.clpool.worker.engine.memory.Storage;
 import org.clpool.worker.engine.memory.SubBuffer;
 import org.clpool.worker.engine.queue.Commands;
+import org.clpool.worker.engine.turn.Gates;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -42,6 +45,7 @@ public final class Engine {
   private final Runnable sweep = objects::sweep;
   private final Runner runner;
   private final Storage storage;
+  private final Gates gates;
   private final Commands commands;
   private final Requests requests;
 
@@ -52,6 +56,7 @@ public final class Engine {
       Shim shim,
       Runner runner,
       Quota quota,
+      Consumer<TurnRequest> agent,
       Commands.Owner owner) {
     this.runner = runner;
     Map<Device, DeviceRight> rights = new HashMap<>();
@@ -66,8 +71,9 @@ public final class Engine {
       }
     }
     storage = new Storage(rights, quota, shim, objects);
+    gates = new Gates(rights, assignment.getSharedDevicesList(), agent, runner);
     boolean limited = assignment.getKernelTimeLimitMs() != 0;
-    commands = new Commands(shim, runner, objects, storage, limited, owner);
+    commands = new Commands(shim, runner, objects, storage, gates, limited, owner);
     requests = new Requests(shim, runner, objects, storage, this::device, owner::failed);
   }
 
@@ -101,6 +107,10 @@ public final class Engine {
     return commands;
   }
 
+  public Gates gates() {
+    return gates;
+  }
+
   /** The leased devices that this process does not see. */
   public List<MissingDevice> missing() {
     return missing;
@@ -108,7 +118,10 @@ public final class Engine {
 
   /** Any thread may call. */
   public Usage.Builder usage() {
-    return Usage.newBuilder().addAllMemory(storage.usedBytes()).setLaunches(commands.launches());
+    return Usage.newBuilder()
+        .addAllMemory(storage.usedBytes())
+        .setLaunches(commands.launches())
+        .addAllWork(gates.work());
   }
 
   /** Frees what an ended session's program has released, for a process that goes on. */

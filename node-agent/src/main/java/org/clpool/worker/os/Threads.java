@@ -47,10 +47,15 @@ public final class Threads {
   }
 
   /** Waits on a monitor that the caller holds. Nothing interrupts a worker's threads. */
-  @SuppressWarnings("WaitNotInLoop")
   public static void await(Object monitor) {
+    await(monitor, 0);
+  }
+
+  /** The same for at most this long, unless that is zero. */
+  @SuppressWarnings("WaitNotInLoop")
+  public static void await(Object monitor, long millis) {
     try {
-      monitor.wait();
+      monitor.wait(millis);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       throw new IllegalStateException("a worker's thread was interrupted", e);

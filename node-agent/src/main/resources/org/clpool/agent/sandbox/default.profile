@@ -47,6 +47,7 @@ env LD_LIBRARY_PATH
 # clpool's own.
 env CLPOOL_LOG
 env CLPOOL_PAYLOAD_PATH
+env CLPOOL_SLICING
 env CLPOOL_WORKER_*
 
 # PoCL.

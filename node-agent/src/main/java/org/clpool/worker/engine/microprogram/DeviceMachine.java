@@ -13,6 +13,9 @@ import org.clpool.worker.driver.NativeMemory;
 import org.clpool.worker.driver.NativeQueue;
 import org.clpool.worker.engine.memory.SubBuffer;
 import org.clpool.worker.engine.program.Shape;
+import org.clpool.worker.engine.turn.Cut;
+import org.clpool.worker.engine.turn.Passage;
+import org.clpool.worker.engine.turn.Work;
 import org.clpool.worker.os.Native;
 
 /**
@@ -34,6 +37,7 @@ final class DeviceMachine implements Machine, AutoCloseable {
   private final Run run;
   private final Bindings bindings;
   private final NativeQueue queue;
+  private final Passage passage;
 
   /** A chunk, and then a cell for the value of each command in flight. */
   private final long staging;
@@ -43,10 +47,11 @@ final class DeviceMachine implements Machine, AutoCloseable {
   private int allowedInFlight = 4;
   private long busySinceNanos;
 
-  DeviceMachine(Run run, Bindings bindings, NativeQueue queue) {
+  DeviceMachine(Run run, Bindings bindings, NativeQueue queue, Passage passage) {
     this.run = run;
     this.bindings = bindings;
     this.queue = queue;
+    this.passage = passage;
     staging = Native.allocate(STAGING_BYTES);
     if (staging == 0) {
       throw new ClException(Cl.OUT_OF_HOST_MEMORY, "the node is out of memory");
@@ -73,6 +78,7 @@ final class DeviceMachine implements Machine, AutoCloseable {
 
   @Override
   public void fill(Range target, long pattern, int patternBytes) {
+    admit(Work.Bytes.filled(target.size()));
     queue.fillBuffer(root(target), box(target), cellWith(pattern), patternBytes, null);
     enqueued();
   }
@@ -84,6 +90,7 @@ final class DeviceMachine implements Machine, AutoCloseable {
     if (root(source).equals(root(target)) && Math.abs(from.x() - to.x()) < source.size()) {
       throw Faults.fault("the copy's source and target overlap");
     }
+    admit(Work.Bytes.copied(source.size()));
     queue.copyBuffer(root(source), from, root(target), to, null);
     enqueued();
   }
@@ -112,6 +119,15 @@ final class DeviceMachine implements Machine, AutoCloseable {
     }
     Shape shape =
         new Shape(global, operands[0] + operands[1] + operands[2] == 0 ? null : offset, local);
+    run.countLaunch();
+    Work work = new StepLaunch(call, shape, localBytes);
+    makeWayFor(work);
+    Cut cut = passage.cut(work);
+    if (cut != null) {
+      passage.run(cut, queue);
+      return;
+    }
+    passage.admit(work);
     boolean isTimed = run.startKernel();
     call.kernel.launch(queue, call.arguments, shape, localBytes, null);
     enqueued();
@@ -184,6 +200,7 @@ final class DeviceMachine implements Machine, AutoCloseable {
     if (inFlight > 0) {
       queue.finish();
       inFlight = 0;
+      passage.drained(true);
     }
   }
 
@@ -193,7 +210,19 @@ final class DeviceMachine implements Machine, AutoCloseable {
     if (inFlight > 0) {
       queue.drain();
     }
+    passage.drained(false);
     Native.free(staging);
+  }
+
+  private void admit(Work work) {
+    makeWayFor(work);
+    passage.admit(work);
+  }
+
+  private void makeWayFor(Work work) {
+    if (passage.mustDrainBefore(work)) {
+      finish();
+    }
   }
 
   private void inChunks(Range whole, ChunkAction action) throws IOException {

@@ -4,6 +4,7 @@ import org.clpool.proto.MicroPiece;
 import org.clpool.proto.MicroRun;
 import org.clpool.proto.ToShim;
 import org.clpool.worker.driver.NativeQueue;
+import org.clpool.worker.engine.turn.Passage;
 
 /** One enqueued micro-program. The thread that runs its queue calls. */
 public final class Run {
@@ -25,10 +26,10 @@ public final class Run {
   /**
    * Runs all steps on an idle queue, and leaves it idle. Throws a {@code ClException} on failure.
    */
-  public void execute(NativeQueue queue) {
+  public void execute(NativeQueue queue, Passage passage) {
     // A run that is refused for memory must not be half done.
     bindings.allocate();
-    try (DeviceMachine machine = new DeviceMachine(this, bindings, queue)) {
+    try (DeviceMachine machine = new DeviceMachine(this, bindings, queue, passage)) {
       started = !control.isCancelled();
       new Interpreter(program, machine, control::isCancelled).run();
     } finally {
@@ -61,9 +62,12 @@ public final class Run {
     session.shim.send(ToShim.newBuilder().setMicroPiece(piece.setCommand(command)).build());
   }
 
+  void countLaunch() {
+    session.launches.increment();
+  }
+
   /** Returns whether the tenant's time limit needs this kernel's end, by {@link #endKernel}. */
   boolean startKernel() {
-    session.launches.increment();
     if (session.limitsKernelTime) {
       kernelSinceNanos = System.nanoTime();
     }

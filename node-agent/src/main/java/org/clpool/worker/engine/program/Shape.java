@@ -40,6 +40,15 @@ public final class Shape {
     this.local = local;
   }
 
+  /** About how many work-groups it has, or may have if the driver chooses their size. */
+  public double mostGroups() {
+    double groups = items();
+    for (int i = 0; local != null && i < local.length; i++) {
+      groups /= Math.max(1, local[i]);
+    }
+    return groups;
+  }
+
   /** How many work-items it has. */
   public double items() {
     double items = 1;

@@ -7,6 +7,9 @@ import org.clpool.proto.ToShim;
 import org.clpool.worker.driver.ClException;
 import org.clpool.worker.driver.NativeEvent;
 import org.clpool.worker.driver.NativeQueue;
+import org.clpool.worker.engine.turn.Cut;
+import org.clpool.worker.engine.turn.Passage;
+import org.clpool.worker.engine.turn.Work;
 import org.clpool.worker.os.Spin;
 import org.jspecify.annotations.Nullable;
 
@@ -26,6 +29,7 @@ final class Batch {
   private final Commands session;
   private final List<QueuedCommand> commands = new ArrayList<>();
   private final DeviceWait deviceWait;
+  private final Passage passage;
   private @Nullable NativeQueue handle;
 
   /** How many of the commands have been reported. */
@@ -42,6 +46,7 @@ final class Batch {
     this.queue = queue;
     this.profiling = profiling;
     this.session = session;
+    passage = queue.passage;
     deviceWait = new DeviceWait(queue.device());
   }
 
@@ -50,12 +55,48 @@ final class Batch {
    * the wait for that kernel, so under a limit nothing else may be first to wait behind it.
    */
   boolean mustSettleBefore(Operation operation) {
+    Work work = operation.work();
     return operation.blocks()
+        || (work != null && !commands.isEmpty() && passage.mustDrainBefore(work))
         || (hasLaunches && session.limitsKernelTime && !operation.enqueuesAtOnce());
   }
 
   /** Starts a command; see {@link #mustSettleBefore}. */
   void start(QueuedCommand command) {
+    Work work = command.operation.work();
+    try {
+      if (work != null) {
+        command.operation.prepare();
+        Cut cut = commands.isEmpty() ? passage.cut(work) : null;
+        if (cut != null) {
+          runInSlices(command, cut);
+          return;
+        }
+        // The first call makes the driver's queue, which is no part of the work.
+        handle();
+        passage.admit(work);
+      }
+    } catch (ClException e) {
+      command.started = command.operation.mayHaveWritten();
+      fail(command, e);
+      return;
+    }
+    enqueue(command);
+  }
+
+  private void runInSlices(QueuedCommand command, Cut cut) {
+    mayPrint = command.operation instanceof LaunchOperation launch && launch.mayPrint();
+    command.startNanos = passage.run(cut, handle());
+    command.started = true;
+    commands.add(command);
+    if (command.profile) {
+      measure(command);
+    }
+    report(1);
+    reset();
+  }
+
+  private void enqueue(QueuedCommand command) {
     Operation operation = command.operation;
     boolean launch = operation instanceof LaunchOperation;
     boolean enqueues = !operation.blocks() && !(operation instanceof MarkerOperation);
@@ -126,6 +167,7 @@ final class Batch {
       // A part of it may have been enqueued, and would use memory that is about to be freed.
       handle.drain();
     }
+    passage.drained(false);
     command.failure = failure;
     commands.add(command);
     report(1);
@@ -159,13 +201,14 @@ final class Batch {
       handle().drain();
       commands.subList(ended, count).forEach(command -> command.failure = e);
     }
+    passage.drained(queue.hasPending());
     report(count);
     reset();
   }
 
   long kernelNanos() {
     long since = kernelSinceNanos;
-    return since == 0 ? 0 : System.nanoTime() - since;
+    return since == 0 ? passage.slicedNanos() : System.nanoTime() - since;
   }
 
   void dispose() {

@@ -7,6 +7,7 @@ import org.clpool.worker.engine.contract.Limits;
 import org.clpool.worker.engine.contract.ProtocolViolation;
 import org.clpool.worker.engine.device.Device;
 import org.clpool.worker.engine.memory.Resource;
+import org.clpool.worker.engine.turn.Passage;
 import org.jctools.queues.SpscUnboundedArrayQueue;
 import org.jspecify.annotations.Nullable;
 
@@ -15,6 +16,8 @@ import org.jspecify.annotations.Nullable;
  * enqueues all that have arrived, and then waits for the device once.
  */
 public final class CommandQueue extends Resource {
+  final Passage passage;
+
   private final Commands session;
   private final boolean profiling;
   private final Batch batch;
@@ -31,6 +34,7 @@ public final class CommandQueue extends Resource {
     super(device);
     this.session = session;
     this.profiling = profiling;
+    passage = session.gates.passage(device);
     batch = new Batch(this, profiling, session);
   }
 

@@ -25,6 +25,7 @@ import org.clpool.worker.engine.memory.Memory;
 import org.clpool.worker.engine.memory.ObjectTable;
 import org.clpool.worker.engine.memory.Storage;
 import org.clpool.worker.engine.microprogram.Runs;
+import org.clpool.worker.engine.turn.Gates;
 import org.jspecify.annotations.Nullable;
 
 /** A session's queues and commands. The reader calls, unless a method says otherwise. */
@@ -41,6 +42,7 @@ public final class Commands {
   // For the queues' threads too.
   final Shim shim;
   final Runner runner;
+  final Gates gates;
   final boolean limitsKernelTime;
   final Owner owner;
   final Ledger ledger = new Ledger();
@@ -57,12 +59,14 @@ public final class Commands {
       Runner runner,
       ObjectTable objects,
       Storage storage,
+      Gates gates,
       boolean limitsKernelTime,
       Owner owner) {
     this.shim = shim;
     this.runner = runner;
     this.objects = objects;
     this.storage = storage;
+    this.gates = gates;
     this.limitsKernelTime = limitsKernelTime;
     this.owner = owner;
     microprograms = new Runs(shim, objects, limitsKernelTime);
@@ -104,7 +108,7 @@ public final class Commands {
     CommandQueue queue = objects.get(message.getQueue(), CommandQueue.class);
     require(!message.getProfile() || queue.isProfiling(), "a queue was made without profiling");
     if (payloadSize == 0) {
-      add(message, queue, operation(message, queue.device()), 0);
+      add(message, queue, operation(message, queue), 0);
       return null;
     }
     require(message.hasWrite(), "a command other than a write has a payload");
@@ -152,7 +156,8 @@ public final class Commands {
     }
   }
 
-  private Operation operation(Command message, Device device) {
+  private Operation operation(Command message, CommandQueue queue) {
+    Device device = queue.device();
     long id = message.getId();
     return switch (message.getKindCase()) {
       case LAUNCH -> {
@@ -177,7 +182,8 @@ public final class Commands {
       case MARKER -> MarkerOperation.INSTANCE;
       case PULL -> pull(message.getPull(), device);
       case MICRO_RUN ->
-          new MicroprogramOperation(microprograms.admit(id, message.getMicroRun(), device), this);
+          new MicroprogramOperation(
+              microprograms.admit(id, message.getMicroRun(), device), queue.passage, this);
       case KIND_NOT_SET -> throw new ProtocolViolation("a command is of no known kind");
     };
   }

@@ -14,6 +14,7 @@ import org.clpool.worker.engine.memory.Image;
 import org.clpool.worker.engine.memory.Storage;
 import org.clpool.worker.engine.memory.Transfer;
 import org.clpool.worker.engine.memory.Window;
+import org.clpool.worker.engine.turn.Work;
 import org.jspecify.annotations.Nullable;
 
 /** Copies between buffers and images, on one device or from another of this worker's. */
@@ -47,6 +48,17 @@ final class CopyOperation extends AreaOperation {
   @Override
   public boolean blocks() {
     return !source.memory().device().equals(area.memory().device());
+  }
+
+  @Override
+  public @Nullable Work work() {
+    return blocks() ? null : Work.Bytes.copied(area.bytes());
+  }
+
+  @Override
+  public void prepare() {
+    source.memory().handle();
+    area.memory().handle();
   }
 
   @Override

@@ -6,6 +6,7 @@ import org.clpool.worker.driver.NativeEvent;
 import org.clpool.worker.driver.NativeQueue;
 import org.clpool.worker.engine.contract.ProtocolViolation;
 import org.clpool.worker.engine.memory.Area;
+import org.clpool.worker.engine.turn.Work;
 import org.clpool.worker.os.Native;
 import org.jspecify.annotations.Nullable;
 
@@ -29,6 +30,16 @@ final class FillOperation extends AreaOperation {
                 && size <= MAX_PATTERN_BYTES
                 && box.width() % size == 0,
         "a fill's pattern does not suit its region");
+  }
+
+  @Override
+  public Work work() {
+    return Work.Bytes.filled(area.bytes());
+  }
+
+  @Override
+  public void prepare() {
+    area.memory().handle();
   }
 
   @Override

@@ -20,10 +20,11 @@ import org.clpool.worker.engine.program.Program;
 import org.clpool.worker.engine.program.Shape;
 import org.clpool.worker.engine.program.Slicer;
 import org.clpool.worker.engine.program.Slices;
+import org.clpool.worker.engine.turn.Work;
 import org.jspecify.annotations.Nullable;
 
 /** Runs a kernel. */
-final class LaunchOperation implements Operation, Call {
+final class LaunchOperation implements Operation, Call, Work {
   private final Program program;
   private final Kernel kernel;
   private final Slicer slicer;
@@ -58,27 +59,38 @@ final class LaunchOperation implements Operation, Call {
     return program.mayPrint();
   }
 
-  /** The same object for each launch of one kernel. */
-  Kernel kernel() {
+  @Override
+  public Work work() {
+    return this;
+  }
+
+  @Override
+  public Object kind() {
     return kernel;
   }
 
-  /** How many work-items it has. */
-  double items() {
+  @Override
+  public double size() {
     return shape.items();
   }
 
-  /**
-   * The launch in slices, in place of {@link #run}, or null if it must run whole. It never blocks:
-   * the first call for a kernel starts the compiling on another thread, and gives null.
-   */
-  @Nullable Slices slices() {
-    return slicer.slices(this, 0);
+  @Override
+  public double width() {
+    return shape.mostGroups();
   }
 
-  /** Like {@link #slices}, but waits for the compiling. Call it outside a turn. */
-  @Nullable Slices awaitSlices() {
-    return slicer.slices(this, Long.MAX_VALUE);
+  @Override
+  public @Nullable Slices slices(long patienceNanos) {
+    return slicer.slices(this, patienceNanos);
+  }
+
+  @Override
+  public void prepare() {
+    for (Object argument : arguments) {
+      if (argument instanceof Memory memory) {
+        memory.handle();
+      }
+    }
   }
 
   @Override

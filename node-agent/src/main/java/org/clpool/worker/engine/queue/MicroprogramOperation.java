@@ -3,10 +3,11 @@ package org.clpool.worker.engine.queue;
 import org.clpool.worker.driver.NativeEvent;
 import org.clpool.worker.driver.NativeQueue;
 import org.clpool.worker.engine.microprogram.Run;
+import org.clpool.worker.engine.turn.Passage;
 import org.jspecify.annotations.Nullable;
 
 /** Runs a micro-program, which has its queue to itself meanwhile. */
-record MicroprogramOperation(Run program, Commands session) implements Operation {
+record MicroprogramOperation(Run program, Passage passage, Commands session) implements Operation {
   @Override
   public boolean blocks() {
     return true;
@@ -15,7 +16,7 @@ record MicroprogramOperation(Run program, Commands session) implements Operation
   @Override
   public void run(NativeQueue queue, @Nullable NativeEvent event) {
     try {
-      program.execute(queue);
+      program.execute(queue, passage);
     } finally {
       session.owner.flushKernelOutput();
     }

@@ -3,6 +3,7 @@ package org.clpool.worker.engine.queue;
 import org.clpool.worker.driver.NativeEvent;
 import org.clpool.worker.driver.NativeQueue;
 import org.clpool.worker.engine.contract.Shim;
+import org.clpool.worker.engine.turn.Work;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,6 +23,14 @@ interface Operation {
   default boolean enqueuesAtOnce() {
     return false;
   }
+
+  /** What it asks of the device, if it needs a turn. Transfers need none. */
+  default @Nullable Work work() {
+    return null;
+  }
+
+  /** For {@link #work}: makes its memory ready, before the turn. It may block, and fail. */
+  default void prepare() {}
 
   /** Throws a {@code ClException} if the command fails. */
   void run(NativeQueue queue, @Nullable NativeEvent event);

@@ -1,0 +1,215 @@
+package org.clpool.worker.engine.turn;
+
+import java.util.ArrayList;
+import java.util.List;
+import org.clpool.worker.driver.NativeQueue;
+import org.clpool.worker.engine.contract.Runner;
+import org.clpool.worker.engine.program.Slices;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One queue's way through its device's gate. It bounds what the queue has in the driver, and learns
+ * from each wait how long that took. The thread that runs the queue calls, for each piece of work:
+ *
+ * <ol>
+ *   <li>{@link #mustDrainBefore}; if so, it waits for the driver and calls {@link #drained};
+ *   <li>{@link #cut}, and then {@link #run} if that gives slices;
+ *   <li>else {@link #admit}, after which it enqueues the work itself.
+ * </ol>
+ */
+public final class Passage {
+  /** What a program alone has in the driver, which nothing can take back when another comes. */
+  private static final long STANDING_NANOS = 100_000_000;
+
+  /** About this much of each wait is the driver's own, and leaves the device free. */
+  private static final long WAIT_NANOS = 50_000;
+
+  /** A launch of fewer work-items is not worth a second build unless it is known to be long. */
+  private static final int FEW_ITEMS = 1024;
+
+  // The gate's.
+  long enteredNanos;
+  double inFlightNanos;
+
+  private final Gate gate;
+  private final long cores;
+  private final Slicing slicing;
+  private final Runner runner;
+
+  private @Nullable Object lastKind;
+  private Pace[] lastPaces = {};
+
+  // Of the work in flight.
+  private final List<Pace> flying = new ArrayList<>();
+  private double expectedNanos;
+  private double lastSize;
+  private double width;
+
+  // Of a launch in slices.
+  private volatile long earlierSlicesNanos;
+  private volatile long sliceSinceNanos;
+
+  Passage(Gate gate, long cores, Slicing slicing, Runner runner) {
+    this.gate = gate;
+    this.cores = Math.max(1, cores);
+    this.slicing = slicing;
+    this.runner = runner;
+  }
+
+  public boolean mustDrainBefore(Work work) {
+    if (gate.isStanding() && slicing != Slicing.ALWAYS) {
+      return inFlightNanos >= STANDING_NANOS;
+    }
+    long bound = boundNanos();
+    return !gate.isOpen()
+        || wantsSlices(work)
+        || (isInside() && inFlightNanos + paceOf(work).costOf(work.size(), bound) > bound);
+  }
+
+  /** Null if the work runs whole. It may wait for a compiler, outside any turn. */
+  public @Nullable Cut cut(Work work) {
+    if (isInside() || !wantsSlices(work)) {
+      return null;
+    }
+    runner.freeSocket();
+    Pace pace = paceOf(work);
+    boolean forced = slicing == Slicing.ALWAYS;
+    if (!forced && !pace.hasAskedForSlices() && turnsOutAlone()) {
+      return null;
+    }
+    Slices slices = work.slices(forced ? Long.MAX_VALUE : pace.patienceNanos(System.nanoTime()));
+    Cut cut = slices == null ? null : new Cut(slices, work.size(), pace, gate.tempo, forced);
+    return cut != null && cut.pays() ? cut : null;
+  }
+
+  /** Runs all slices, each in a turn, and returns when the first began. */
+  public long run(Cut cut, NativeQueue queue) {
+    long began = 0;
+    try {
+      for (long from = 0; from < cut.groups(); ) {
+        long wantedNanos = boundNanos();
+        long size = cut.next(from, wantedNanos);
+        width = (double) size;
+        inFlightNanos = cut.nanosFor(size);
+        sliceSinceNanos = gate.enter(this, inFlightNanos > gate.tempo.shortNanos());
+        began = from == 0 ? sliceSinceNanos : began;
+        long next = from;
+        long nanos;
+        try {
+          next = cut.run(queue, from, size);
+        } finally {
+          sliceSinceNanos = 0;
+          nanos = gate.leave(this, next < cut.groups());
+        }
+        cut.took(next - from, nanos, wantedNanos);
+        earlierSlicesNanos = cut.nanos();
+        from = next;
+      }
+    } finally {
+      earlierSlicesNanos = 0;
+      inFlightNanos = 0;
+      width = 0;
+    }
+    cut.ended();
+    return began;
+  }
+
+  /** Blocks until the work may go to the driver. */
+  public void admit(Work work) {
+    Pace pace = paceOf(work);
+    double size = work.size();
+    if (!isInside()) {
+      if (!gate.isOpen()) {
+        runner.freeSocket();
+      }
+      gate.enter(this, pace.nanosFor(size) > gate.tempo.shortNanos());
+    }
+    if (!flying.contains(pace)) {
+      flying.add(pace);
+    }
+    lastSize = size;
+    expectedNanos += pace.nanosFor(size);
+    inFlightNanos += pace.costOf(size, boundNanos());
+    if (!gate.isStanding()) {
+      width = Math.max(width, work.width());
+    }
+  }
+
+  /**
+   * The driver has ended all that was admitted, if anything was.
+   *
+   * @param hasMore whether more work is likely to follow at once
+   */
+  public void drained(boolean hasMore) {
+    if (!isInside()) {
+      return;
+    }
+    long nanos = gate.leave(this, hasMore);
+    Pace last = flying.get(flying.size() - 1);
+    if (last.isUnknown()) {
+      // It alone reached the bound, so nothing came after it.
+      last.took(nanos - expectedNanos, lastSize);
+    } else {
+      for (int i = 0; i < flying.size(); i++) {
+        flying.get(i).tookTimes(nanos / Math.max(1, expectedNanos));
+      }
+    }
+    flying.clear();
+    expectedNanos = 0;
+    inFlightNanos = 0;
+    width = 0;
+  }
+
+  /** For how long a launch in slices has run, without its waits. Any thread may call. */
+  public long slicedNanos() {
+    long earlier = earlierSlicesNanos;
+    long since = sliceSinceNanos;
+    return earlier + (since == 0 ? 0 : System.nanoTime() - since);
+  }
+
+  /** How much of the whole device's time a stay of this length has taken. */
+  double loadOf(long nanos) {
+    return Math.max(0, nanos - WAIT_NANOS) * (width == 0 ? 1 : Math.min(1, width / cores));
+  }
+
+  private boolean isInside() {
+    return !flying.isEmpty();
+  }
+
+  private long boundNanos() {
+    return gate.isStanding() ? STANDING_NANOS : gate.tempo.sliceNanos();
+  }
+
+  private boolean wantsSlices(Work work) {
+    if (work instanceof Work.Bytes) {
+      return false;
+    }
+    if (slicing == Slicing.AUTO && !gate.isStanding()) {
+      Pace pace = paceOf(work);
+      return pace.nanosFor(work.size()) > gate.tempo.shortNanos()
+          || (pace.isOnTrial() && work.size() >= FEW_ITEMS);
+    }
+    return slicing == Slicing.ALWAYS;
+  }
+
+  /** A session without a turn does not know whether others still use the device. */
+  private boolean turnsOutAlone() {
+    if (!gate.isOpen()) {
+      gate.enter(this, false);
+      gate.leave(this, true);
+    }
+    return gate.isStanding();
+  }
+
+  private Pace paceOf(Work work) {
+    if (work.kind() != lastKind) {
+      lastKind = work.kind();
+      lastPaces = gate.pacesOf(work.kind());
+    }
+    int sizeClass = Math.max(0, Math.min(Math.getExponent(work.size()) / 2, lastPaces.length - 1));
+    if (lastPaces[sizeClass] == null) {
+      lastPaces[sizeClass] = new Pace();
+    }
+    return lastPaces[sizeClass];
+  }
+}
