@@ -49,6 +49,7 @@ cl_int answer(const void *value, size_t size, size_t room, void *out, size_t *si
 // Ends a call that makes an object, and has failed.
 void *refuse(cl_int code, cl_int *status);
 
+_Noreturn void die(const char *why);
 // Zeroed memory. The process ends if there is none.
 void *allocate(size_t size);
 
@@ -74,6 +75,13 @@ bool has_open_user_events(void);
 // Takes over a launch's event. Reports a call that blocks, if it would spin while that runs.
 void note_launch(cl_event launch);
 void note_wait(void);
+
+// From now on, all processes that name this file take turns on each card.
+void start_engines(const char *path);
+// As clEnqueueNDRangeKernel, but it needs an event.
+cl_int run_on_engine(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+                     const size_t *offset, const size_t *global, const size_t *local, cl_uint count,
+                     const cl_event *after, cl_event *event);
 
 void patch_devices(cl_icd_dispatch *table);
 void patch_memory(cl_icd_dispatch *table);

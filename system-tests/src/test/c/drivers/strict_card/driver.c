@@ -20,7 +20,7 @@ unsigned card_count;
 static void *(*pocl_address)(const char *);
 static pthread_mutex_t notes_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static _Noreturn void die(const char *why) {
+_Noreturn void die(const char *why) {
   fprintf(stderr, "strict card: %s\n", why);
   abort();
 }
@@ -154,6 +154,8 @@ static void start(void) {
   patch_maps(table);
   patch_kernels(table);
   patch_waits(table);
+  const char *engine = getenv("POCL_STRICT_ENGINE");
+  if (engine) start_engines(engine);
 }
 
 __attribute__((visibility("default"))) void *clGetExtensionFunctionAddress(const char *func_name) {

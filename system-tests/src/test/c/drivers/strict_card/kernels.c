@@ -122,8 +122,8 @@ static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimension
     if (status != CL_SUCCESS) return status;
   }
   cl_event made = NULL;
-  cl_int status = pocl.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local,
-                                              count, after, &made);
+  cl_int status =
+      run_on_engine(queue, kernel, dimensions, offset, global, local, count, after, &made);
   if (status != CL_SUCCESS) return status;
   if (event) pocl.clRetainEvent(*event = made);
   note_launch(made);
