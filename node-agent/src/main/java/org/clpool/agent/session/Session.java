@@ -35,7 +35,11 @@ final class Session {
       Offer offer,
       TicketGate gate,
       Turns turns,
-      Runnable changed) {}
+      Runnable changed) {
+    Context(EventLoop loop, PeerDialer peers, Offer offer, TicketGate gate, Runnable changed) {
+      this(loop, peers, offer, gate, new Turns(id -> false, gate::share, loop), changed);
+    }
+  }
 
   private static final Logger LOG = LoggerFactory.getLogger(Session.class);
 

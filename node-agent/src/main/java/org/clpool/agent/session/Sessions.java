@@ -22,7 +22,6 @@ import org.clpool.agent.cards.Cards;
 import org.clpool.agent.spawn.Exit;
 import org.clpool.agent.spawn.Spares;
 import org.clpool.agent.spawn.WorkerProcess;
-import org.clpool.agent.turn.Turns;
 import org.clpool.proto.Assignment;
 import org.clpool.proto.DeviceRight;
 import org.clpool.proto.EndSessions;
@@ -92,8 +91,7 @@ public final class Sessions {
     this.gate = gate;
     this.spares = spares;
     this.loans = new Loans(gate, running.values());
-    Turns turns = new Turns(rules.processors()::contains, gate::share, loop);
-    this.context = new Session.Context(loop, peers, rules.offer(), gate, turns, changed);
+    this.context = new Session.Context(loop, peers, rules.offer(), gate, changed);
   }
 
   /** The node's state. Each ended session is in one heartbeat. */
@@ -110,7 +108,6 @@ public final class Sessions {
 
   /** Acts on a Roll that the gate has been given. */
   public void rolled(Roll roll) {
-    context.turns().reshare();
     if (roll.getRoster().getMovedCount() > 0) {
       running.values().forEach(Session::follow);
       context.changed().run();
