@@ -4,7 +4,9 @@
 #include "api/call.h"
 #include "fuse/place.h"
 #include "fuse/split.h"
+#include "fuse/study.h"
 #include "objects/kernel.h"
+#include "ops/verdict.h"
 #include "util/sizes.h"
 
 static cl_int read_range(cl_device_id device, cl_uint dimensions, const size_t *offset,
@@ -14,7 +16,8 @@ static cl_int read_range(cl_device_id device, cl_uint dimensions, const size_t *
   }
   size_t largest = device->has_32_bit_addresses ? UINT32_MAX : SIZE_MAX;
   size_t local_default = local_size ? 1 : 0;
-  *range = (work_range){dimensions, {1, 1, 1}, {0}, {local_default, local_default, local_default}};
+  *range =
+      (work_range){dimensions, {1, 1, 1}, {0}, {local_default, local_default, local_default}, {0}};
   for (cl_uint i = 0; i < dimensions; i++) {
     range->global_size[i] = global_size ? global_size[i] : 0;
     if (offset) range->global_offset[i] = offset[i];
@@ -87,7 +90,10 @@ static cl_int enqueue_launch(enqueuing call, cl_kernel kernel, cl_uint dimension
     return REFUSE(CL_INVALID_CONTEXT, "the kernel and the queue are of different contexts");
   }
   bool is_fused = fuse_is_fused(call.queue->lane->device);
-  if (is_fused) fuse_place_launch(call.queue, kernel);
+  if (is_fused) {
+    study_kernel(kernel, call.queue->lane->device, false);
+    fuse_place_launch(call.queue, kernel);
+  }
   cl_device_id device = call.queue->lane->device;
   TRY(context_check_usable(call.queue->context, device));
   kernel_facts *facts = kernel_facts_on(kernel, device, NULL);
@@ -96,6 +102,8 @@ static cl_int enqueue_launch(enqueuing call, cl_kernel kernel, cl_uint dimension
   work_range range;
   TRY(read_range(device, dimensions, offset, global_size, local_size, &range));
   TRY(kernel_check_arguments(kernel, device));
+  if (!is_fused && verdict_learn_if_shared(kernel, device))
+    TRY(kernel_check_arguments(kernel, device));
   if (range.global_size[0] == 0 || range.global_size[1] == 0 || range.global_size[2] == 0) {
     return enqueue_nothing(&call);
   }

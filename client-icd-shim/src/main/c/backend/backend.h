@@ -125,6 +125,12 @@ typedef struct {
   size_t global_size[3];
   size_t global_offset[3];
   size_t local_size[3];
+  /* Unless its size is zero, only this much runs: work-items along one dimension. */
+  struct {
+    size_t dimension;
+    size_t first;
+    size_t size;
+  } part;
 } work_range;
 
 /* A value; or else an object; or else the size of local memory. */
@@ -163,6 +169,12 @@ typedef struct {
 cl_int backend_ask_kernel(worker *at, uint64_t program, uint32_t kernel, kernel_question question,
                           size_t answer[3]);
 cl_int backend_suggest_local_size(worker *at, const placed_launch *launch, size_t answer[3]);
+
+/* Asks for a kernel's verdict. NULL if memory ran out. Finishing lets go of the lock, and puts the
+ * answer into the info, if there is one. */
+typedef struct study_request study_request;
+study_request *backend_start_study(worker *at, uint64_t program, uint32_t kernel, bool prepares);
+void backend_finish_study(study_request *started, kernel_info *info);
 
 /* ---- Commands */
 

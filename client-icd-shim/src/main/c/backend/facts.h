@@ -62,7 +62,22 @@ typedef struct {
   cl_kernel_arg_type_qualifier type_qualifier;
   blob type_name;
   blob name;
+  /* These come with the kernel's verdict. */
+  bool is_unwritten;
+  size_t element_size;
 } kernel_parameter;
+
+enum { LONGEST_HAZARD = 120 };
+
+/* See Verdict in session.proto. All zeros until a worker is asked. */
+typedef struct {
+  bool is_known;
+  bool is_prepared;
+  bool sees_groups;
+  bool has_loops;
+  /* Plain text, with no quotes. */
+  char hazard[LONGEST_HAZARD];
+} kernel_verdict;
 
 typedef struct {
   blob name;
@@ -71,6 +86,7 @@ typedef struct {
   size_t parameter_count;
   /* The answers of clGetKernelWorkGroupInfo while no argument is set. */
   property_list work_group;
+  kernel_verdict verdict;
 } kernel_info;
 
 typedef struct {

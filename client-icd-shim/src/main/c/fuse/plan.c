@@ -50,23 +50,43 @@ bool plan_take_steps(plan *self) {
   return worked;
 }
 
-static cl_mem new_buffer(plan *self, size_t size) {
-  cl_mem made =
-      memory_new(self->whole->context, CL_MEM_OBJECT_BUFFER, CL_MEM_READ_WRITE, NULL, 0, size);
+static cl_mem recorded(plan *self, cl_mem made) {
   if (made && record_start(made)) return made;
   object_release(made);
   self->is_out_of_memory = true;
   return NULL;
 }
 
+static cl_mem new_buffer(plan *self, size_t size) {
+  return recorded(self, memory_new(self->whole->context, CL_MEM_OBJECT_BUFFER, CL_MEM_READ_WRITE,
+                                   NULL, 0, size));
+}
+
+static cl_mem new_image_like(plan *self, const output *out) {
+  cl_mem like = out->memory;
+  cl_mem made =
+      memory_new(like->context, like->type, like->flags & MEMORY_KERNEL_ACCESS, NULL, 0, out->size);
+  if (made) {
+    made->format = like->format;
+    made->pixel_size = like->pixel_size;
+    memcpy(made->extent, like->extent, sizeof made->extent);
+    made->row_pitch = like->extent[0] * like->pixel_size;
+  }
+  return recorded(self, made);
+}
+
 static range within(cl_mem memory, range bytes) {
   return (range){memory->bytes.begin + bytes.begin, memory->bytes.begin + bytes.end};
 }
 
+/* Of an image, they are whole rows. */
+static region region_of_bytes(cl_mem memory, range bytes) {
+  if (memory_is_image(memory)) return region_take(memory, &bytes, SIZE_MAX);
+  return region_of_buffer(memory, bytes.begin, box_of_bytes(bytes.end - bytes.begin));
+}
+
 static command *new_copy(lane *on, cl_mem from, cl_mem to, range bytes) {
-  box shape = box_of_bytes(bytes.end - bytes.begin);
-  return copy_new(on, from, region_of_buffer(from, bytes.begin, shape), to,
-                  region_of_buffer(to, bytes.begin, shape));
+  return copy_new(on, from, region_of_bytes(from, bytes), to, region_of_bytes(to, bytes));
 }
 
 static command *new_read(lane *on, cl_mem from, uint8_t *to) {
@@ -87,7 +107,8 @@ typedef struct {
   const char *name;
   const output *over;
   range bytes;
-  /* The output itself and one copy are read. Then come one or two buffers that are written. */
+  /* The original and one copy are read. Then come one or two buffers that are written. */
+  cl_mem original;
   cl_mem read_copy;
   cl_mem written_copy;
   cl_mem flags;
@@ -107,7 +128,7 @@ static command *new_tool(const plan *self, lane *on, tool_call tool) {
                              count, sizeof values);
   if (!made) return NULL;
   size_t index = 0;
-  add_buffer(made, &index, tool.over->memory, tool.bytes, ACCESS_READ);
+  add_buffer(made, &index, tool.original, tool.bytes, ACCESS_READ);
   add_buffer(made, &index, tool.read_copy, tool.bytes, ACCESS_READ);
   if (tool.written_copy) add_buffer(made, &index, tool.written_copy, tool.bytes, ACCESS_UPDATE);
   add_buffer(made, &index, tool.flags, tool.flags->bytes, ACCESS_UPDATE);
@@ -118,27 +139,28 @@ static command *new_tool(const plan *self, lane *on, tool_call tool) {
         (argument){.size = sizeof *values, .value = kept + i * sizeof *values};
   }
   size_t groups = (tool.bytes.end - tool.bytes.begin - 1) / (TOOL_GROUP * chunk) + 1;
-  call->range =
-      (work_range){1, {groups * TOOL_GROUP, 1, 1}, {tool.bytes.begin / chunk}, {TOOL_GROUP, 1, 1}};
+  call->range = (work_range){
+      1, {groups * TOOL_GROUP, 1, 1}, {tool.bytes.begin / chunk}, {TOOL_GROUP, 1, 1}, {0}};
   return made;
 }
 
 static command *new_part_launch(const plan *self, const part *share) {
   const launch *whole = (const launch *)self->whole;
-  command *made = new_launch(self, share->lane, share->executable, self->history->name,
-                             whole->argument_count, 0);
+  command *made = (command *)launch_new_bare(self->whole->context, share->lane, share->executable,
+                                             share->kernel, whole->argument_count, 0);
   if (!made) return NULL;
   made->order.is_profiled = true;
   launch *call = (launch *)made;
   call->range = whole->range;
-  call->range.global_offset[self->dimension] += share->first;
-  call->range.global_size[self->dimension] = share->size;
+  call->range.part.dimension = self->dimension;
+  call->range.part.first = share->first;
+  call->range.part.size = share->size;
   size_t next_output = 0;
   for (size_t i = 0; i < whole->argument_count; i++) {
     argument *given = &call->arguments[i];
     *given = whole->arguments[i];
     bool is_output = next_output < self->output_count && self->outputs[next_output].argument == i;
-    if (is_output) given->object = &share->drafts[next_output++].copy->base;
+    if (is_output) given->object = &share->drafts[next_output++].argument->base;
     if (object_retain(given->object) && given->object->kind == &memory_kind) {
       cl_mem memory = (cl_mem)given->object;
       command_add_access(made, memory, memory->bytes, is_output ? ACCESS_UPDATE : ACCESS_READ);
@@ -160,13 +182,23 @@ void plan_fetch_inputs(plan *self) {
   }
 }
 
+static bool prepare_draft(plan *self, const output *out, draft *made) {
+  bool is_image = memory_is_image(out->memory);
+  made->copy = new_buffer(self, out->size);
+  made->argument = is_image ? new_image_like(self, out) : object_retain(made->copy);
+  made->original = is_image ? new_buffer(self, out->size) : object_retain(out->memory);
+  made->flags = calloc(out->block_count, 1);
+  return made->copy && made->argument && made->original && made->flags;
+}
+
 static bool prepare(plan *self) {
   for (size_t i = 0; i < self->output_count; i++) {
     output *out = &self->outputs[i];
     out->chunk_size = ((SMALLEST_CHUNK - 1) / out->element_size + 1) * out->element_size;
+    if (memory_is_image(out->memory)) out->chunk_size = out->size / out->memory->extent[1];
     out->block_size = TOOL_GROUP * out->chunk_size;
-    while (out->memory->size / out->block_size >= MOST_BLOCKS) out->block_size *= 2;
-    out->block_count = (out->memory->size + out->block_size - 1) / out->block_size;
+    while (out->size / out->block_size >= MOST_BLOCKS) out->block_size *= 2;
+    out->block_count = (out->size + out->block_size - 1) / out->block_size;
     out->owners = calloc(out->block_count, sizeof *out->owners);
     if (!out->owners) return false;
   }
@@ -174,9 +206,7 @@ static bool prepare(plan *self) {
     draft *drafts = self->parts[i].drafts = calloc(self->output_count + 1, sizeof *drafts);
     if (!drafts) return false;
     for (size_t j = 0; j < self->output_count; j++) {
-      drafts[j].copy = new_buffer(self, self->outputs[j].memory->size);
-      drafts[j].flags = calloc(self->outputs[j].block_count, 1);
-      if (!drafts[j].copy || !drafts[j].flags) return false;
+      if (!prepare_draft(self, &self->outputs[j], &drafts[j])) return false;
     }
   }
   return true;
@@ -185,9 +215,13 @@ static bool prepare(plan *self) {
 static void run_part(plan *self, part *share) {
   command *last = NULL;
   for (size_t i = 0; i < self->output_count; i++) {
-    cl_mem original = self->outputs[i].memory;
-    cl_mem copy = share->drafts[i].copy;
-    last = add_step(self, new_copy(share->lane, original, copy, copy->bytes), last);
+    cl_mem memory = self->outputs[i].memory;
+    const draft *own = &share->drafts[i];
+    range all = own->copy->bytes;
+    last = add_step(self, new_copy(share->lane, memory, own->argument, all), last);
+    if (own->original != memory) {
+      last = add_step(self, new_copy(share->lane, memory, own->original, all), last);
+    }
   }
   last = add_step(self, new_part_launch(self, share), last);
   share->launch = object_retain(last);
@@ -195,8 +229,13 @@ static void run_part(plan *self, part *share) {
     const output *out = &self->outputs[i];
     cl_mem flags = new_buffer(self, out->block_count);
     if (!flags) return;
-    cl_mem copy = share->drafts[i].copy;
-    tool_call changed = {"changed", out, copy->bytes, copy, NULL, flags, out->block_size};
+    const draft *own = &share->drafts[i];
+    range all = own->copy->bytes;
+    if (own->argument != own->copy) {
+      last = add_step(self, new_copy(share->lane, own->argument, own->copy, all), last);
+    }
+    tool_call changed = {"changed", out,  all,   own->original,
+                         own->copy, NULL, flags, out->block_size};
     last = add_step(self, new_tool(self, share->lane, changed), last);
     last = add_step(self, new_read(share->lane, flags, share->drafts[i].flags), last);
     object_release(flags);
@@ -211,7 +250,7 @@ void plan_run_parts(plan *self) {
 }
 
 static range bytes_of_blocks(const output *out, size_t first, size_t end) {
-  return (range){first * out->block_size, size_min(end * out->block_size, out->memory->size)};
+  return (range){first * out->block_size, size_min(end * out->block_size, out->size)};
 }
 
 static void find_owners(const plan *self, size_t index) {
@@ -238,6 +277,7 @@ static command *merge_output(plan *self, size_t index, cl_mem conflict, command 
       tool_call merge = {"merge",
                          out,
                          bytes_of_blocks(out, first, end),
+                         home->drafts[index].original,
                          theirs->copy,
                          home->drafts[index].copy,
                          conflict,
@@ -283,6 +323,8 @@ void plan_clear(plan *self) {
   for (size_t i = 0; i < self->part_count; i++) {
     part *share = &self->parts[i];
     for (size_t j = 0; share->drafts && j < self->output_count; j++) {
+      object_release(share->drafts[j].argument);
+      object_release(share->drafts[j].original);
       object_release(share->drafts[j].copy);
       free(share->drafts[j].flags);
     }

@@ -10,10 +10,12 @@
 #include "fuse/study.h"
 #include "ops/launch.h"
 
-/* A buffer that the kernel may write. */
+/* A buffer that the kernel may write, or a 2D image, which is compared and merged as packed rows.
+ */
 typedef struct {
   cl_mem memory;
   size_t argument;
+  size_t size;
   size_t element_size;
   /* What each work-item of the tools takes: whole elements. */
   size_t chunk_size;
@@ -25,6 +27,9 @@ typedef struct {
 
 /* One output on one member. */
 typedef struct {
+  /* What the part's kernel writes. Then the bytes from before and after, as buffers. */
+  cl_mem argument;
+  cl_mem original;
   cl_mem copy;
   uint8_t *flags;
 } draft;
@@ -32,6 +37,7 @@ typedef struct {
 typedef struct {
   lane *lane;
   executable *executable;
+  uint32_t kernel;
   /* Along the dimension that is split, in work-items from the launch's offset. */
   size_t first;
   size_t size;
@@ -48,11 +54,10 @@ typedef enum {
   PHASE_COMMIT
 } phase;
 
-/* Attached to the whole launch, which keeps the study alive. */
+/* Attached to the whole launch, which keeps the history alive. */
 typedef struct {
   attachment base;
   command *whole;
-  study *study;
   history *history;
   launch_size size;
   size_t dimension;

@@ -9,6 +9,10 @@ static const double margin = 1.5;
 /* A first launch with loops is split untimed from here on, as there may be no second. */
 static const double items_worth_a_guess = 4096;
 
+/* Shares stay as they are while no member's speed differs by more than this from what they assume.
+ */
+static const double most_drift = 0.05;
+
 enum { MEASURE_EVERY = 64, MEASURE_TINY_EVERY = 4096 };
 
 /* A kernel's time may depend on its arguments, so no measure counts for longer than this. */
@@ -88,12 +92,19 @@ void policy_learn_split(history *self, const part_measure *parts, size_t count, 
   }
   self->ns_per_item = busy_ns / items;
   self->overhead_ns[self->splits++ % REMEMBERED_SPLITS] = (double)wall_ns - longest_ns;
+  bool has_drifted = false;
   for (size_t i = 0; i < count; i++) {
     double speed = parts[i].items / at_least_one(parts[i].duration_ns) / (rates / (double)count);
-    self->speeds[parts[i].member] = (policy_speed(self, parts[i].member) + speed) / 2;
+    double *measured = &self->speeds[parts[i].member].measured;
+    *measured = ((*measured > 0 ? *measured : 1) + speed) / 2;
+    double drift = *measured / policy_speed(self, parts[i].member) - 1;
+    has_drifted |= drift > most_drift || drift < -most_drift;
+  }
+  for (size_t i = 0; has_drifted && i < count; i++) {
+    self->speeds[parts[i].member].settled = self->speeds[parts[i].member].measured;
   }
 }
 
 double policy_speed(const history *self, size_t member) {
-  return self->speeds[member] > 0 ? self->speeds[member] : 1;
+  return self->speeds[member].settled > 0 ? self->speeds[member].settled : 1;
 }

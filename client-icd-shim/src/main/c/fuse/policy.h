@@ -2,7 +2,7 @@
 #ifndef CLPOOL_FUSE_POLICY_H
 #define CLPOOL_FUSE_POLICY_H
 
-#include "util/opencl.h"
+#include "backend/facts.h"
 
 /* The least overhead of this many splits counts. Drivers compile at first launch, and the kernel
  * that merges is often first needed in the second split, when the shares have become uneven. */
@@ -14,11 +14,8 @@ typedef struct history {
   cl_device_id shown;
   char *name;
   /* The last decision that was logged. */
-  const char *told;
+  char told[LONGEST_HAZARD];
   bool had_conflict;
-  /* The program that tells the sizes of its structs; see study.h. */
-  struct executable *sizes;
-  bool tried_sizes;
   /* Launches under way that will tell its time, and those since the last one that did. */
   size_t measuring;
   size_t unmeasured;
@@ -28,8 +25,12 @@ typedef struct history {
   /* What the last splits took beyond their parts: copies, traffic and round trips. */
   double overhead_ns[REMEMBERED_SPLITS];
   size_t splits;
-  /* By the context's devices, relative to the mean. Zero until it is known. */
-  double speeds[];
+  /* By the context's devices, relative to the mean. Zero until they are known. Shares go by the
+   * settled ones: each change of a share moves bytes, and may make a driver compile. */
+  struct {
+    double measured;
+    double settled;
+  } speeds[];
 } history;
 
 typedef struct {

@@ -1,7 +1,9 @@
 /* Decides whether a launch is split, and leads it through plan.h's phases. */
 #include "fuse/split.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "fuse/group.h"
 #include "fuse/plan.h"
@@ -19,8 +21,8 @@ static const char was_split[] = "split";
 
 static void tell(history *known, const char *decision, size_t parts) {
   if (trace_is_on()) trace_note(known->name, decision);
-  if (known->told == decision) return;
-  known->told = decision;
+  if (strcmp(known->told, decision) == 0) return;
+  (void)snprintf(known->told, sizeof known->told, "%s", decision);
   if (decision == was_split) {
     log_line(LOG_INFO, "fuse: split %s over %zu members", known->name, parts);
   } else {
@@ -50,9 +52,10 @@ static size_t dimension_to_split(const work_range *range, size_t members) {
   return best;
 }
 
-static const char *hazard_in_range(const traits *text, const kernel_facts *facts,
-                                   const work_range *range, size_t members) {
-  if (range->local_size[0] == 0 && (text->sees_groups || facts->required_size[0] != 0)) {
+static const char *hazard_in_range(const kernel_facts *facts, const work_range *range,
+                                   size_t members) {
+  if (range->local_size[0] == 0 &&
+      (facts->info->verdict.sees_groups || facts->required_size[0] != 0)) {
     return "it can tell its work-groups, and their size is left to the driver";
   }
   for (size_t i = 0; i < 3 && range->local_size[0] != 0; i++) {
@@ -66,7 +69,10 @@ static const char *hazard_in_arguments(const command *whole) {
   for (size_t i = 0; i < whole->access_count; i++) {
     const memory_access *written = &whole->accesses[i];
     if (written->kind == ACCESS_READ) continue;
-    if (memory_is_image(written->memory)) return "it writes an image";
+    cl_mem memory = written->memory;
+    if (memory_is_image(memory) && (memory->type != CL_MEM_OBJECT_IMAGE2D || memory->parent)) {
+      return "it writes an image that is not a plain 2D one";
+    }
     for (size_t j = 0; j < whole->access_count; j++) {
       const memory_access *other = &whole->accesses[j];
       if (j != i && other->memory->root == written->memory->root &&
@@ -99,22 +105,19 @@ static bool shares_a_device(const plan *self, size_t earlier_parts, const lane *
   return false;
 }
 
-/* Keeps the members that can run a part, each with the program for it. */
+/* Keeps the members that are ready to run a part. */
 static void keep_able_parts(plan *self) {
   const launch *call = (const launch *)self->whole;
-  const variant *built = study_find_variant(self->study, &call->range, self->dimension);
   size_t most = steps_in(&call->range, self->dimension, self->size.members);
   size_t kept = 0;
   for (size_t i = 0; i < self->part_count; i++) {
     part share = self->parts[i];
-    if (self->study->traits.sees_range) {
-      object_release(share.executable);
-      share.executable = built ? object_retain(built->built[member_index(self, &share)]) : NULL;
-    }
+    const kernel_verdict *verdict = &share.executable->kernels[share.kernel].info->verdict;
     cl_context context = self->whole->context;
     cl_device_id member = share.lane->device;
-    if (kept < most && share.executable && fuse_tools_on(context, member) &&
-        fuse_is_up(context, member) && !shares_a_device(self, kept, share.lane)) {
+    if (kept < most && verdict->is_prepared && !*verdict->hazard &&
+        fuse_tools_on(context, member) && fuse_is_up(context, member) &&
+        !shares_a_device(self, kept, share.lane)) {
       self->parts[kept++] = share;
     } else {
       object_release(share.executable);
@@ -181,19 +184,14 @@ static bool run_whole(plan *self, const char *reason) {
   return false;
 }
 
-/* Makes each element hold whole structs, so that none gets fields from two members. */
-static bool fit_elements_to_structs(const plan *self) {
-  const launch *call = (const launch *)self->whole;
-  const kernel_info *info = call->executable->kernels[call->kernel].info;
+static void find_elements(const plan *self) {
+  const part *any = &self->parts[0];
+  const kernel_parameter *parameters = any->executable->kernels[any->kernel].info->parameters;
   for (size_t i = 0; i < self->output_count; i++) {
     output *out = &self->outputs[i];
-    size_t size = study_struct_size(self->study, self->history, info, out->argument);
-    if (size == 0) return false;
-    /* The least common multiple, as the element's size is a power of two so far. */
-    while (size % out->element_size != 0) size *= 2;
-    out->element_size = size;
+    out->element_size = memory_is_image(out->memory) ? out->memory->pixel_size
+                                                     : parameters[out->argument].element_size;
   }
-  return true;
 }
 
 static bool decide(plan *self) {
@@ -203,9 +201,12 @@ static bool decide(plan *self) {
   const char *objection = objection_to(self);
   if (objection) return run_whole(self, objection);
   if (await_quiet(self)) return true;
+  const launch *call = (const launch *)self->whole;
+  const char *hazard = call->executable->kernels[call->kernel].info->verdict.hazard;
+  if (*hazard) return run_whole(self, hazard);
   keep_able_parts(self);
   if (self->part_count < 2) return run_whole(self, "fewer than two members have its parts built");
-  if (!fit_elements_to_structs(self)) return run_whole(self, "the size of a struct is not known");
+  find_elements(self);
   share_out(self);
   set_claims(self, self->whole);
   set_measuring(self, true);
@@ -289,16 +290,9 @@ static bool find_outputs(plan *self, const kernel_info *info) {
         !kernel_may_write(&info->parameters[i], memory)) {
       continue;
     }
-    blob type = info->parameters[i].type_name;
-    size_t element_size = traits_element_size((const char *)type.data, type.len);
-    if (element_size == 0 || self->study->traits.casts_pointers) {
-      element_size =
-          size_max(WIDEST_SCALAR, size_max(element_size, self->study->traits.widest_type));
-    }
-    element_size = size_max(element_size, self->study->traits.widest_pointee);
-    self->outputs[self->output_count++] =
-        (output){.memory = memory, .argument = i, .element_size = element_size};
-    self->size.writable_bytes += memory->size;
+    size_t size = memory->bytes.end - memory->bytes.begin;
+    self->outputs[self->output_count++] = (output){.memory = memory, .argument = i, .size = size};
+    self->size.writable_bytes += size;
   }
   return self->outputs != NULL;
 }
@@ -306,19 +300,24 @@ static bool find_outputs(plan *self, const kernel_info *info) {
 static void find_parts(plan *self, cl_command_queue queue, cl_kernel kernel) {
   EACH_MEMBER(member, self->history->shown) {
     executable *built = NULL;
-    lane *on = kernel_facts_on(kernel, member, &built) ? fuse_lane_on(queue, member) : NULL;
+    const kernel_facts *facts = kernel_facts_on(kernel, member, &built);
+    lane *on = facts ? fuse_lane_on(queue, member) : NULL;
     if (!on) continue;
     part *place = &self->parts[self->part_count++];
-    *place = (part){.lane = object_retain(on), .executable = object_retain(built)};
+    *place = (part){.lane = object_retain(on),
+                    .executable = object_retain(built),
+                    .kernel = (uint32_t)(facts - built->kernels)};
   }
 }
 
-static const char *hazard_in(const launch *call, const study *made, size_t members) {
-  if (made->traits.hazard) return made->traits.hazard;
+static const char *hazard_in(const launch *call, size_t members) {
   const char *binding = study_binding(call->executable);
   if (binding) return binding;
-  const char *hazard = hazard_in_range(&made->traits, &call->executable->kernels[call->kernel],
-                                       &call->range, members);
+  const kernel_facts *facts = &call->executable->kernels[call->kernel];
+  const kernel_verdict *verdict = &facts->info->verdict;
+  if (!verdict->is_known) return "its worker has not judged it";
+  if (*verdict->hazard) return verdict->hazard;
+  const char *hazard = hazard_in_range(facts, &call->range, members);
   return hazard ? hazard : hazard_in_arguments(&call->base);
 }
 
@@ -328,9 +327,8 @@ void fuse_consider(cl_command_queue queue, launch *call, cl_kernel kernel) {
   executable *built = call->executable;
   cl_context context = launched->context;
   cl_device_id shown = launched->lane->device->shown;
-  study *learnt = study_of(built);
   const kernel_info *info = built->kernels[call->kernel].info;
-  history *known = learnt ? study_history(learnt, shown, info, context->device_count) : NULL;
+  history *known = study_history(built, shown, info, context->device_count);
   if (!known) return;
   const size_t *sizes = call->range.global_size;
   double items = (double)sizes[0] * (double)sizes[1] * (double)sizes[2];
@@ -340,7 +338,7 @@ void fuse_consider(cl_command_queue queue, launch *call, cl_kernel kernel) {
   }
   size_t members = 0;
   EACH_MEMBER(member, shown) { members++; }
-  const char *hazard = hazard_in(call, learnt, members);
+  const char *hazard = hazard_in(call, members);
   if (hazard) {
     tell(known, hazard, 1);
     return;
@@ -349,9 +347,8 @@ void fuse_consider(cl_command_queue queue, launch *call, cl_kernel kernel) {
   plan *self = object_attach(launched, end_plan, sizeof *self + members * sizeof(part));
   if (!self) return;
   self->whole = launched;
-  self->study = learnt;
   self->history = known;
-  self->size = (launch_size){items, 0, members, learnt->traits.has_loops};
+  self->size = (launch_size){items, 0, members, info->verdict.has_loops};
   self->dimension = dimension_to_split(&call->range, members);
   split_kind = launch_kind;
   split_kind.plan = plan_split;
@@ -360,8 +357,5 @@ void fuse_consider(cl_command_queue queue, launch *call, cl_kernel kernel) {
   find_parts(self, queue, kernel);
   if (objection_to(self) && !policy_may_soon_approve(known, self->size)) return;
   fuse_build_tools(context, shown);
-  study_build_sizes(self->study, context, known, info);
-  if (self->study->traits.sees_range) {
-    study_build_variant(self->study, context, shown, &call->range, self->dimension);
-  }
+  study_kernel(kernel, shown, true);
 }

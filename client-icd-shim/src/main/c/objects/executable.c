@@ -58,7 +58,9 @@ bool executable_learn(executable *self, build_facts *built) {
     return false;
   }
   self->built = built;
-  self->is_unrepeatable = names_build_time(self->recipe->build.source);
+  const build_recipe *from = &self->recipe->build;
+  blob options = {from->options ? strlen(from->options) : 0, (uint8_t *)from->options};
+  self->is_unrepeatable = names_build_time(from->source) || names_build_time(options);
   for (size_t i = 0; i < self->input_count; i++) {
     self->is_unrepeatable |= self->inputs[i]->is_unrepeatable;
   }

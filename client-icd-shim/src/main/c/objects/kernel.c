@@ -167,9 +167,9 @@ cl_int kernel_check_arguments(cl_kernel self, cl_device_id device) {
   return CL_SUCCESS;
 }
 
-/* `const` can be cast away, so it promises nothing. */
+/* `const` can be cast away, so it promises nothing without a proof. */
 bool kernel_may_write(const kernel_parameter *parameter, cl_mem memory) {
-  if (memory->flags & CL_MEM_READ_ONLY) return false;
+  if ((memory->flags & CL_MEM_READ_ONLY) || parameter->is_unwritten) return false;
   if (memory_is_image(memory)) return parameter->access_qualifier != CL_KERNEL_ARG_ACCESS_READ_ONLY;
   return parameter->address_qualifier != CL_KERNEL_ARG_ADDRESS_CONSTANT;
 }

@@ -570,6 +570,10 @@ void backend_unshare(shared_memory *self) { abort(); }
 cl_int backend_get_free_memory(spot where, size_t kib[2]) { return CL_INVALID_VALUE; }
 cl_int backend_get_binary(worker *at, uint64_t program, blob *binary) { return CL_INVALID_VALUE; }
 cl_int backend_check_launch(worker *at, const placed_launch *launch) { return CL_INVALID_VALUE; }
+study_request *backend_start_study(worker *at, uint64_t program, uint32_t kernel, bool prepares) {
+  return NULL;
+}
+void backend_finish_study(study_request *started, kernel_info *info) {}
 cl_int backend_ask_kernel(worker *at, uint64_t program, uint32_t kernel, kernel_question question,
                           size_t answer[3]) {
   return CL_INVALID_VALUE;

@@ -9,7 +9,7 @@ static const launch_size SIZE = {.items = 1000, .writable_bytes = 4000, .members
 
 static history *timed_at(int64_t duration_ns) {
   static history *known;
-  known = calloc(1, sizeof *known + 3 * sizeof(double));
+  known = calloc(1, sizeof *known + 3 * sizeof *known->speeds);
   EXPECT(policy_objection(known, SIZE) && policy_wants_measure(known, SIZE, NS_PER_S));
   policy_learn_whole(known, SIZE.items, duration_ns);
   return known;
@@ -39,7 +39,16 @@ static void learns_each_members_speed(void) {
   for (int i = 0; i < 12; i++) policy_learn_split(known, thirds, 3, 5000);
   for (size_t seat = 0; seat < 2; seat++) {
     double ratio = policy_speed(known, seat) / policy_speed(known, seat + 1);
-    EXPECT(ratio > 1.99 && ratio < 2.01);
+    EXPECT(ratio > 1.8 && ratio < 2.2);
+  }
+}
+
+static void keeps_shares_through_noise(void) {
+  history *known = timed_at(50 * NS_PER_MS);
+  for (int i = 0; i < 12; i++) {
+    const part_measure halves[] = {{0, 500, i % 2 ? 1060 : 960}, {1, 500, 1000}};
+    policy_learn_split(known, halves, 2, 5000);
+    EXPECT(policy_speed(known, 0) == policy_speed(known, 1));
   }
 }
 
@@ -55,5 +64,6 @@ int main(void) {
   RUN_ISOLATED(weighs_time_against_traffic);
   RUN_ISOLATED(gives_up_on_splits_that_prove_slow);
   RUN_ISOLATED(learns_each_members_speed);
+  RUN_ISOLATED(keeps_shares_through_noise);
   RUN_ISOLATED(times_a_tiny_kernel_again_after_a_while);
 }

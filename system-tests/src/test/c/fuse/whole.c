@@ -81,14 +81,6 @@ TEST(printing) {
   check_writes_ids(built(source, NULL), "prints");
 }
 
-TEST(a_linked_program) {
-  cl_program unit =
-      new_program("kernel void linked(global uint *o) { o[get_global_id(0)] = get_global_id(0); }");
-  OK(clCompileProgram(unit, 0, NULL, NULL, 0, NULL, NULL, NULL, NULL));
-  check_writes_ids(OWN(MAKE(clLinkProgram, context, 0, NULL, NULL, 1, &unit, NULL, NULL)),
-                   "linked");
-}
-
 TEST(a_binary) {
   cl_program first = built("kernel void loaded(global uint *n) { atomic_inc(n); }", NULL);
   size_t size = INFO(size_t, clGetProgramInfo, first, CL_PROGRAM_BINARY_SIZES);
@@ -103,13 +95,8 @@ TEST(a_binary) {
 static cl_program safe_program(void) {
   static cl_program program;
   const char *source =
-      "kernel void paints(write_only image2d_t image) {\n"
-      "  int i = get_global_id(0);\n"
-      "  write_imageui(image, (int2)(i % 64, i / 64), (uint4)(i));\n"
-      "}\n"
-      "kernel void looks(global uint *out, read_only image2d_t image) {\n"
-      "  int i = get_global_id(0);\n"
-      "  out[i] = 3 * read_imageui(image, (int2)(i % 64, i / 64)).x;\n"
+      "kernel void lines(write_only image1d_t image) {\n"
+      "  write_imageui(image, (int)get_global_id(0), (uint4)(1));\n"
       "}\n"
       "kernel void aliased(global uint *a, global const uint *b) {\n"
       "  size_t i = get_global_id(0);\n"
@@ -122,13 +109,15 @@ static cl_program safe_program(void) {
   return program;
 }
 
-TEST(a_written_image_but_not_one_that_is_read) {
+TEST(a_written_image_of_one_dimension) {
   cl_image_format format = {CL_RGBA, CL_UNSIGNED_INT32};
-  cl_mem image = OWN(MAKE(clCreateImage2D, context, 0, &format, 64, ITEMS / 64, 0, NULL));
-  launch_on(queue, new_kernel(safe_program(), "paints"), image, NO_EVENTS);
-  cl_kernel looks = new_kernel(safe_program(), "looks");
-  SET_ARG(looks, 1, cl_mem, image);
-  check_counting(launch(looks, new_buffer(WORD_BYTES, NULL)), 3);
+  cl_image_desc shape = {.image_type = CL_MEM_OBJECT_IMAGE1D, .image_width = ITEMS};
+  cl_mem image = OWN(MAKE(clCreateImage, context, 0, &format, &shape, NULL));
+  launch_on(queue, new_kernel(safe_program(), "lines"), image, NO_EVENTS);
+  cl_uint *last = (cl_uint *)zeros(sizeof(cl_uint4));
+  OK(clEnqueueReadImage(queue, image, CL_TRUE, (size_t[3]){ITEMS - 1}, (size_t[]){1, 1, 1}, 0, 0,
+                        last, NO_EVENTS));
+  EQUAL(last[3], 1);
 }
 
 TEST(arguments_that_overlap) {
@@ -160,11 +149,4 @@ TEST(a_work_item_function_that_an_option_replaces) {
   const char *source =
       "kernel void replaced(global uint *out) { out[get_global_id(0)] = get_group_id(0); }";
   check_writes_ids(built(source, "-Dget_group_id=get_global_id"), "replaced");
-}
-
-TEST(a_work_item_function_that_is_tested_as_a_macro) {
-  const char *source =
-      "#if 0 || defined(get_group_id)\n#define ID 0\n#else\n#define ID get_global_id(0)\n#endif\n"
-      "kernel void tested(global uint *out) { out[get_global_id(0)] = ID; }";
-  check_writes_ids(built(source, NULL), "tested");
 }

@@ -1,6 +1,7 @@
 #include "backend/remote/decode.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* The list has room for them. */
 static void append(property_list *to, Clpool__Property *const *from, size_t count) {
@@ -54,10 +55,13 @@ static bool decode_kernel(const Clpool__KernelInfo *from, kernel_info *to) {
   append(&to->work_group, from->work_group, from->n_work_group);
   for (size_t i = 0; i < from->n_parameters; i++) {
     const Clpool__Parameter *each = from->parameters[i];
-    to->parameters[i] = (kernel_parameter){(parameter_kind)each->kind, each->size,
-                                           each->address_qualifier,    each->access_qualifier,
-                                           each->type_qualifier,       blob_of(each->type_name),
-                                           blob_of(each->name)};
+    to->parameters[i] = (kernel_parameter){.kind = (parameter_kind)each->kind,
+                                           .size = each->size,
+                                           .address_qualifier = each->address_qualifier,
+                                           .access_qualifier = each->access_qualifier,
+                                           .type_qualifier = each->type_qualifier,
+                                           .type_name = blob_of(each->type_name),
+                                           .name = blob_of(each->name)};
   }
   return true;
 }
@@ -91,6 +95,32 @@ build_facts *decode_build(Clpool__ToShim *answer) {
     return NULL;
   }
   return &self->base;
+}
+
+/* Larger than any struct that a driver takes. */
+enum { MOST_ELEMENT_BYTES = 1 << 30 };
+
+void decode_verdict(const Clpool__Verdict *from, bool is_prepared, kernel_info *to) {
+  kernel_verdict *verdict = &to->verdict;
+  verdict->is_known = true;
+  verdict->is_prepared |= is_prepared;
+  verdict->sees_groups = from->sees_groups;
+  verdict->has_loops = from->has_loops;
+  for (size_t i = 0; i < from->n_unwritten; i++) {
+    size_t index = from->unwritten[i];
+    if (index < to->parameter_count) to->parameters[index].is_unwritten = true;
+  }
+  const char *hazard = from->hazard;
+  for (size_t i = 0; is_prepared && !*hazard && i < to->parameter_count; i++) {
+    uint64_t size = i < from->n_element_sizes ? from->element_sizes[i] : 0;
+    if (size == 0 || size > MOST_ELEMENT_BYTES) hazard = "the size of a struct is not known";
+    to->parameters[i].element_size = size;
+  }
+  for (size_t i = 0; hazard[i] && i + 1 < sizeof verdict->hazard; i++) {
+    bool is_plain = hazard[i] >= ' ' && hazard[i] <= '~' && !strchr("\"\\", hazard[i]);
+    verdict->hazard[i] = (char)(is_plain ? hazard[i] : '?');
+    verdict->hazard[i + 1] = '\0';
+  }
 }
 
 void backend_free_facts(build_facts *facts) {

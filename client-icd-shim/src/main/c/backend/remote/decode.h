@@ -11,4 +11,6 @@ device_facts *decode_devices(const Clpool__Lease *lease);
 /* Takes over the answer to a build. NULL if memory ran out. */
 build_facts *decode_build(Clpool__ToShim *answer);
 
+void decode_verdict(const Clpool__Verdict *from, bool is_prepared, kernel_info *to);
+
 #endif

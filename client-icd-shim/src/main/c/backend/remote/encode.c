@@ -137,7 +137,13 @@ bool encode_launch(const placed_launch *launch, Clpool__Launch *message) {
 
 bool backend_launch(order *self, const placed_launch *launch) {
   Clpool__Launch message;
-  return encode_launch(launch, &message) && send(self, COMMAND_OF(LAUNCH, launch, &message));
+  if (!encode_launch(launch, &message)) return false;
+  Clpool__Part part = CLPOOL__PART__INIT;
+  part.dimension = (uint32_t)launch->range->part.dimension;
+  part.first = launch->range->part.first;
+  part.size = launch->range->part.size;
+  if (part.size != 0) message.part = &part;
+  return send(self, COMMAND_OF(LAUNCH, launch, &message));
 }
 
 /* Whether the worker can start it the moment it arrives, so that asking first would only add a

@@ -151,6 +151,31 @@ cl_int backend_suggest_local_size(worker *at, const placed_launch *launch, size_
              answer);
 }
 
+struct study_request {
+  request asked;
+  bool prepares;
+};
+
+study_request *backend_start_study(worker *at, uint64_t program, uint32_t kernel, bool prepares) {
+  study_request *self = malloc(sizeof *self);
+  if (!self) return NULL;
+  Clpool__StudyKernel study = CLPOOL__STUDY_KERNEL__INIT;
+  study.program = program;
+  study.kernel = kernel;
+  study.prepares = self->prepares = prepares;
+  start(&self->asked, at, REQUEST_OF(STUDY_KERNEL, study_kernel, &study));
+  return self;
+}
+
+void backend_finish_study(study_request *started, kernel_info *info) {
+  request *asked = &started->asked;
+  if (finish(asked) == CL_SUCCESS && asked->answer->reply->verdict) {
+    decode_verdict(asked->answer->reply->verdict, started->prepares, info);
+  }
+  if (asked->answer) clpool__to_shim__free_unpacked(asked->answer, NULL);
+  free(started);
+}
+
 static void take_free_memory(Clpool__Reply *reply, void *kib) {
   for (size_t i = 0; i < 2; i++) {
     size_t count = reply->n_free_kib;

@@ -9,6 +9,7 @@ import java.io.InputStream;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.concurrent.TimeUnit;
+import java.util.regex.Pattern;
 import org.clpool.agent.link.Posix;
 import org.clpool.proto.Text;
 import org.slf4j.Logger;
@@ -23,6 +24,9 @@ final class ErrorLog {
 
   /** What libjsig says in every worker whose driver calls signal(). Nobody can act on it. */
   private static final String CHAINING_NOTICE = "signal() and sigset() for signal chaining";
+
+  /** What Clang says after a build. The program gets the messages, or the pool provoked them. */
+  private static final Pattern TALLY = Pattern.compile("\\d+ (warning|error)[\\w ]* generated\\.");
 
   private final long pid;
   private final Deque<String> last = new ArrayDeque<>();
@@ -58,7 +62,7 @@ final class ErrorLog {
   private void log(ByteArrayOutputStream bytes) {
     String line = Text.harmless(bytes.toString(UTF_8).strip());
     bytes.reset();
-    if (line.isEmpty() || line.contains(CHAINING_NOTICE)) {
+    if (line.isEmpty() || line.contains(CHAINING_NOTICE) || TALLY.matcher(line).matches()) {
       return;
     }
     remember(line);

@@ -31,6 +31,7 @@ import org.clpool.worker.engine.program.KernelQuestions;
 import org.clpool.worker.engine.program.Program;
 import org.clpool.worker.engine.program.ProgramMaker;
 import org.clpool.worker.engine.program.Shape;
+import org.clpool.worker.engine.program.Splitter;
 
 /** Checks each request on the reader's thread, and answers it on a thread of its own. */
 final class Requests {
@@ -75,6 +76,11 @@ final class Requests {
       case CHECK_LAUNCH -> checkLaunch(id, request.getCheckLaunch().getLaunch());
       case ASK_KERNEL -> askKernel(id, request.getAskKernel());
       case SUGGEST_LOCAL_SIZE -> suggestLocalSize(id, request.getSuggestLocalSize());
+      case STUDY_KERNEL -> {
+        Program program = objects.get(request.getStudyKernel().getProgram(), Program.class);
+        Splitter splitter = new Splitter(program, request.getStudyKernel());
+        answer(id, List.of(program), reply -> reply.setVerdict(splitter.verdict()));
+      }
       case SHARE_BUFFER -> {
         Buffer buffer = objects.get(request.getShareBuffer().getBuffer(), Buffer.class);
         answer(id, List.of(buffer), reply -> reply.setSegment(buffer.segment()));

@@ -79,28 +79,36 @@ class FusingTest {
     Result result = cases("whole.*").run().succeeded();
 
     Map.ofEntries(
-            Map.entry("included", "the program uses atomics"),
-            Map.entry("defined_by_option", "the program uses atomics"),
-            Map.entry("pasted", "the program pastes tokens"),
-            Map.entry("shared", "the program uses volatile memory"),
+            Map.entry("included", "it uses atomics"),
+            Map.entry("defined_by_option", "it uses atomics"),
+            Map.entry("pasted", "it uses atomics"),
+            Map.entry("shared", "it uses volatile memory"),
             Map.entry("replaced", "the program redefines a work-item function"),
-            Map.entry("tested", "the program redefines a work-item function"),
             Map.entry("warned", "the program has a comment whose end is not clear"),
-            Map.entry("assembly", "the program has inline assembly"),
+            Map.entry("assembly", "it has inline assembly"),
             Map.entry("keeps", "the program may have global variables"),
             Map.entry("recalls", "the program may have global variables"),
             Map.entry("relaxed", "the program lets the compiler reorder its arithmetic"),
             Map.entry("dated", "the program asks when it was built"),
-            Map.entry("prints", "the program prints"),
-            Map.entry("linked", "the program was linked or loaded"),
-            Map.entry("loaded", "the program was linked or loaded"),
-            Map.entry("paints", "it writes an image"),
+            Map.entry("prints", "it prints"),
+            Map.entry("loaded", "it uses atomics"),
+            Map.entry("lines", "it writes an image that is not a plain 2D one"),
             Map.entry("aliased", "two of its arguments overlap"),
             Map.entry("ungrouped", "it can tell its work-groups"),
             Map.entry("one_group", "it is too small"))
         .forEach((kernel, reason) -> assertThat(result.err()).contains(whole(kernel, reason)));
-    assertThat(firstGroups("fuse: split (\\w+)", result.err())).containsExactly("looks");
+    assertThat(firstGroups("fuse: split (\\w+)", result.err())).isEmpty();
     assertThat(result.out()).containsOnlyOnce("printed once");
+  }
+
+  @Test
+  void eachKernelIsJudgedByWhatItReaches() {
+    String log = cases("reaching.*").run().succeeded().err();
+
+    assertThat(firstGroups("fuse: split (\\w+)", log))
+        .containsExactlyInAnyOrder(
+            "beside", "tallies", "linked", "loaded", "uncasts", "twice", "paints", "looks");
+    assertThat(log).doesNotContain("runs whole");
   }
 
   @Test

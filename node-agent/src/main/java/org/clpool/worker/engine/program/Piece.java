@@ -9,14 +9,14 @@ import org.jspecify.annotations.Nullable;
 
 /** A box of a launch's work-items, whose sides lie between work-groups. */
 final class Piece {
-  private final Shape whole;
+  private final Shape shape;
   private final long @Nullable [] local;
   private final long[] first;
   private final long[] size;
 
-  /** {@code first} counts from the launch's offset. With no local size, groups cannot be told. */
-  Piece(Shape whole, long @Nullable [] local, long[] first, long[] size) {
-    this.whole = whole;
+  /** {@code first} counts from the shape's start. With no local size, groups cannot be told. */
+  Piece(Shape shape, long @Nullable [] local, long[] first, long[] size) {
+    this.shape = shape;
     this.local = local;
     this.first = first;
     this.size = size;
@@ -33,17 +33,18 @@ final class Piece {
   void enqueue(
       NativeQueue queue, Call call, Kernel kernel, Kernel form, @Nullable NativeEvent event) {
     int dimensions = size.length;
-    long[] offset = whole.offset == null ? new long[dimensions] : whole.offset;
+    long[] offset = shape.offset == null ? new long[dimensions] : shape.offset;
     long[] id = new long[dimensions];
     long[] group = new long[dimensions];
     long[] items = new long[dimensions];
     long[] groups = new long[dimensions];
     for (int i = 0; i < dimensions; i++) {
-      id[i] = offset[i] + first[i];
-      items[i] = whole.global[i] - size[i];
+      long start = shape.first[i] + first[i];
+      id[i] = offset[i] + start;
+      items[i] = shape.whole[i] - size[i];
       if (local != null) {
-        group[i] = first[i] / local[i];
-        groups[i] = groupsIn(whole.global[i], local[i]) - groupsIn(size[i], local[i]);
+        group[i] = start / local[i];
+        groups[i] = groupsIn(shape.whole[i], local[i]) - groupsIn(size[i], local[i]);
       }
     }
     @Nullable Object[] arguments = call.arguments();

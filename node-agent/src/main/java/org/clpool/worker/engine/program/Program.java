@@ -51,6 +51,10 @@ public final class Program extends Resource {
     return slicers.get(kernel);
   }
 
+  Study study() {
+    return study;
+  }
+
   List<Kernel> kernels() {
     return kernels;
   }

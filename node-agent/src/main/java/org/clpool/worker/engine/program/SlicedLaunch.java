@@ -7,13 +7,15 @@ import org.jspecify.annotations.Nullable;
 
 /** Numbers a launch's work-groups with the first dimension running fastest, and cuts out boxes. */
 final class SlicedLaunch implements Slices {
+  private final Slicer slicer;
   private final Call call;
   private final Kernel kernel;
   private final Kernel form;
   private final Shape shape;
   private final long[] local;
 
-  SlicedLaunch(Call call, Kernel kernel, Kernel form, long[] local) {
+  SlicedLaunch(Slicer slicer, Call call, Kernel kernel, Kernel form, long[] local) {
+    this.slicer = slicer;
     this.call = call;
     this.kernel = kernel;
     this.form = form;
@@ -67,7 +69,7 @@ final class SlicedLaunch implements Slices {
       if (from > 0) {
         throw refused;
       }
-      call.enqueue(queue, kernel, call.arguments(), shape, event);
+      slicer.launch(call, queue, event);
       return groups();
     }
   }

@@ -8,7 +8,10 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
+import org.clpool.worker.driver.Cl;
 import org.clpool.worker.driver.ClException;
+import org.clpool.worker.driver.NativeEvent;
+import org.clpool.worker.driver.NativeQueue;
 import org.clpool.worker.engine.device.Device;
 import org.clpool.worker.engine.source.Traits;
 import org.clpool.worker.engine.source.Unprovable;
@@ -18,7 +21,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Decides whether and how one kernel's launches run in slices. Any thread may call.
+ * Decides whether and how one kernel's launches run in slices, or in parts on a fused device. Any
+ * thread may call.
  *
  * <p>A kernel that asks only for global ids needs nothing but an offset. Any other runs in its
  * program's sliced form, which is another build, and must not be able to tell.
@@ -52,6 +56,7 @@ public final class Slicer {
   private final Map<Key, Optional<Plan>> plans = new ConcurrentHashMap<>();
   private volatile boolean runsWhole;
   private volatile @Nullable Traits traits;
+  private volatile @Nullable Kernel formOfParts;
   private CountDownLatch preparing = new CountDownLatch(0);
 
   Slicer(Program program, Kernel kernel, Study study) {
@@ -83,6 +88,42 @@ public final class Slicer {
     return null;
   }
 
+  /** Enqueues all of a launch, or of a part of one. A part may compile if it was not prepared. */
+  public void launch(Call call, NativeQueue queue, @Nullable NativeEvent event) {
+    Shape shape = call.shape();
+    if (!shape.isPart()) {
+      call.enqueue(queue, kernel, call.arguments(), shape, event);
+      return;
+    }
+    Kernel form;
+    try {
+      form = formOfParts();
+    } catch (Unprovable e) {
+      throw new ClException(Cl.INVALID_OPERATION, kernel.name() + " runs whole: " + e.getMessage());
+    }
+    new Piece(shape, shape.local, new long[3], shape.global)
+        .enqueue(queue, call, kernel, form, event);
+  }
+
+  /** Throws unless parts on different devices are sure to end, and to compute alike. */
+  void checkParts() {
+    checkProgress();
+    checkArithmetic();
+    if (traits().seesBuildTime()) {
+      throw new Unprovable("it asks when it was built");
+    }
+  }
+
+  Kernel formOfParts() {
+    Kernel form = formOfParts;
+    if (form == null) {
+      checkParts();
+      form = plainest();
+      formOfParts = form;
+    }
+    return form;
+  }
+
   /** Groups that all run at once end no sooner one by one, and may well count on each other. */
   private boolean gains(Shape shape, long[] local) {
     return SlicedLaunch.countGroups(shape.global, local) > kernel.computeUnits();
@@ -90,7 +131,9 @@ public final class Slicer {
 
   private @Nullable Slices slices(Call call, Plan plan) {
     long[] local = plan.local().stream().mapToLong(Long::longValue).toArray();
-    return gains(call.shape(), local) ? new SlicedLaunch(call, kernel, plan.form(), local) : null;
+    return gains(call.shape(), local)
+        ? new SlicedLaunch(this, call, kernel, plan.form(), local)
+        : null;
   }
 
   /** Unless that is under way, perhaps for another shape. */
@@ -166,9 +209,7 @@ public final class Slicer {
 
   private Kernel chooseForm() {
     Traits known = traits();
-    if (known.mayWait()) {
-      throw new Unprovable("its work-groups may wait for each other");
-    }
+    checkProgress();
     // Only the sliced form can make PoCL compile for a slice before the first one runs.
     if (!known.asksRange() && compilesAtLaunch() && known.rehearses()) {
       try {
@@ -206,13 +247,19 @@ public final class Slicer {
     return study.sliced(kernel);
   }
 
+  private void checkProgress() {
+    if (traits().mayWait()) {
+      throw new Unprovable("its work-groups may wait for each other");
+    }
+  }
+
   private void checkArithmetic() {
     if (traits().isLoose() || study.isLoose()) {
       throw new Unprovable("the program lets the compiler reorder its arithmetic");
     }
   }
 
-  private Traits traits() {
+  Traits traits() {
     Traits known = traits;
     if (known == null) {
       known = study.read(reading -> reading.traits(kernel.name()));

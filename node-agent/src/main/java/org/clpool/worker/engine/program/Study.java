@@ -2,7 +2,7 @@ package org.clpool.worker.engine.program;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import java.lang.ref.WeakReference;
+import java.lang.ref.SoftReference;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -11,6 +11,7 @@ import java.util.function.Function;
 import org.clpool.proto.ProgramBinary;
 import org.clpool.proto.Source;
 import org.clpool.worker.driver.Cl;
+import org.clpool.worker.driver.NativeKernel;
 import org.clpool.worker.driver.NativeProgram;
 import org.clpool.worker.engine.source.Expansion;
 import org.clpool.worker.engine.source.Reading;
@@ -30,10 +31,11 @@ final class Study {
   private final ProgramMaker maker;
 
   /** Large, and seldom needed once the kernels in use are judged. */
-  private WeakReference<Reading> reading = new WeakReference<>(null);
+  private SoftReference<Reading> reading = new SoftReference<>(null);
 
   private final List<String> unitOptions = new ArrayList<>();
   private final Map<Kernel, Kernel> sliced = new HashMap<>();
+  private final Map<String, Long> sizes = new HashMap<>();
   private @Nullable Unprovable unreadable;
   private boolean isLoose;
   private boolean triedForm;
@@ -60,7 +62,7 @@ final class Study {
         unreadable = e;
         throw e;
       }
-      reading = new WeakReference<>(known);
+      reading = new SoftReference<>(known);
     }
     return known;
   }
@@ -80,6 +82,29 @@ final class Study {
       throw new Unprovable(NO_FORM);
     }
     return sliced.computeIfAbsent(kernel, original -> new Kernel(original, built));
+  }
+
+  /** A kernel's required size is a number that every driver reports, with no launch. */
+  synchronized long sizeOfPointee(String kernel, String pointerType) {
+    int unit = reading().unitOf(kernel);
+    String source = reading().sizeQuestion(kernel, pointerType);
+    Long known = sizes.get(source);
+    if (known != null) {
+      return known;
+    }
+    NativeProgram asked = NativeProgram.ofSource(program.device().context(), source);
+    try {
+      if (asked.build(unitOptions.get(unit)) != Cl.SUCCESS) {
+        throw new Unprovable("the size of a struct is not known");
+      }
+      NativeKernel sized = asked.createKernel(asked.kernelNames().get(0));
+      byte[] answer = sized.workGroupInfo(Cl.KERNEL_COMPILE_WORK_GROUP_SIZE).bytes();
+      sized.release();
+      sizes.put(source, ShapeRules.sizes(answer)[0]);
+      return ShapeRules.sizes(answer)[0];
+    } finally {
+      asked.release();
+    }
   }
 
   synchronized void dispose() {

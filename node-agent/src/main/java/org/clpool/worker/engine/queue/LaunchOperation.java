@@ -136,7 +136,7 @@ final class LaunchOperation implements Operation, Call, Work {
 
   @Override
   public void run(NativeQueue queue, @Nullable NativeEvent event) {
-    kernel.launch(queue, arguments, shape, localBytes, event);
+    slicer.launch(this, queue, event);
   }
 
   @Override

@@ -63,7 +63,8 @@ public final class Expansion {
     }
     splices = SPLICE.matcher(source);
     hasSplice = splices.find();
-    // The first run shows that the driver has no macros for these, and the last that none is lost.
+    // The first run shows that neither driver nor options have macros for these, and the last that
+    // none is lost.
     question.append(opening(0, 0)).append(String.join("(0) ", Names.OF_RANGE)).append("(0)))\n");
     wrap(new Lexer(SPLICE.matcher(source).replaceAll("")));
     question.append(source, copied, source.length());
@@ -88,10 +89,10 @@ public final class Expansion {
       int run = Integer.parseInt(number);
       require(run > last && run < runs.size() && (last >= 0 || run == 0));
       List<String> said = lex(log.substring(body, end), shared);
-      if (run == 0) {
-        require(String.join("", said).equals("(" + String.join("(0)", Names.OF_RANGE) + "(0))"));
-      } else {
+      if (run > 0) {
         take(unpadded(said, runs.get(run)), tokens);
+      } else if (!String.join("", said).equals("(" + String.join("(0)", Names.OF_RANGE) + "(0))")) {
+        throw new Unprovable("the program redefines a work-item function");
       }
       last = run;
       if (run == runs.size() - 1) {

@@ -22,6 +22,9 @@ final class Item {
   /** What it declares. */
   final Set<String> names = new LinkedHashSet<>();
 
+  /** Those of the names that follow `struct` and its kin. */
+  private final Set<String> tags = new HashSet<>();
+
   /** A function's opening parenthesis and opening brace. Else both are {@link #to}. */
   final int parameters;
 
@@ -66,6 +69,11 @@ final class Item {
     return text.get(parameters - 1);
   }
 
+  boolean definesType(String name) {
+    boolean isTagOnly = tags.contains(name) && !text.is(to - 2, name);
+    return kind == Kind.TYPE && has("typedef") && names.contains(name) && !isTagOnly;
+  }
+
   boolean has(String keyword) {
     return words.contains(keyword)
         || words.contains("__" + keyword)
@@ -93,6 +101,9 @@ final class Item {
       } else if (isName(token) && endsName(at + 1)) {
         names.add(token);
         declaresObject |= !isTag(at);
+        if (isTag(at)) {
+          tags.add(token);
+        }
       }
       // In `constant int *p`, the pointer is a variable.
       constant |= Names.is(token, "constant") || token.equals("sampler_t");
@@ -109,7 +120,7 @@ final class Item {
   }
 
   private boolean isTag(int at) {
-    return text.is(at + 1, "{") || Set.of("struct", "union", "enum").contains(text.get(at - 1));
+    return text.is(at + 1, "{") || Names.isTag(text.get(at - 1));
   }
 
   private boolean endsName(int at) {

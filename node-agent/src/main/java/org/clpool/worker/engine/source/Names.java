@@ -35,6 +35,7 @@ public final class Names {
           "typeof __typeof __typeof__");
   private static final Pattern NUMERIC =
       Pattern.compile("(?:u|unsigned )?(char|short|int|long|half|float|double)(2|3|4|8|16)?");
+  private static final Pattern ATOMIC = Pattern.compile("atomic_(u?int|u?long|float|double|flag)");
 
   /** A compiler's own functions that only compute. Drivers' macros bring some into any program. */
   private static final Pattern ARITHMETIC =
@@ -73,13 +74,20 @@ public final class Names {
     return word.equals("__attribute__") || word.equals("__attribute");
   }
 
+  static boolean isTag(String word) {
+    return word.equals("struct") || word.equals("union") || word.equals("enum");
+  }
+
   static boolean isQualifier(String word) {
     return QUALIFIERS.contains(word);
   }
 
   /** Whether it is one of the language's own words that can start a type. */
   static boolean isType(String word) {
-    return isQualifier(word) || TYPE_WORDS.contains(word) || sizeOf(word) > 0;
+    return isQualifier(word)
+        || TYPE_WORDS.contains(word)
+        || sizeOf(word) > 0
+        || ATOMIC.matcher(word).matches();
   }
 
   /** Whether it is that keyword, with or without its underscores. */

@@ -8,6 +8,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
 
 /**
@@ -17,7 +18,7 @@ import java.util.function.Predicate;
 final class Outline {
   final List<Item> items = new ArrayList<>();
   private final Map<String, List<Item>> declaring = new HashMap<>();
-  private final Map<Item, Set<Item>> reaches = new HashMap<>();
+  private final Map<Item, Set<Item>> reaches = new ConcurrentHashMap<>();
   private final Set<String> localTypes = new HashSet<>();
 
   Outline(List<Text> units) {
@@ -79,7 +80,14 @@ final class Outline {
   }
 
   boolean isType(String word) {
-    return Names.isType(word) || declares(word, Item.Kind.TYPE) || localTypes.contains(word);
+    return Names.isType(word)
+        || named(word).stream().anyMatch(item -> item.definesType(word))
+        || isLocalType(word);
+  }
+
+  /** Whether some function defines such a type. What it stands for is not known. */
+  boolean isLocalType(String word) {
+    return localTypes.contains(word);
   }
 
   /** Whether the `*` or `&` here may have one operand. */

@@ -1,5 +1,6 @@
 package org.clpool.worker.engine.source;
 
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -10,6 +11,9 @@ import java.util.regex.Pattern;
 public final class Reading {
   private static final Pattern LOOSE =
       Pattern.compile(".*(reassociate|reciprocal|float_control).*");
+  private static final Pattern LAYOUT = Pattern.compile("#pragma +(pack|OPENCL +EXTENSION)\\b.*");
+  private static final String SIZED =
+      "__kernel __attribute__((reqd_work_group_size(sizeof(*(%s)0), 1, 1))) void clpool_size(void) {}";
 
   private final List<Text> units;
   private final Outline outline;
@@ -48,15 +52,53 @@ public final class Reading {
     return units.stream().map(new Rewriter(outline, rehearsing)::rewrite).toList();
   }
 
+  /** Throws {@link Unprovable} if the kernel must run on one device. */
+  public Splitting splitting(String kernel) {
+    return new Splitting(outline, kernel(kernel));
+  }
+
+  /** Of a kernel whose {@link #traits} are known. */
+  public boolean neverWrites(String kernel, int parameter) {
+    return Writes.areImpossible(outline, kernel(kernel), parameter);
+  }
+
+  public int unitOf(String kernel) {
+    return units.indexOf(kernel(kernel).text);
+  }
+
+  /** A program whose one kernel requires a work-group of the size that such a pointer points to. */
+  public String sizeQuestion(String kernel, String pointerType) {
+    Text text = kernel(kernel).text;
+    List<String> tokens = new ArrayList<>();
+    for (Item item : outline.items) {
+      for (int at = item.from; item.text.equals(text) && at < item.to; at++) {
+        if (item.kind == Item.Kind.TYPE || item.kind == Item.Kind.CONSTANT) {
+          tokens.addAll(text.pragmasBefore(at));
+          tokens.add(text.get(at));
+        } else {
+          text.pragmasBefore(at).stream().filter(LAYOUT.asMatchPredicate()).forEach(tokens::add);
+        }
+      }
+    }
+    for (Lexer lexer = new Lexer(String.format(SIZED, pointerType)); lexer.next(); ) {
+      tokens.add(lexer.token());
+    }
+    return Rewriter.spell(new Text(tokens), "", Map.of());
+  }
+
   private boolean rehearses(String kernel) {
     return outline.builtIns(reach(kernel)).stream().noneMatch(Names::isBarrier);
   }
 
   private Set<Item> reach(String kernel) {
+    return outline.reach(kernel(kernel));
+  }
+
+  private Item kernel(String kernel) {
     List<Item> found =
         outline.named(kernel).stream().filter(item -> item.kind == Item.Kind.FUNCTION).toList();
     Text.require(found.size() == 1);
-    return outline.reach(found.get(0));
+    return found.get(0);
   }
 
   private static boolean hasVariable(Item item) {

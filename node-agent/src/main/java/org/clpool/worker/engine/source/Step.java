@@ -42,6 +42,10 @@ final class Step {
     return steps;
   }
 
+  static boolean assigns(String operator) {
+    return ASSIGNMENTS.contains(operator);
+  }
+
   List<String> tokens() {
     return text.get(from, to);
   }

@@ -1,0 +1,91 @@
+// Launches that are split although the program's text has words against it, or is not at hand.
+#include "fuse/launch.h"
+
+static void check_writes_ids(cl_program program, const char *name) {
+  check_counting(launch(new_kernel(program, name), new_buffer(WORD_BYTES, NULL)), 1);
+}
+
+TEST(a_kernel_beside_one_with_atomics) {
+  const char *source =
+      "#define JOIN(a, b) a##b\n"
+      "#ifndef __OPENCL_VERSION__\n#define ID atomic_inc(out)\n#endif\n"
+      "#ifndef get_group_id\n#define ID JOIN(get_global, _id)(0)\n#endif\n"
+      "kernel void other(volatile global uint *n) { printf(\"%u\", atomic_inc(n)); }\n"
+      "kernel void beside(global uint *out) { out[get_global_id(0)] = ID; }\n";
+  check_writes_ids(built(source, NULL), "beside");
+}
+
+TEST(local_atomics) {
+  const char *source =
+      "kernel void tallies(global uint *out) {\n"
+      "  volatile local uint count[1];\n"
+      "  count[0] = 0;\n"
+      "  barrier(CLK_LOCAL_MEM_FENCE);\n"
+      "  atomic_inc(&count[0]);\n"
+      "  barrier(CLK_LOCAL_MEM_FENCE);\n"
+      "  out[get_global_id(0)] = get_group_id(0) * count[0] + get_local_id(0);\n"
+      "}\n";
+  check_writes_ids(built(source, NULL), "tallies");
+}
+
+TEST(a_linked_program_and_its_binary) {
+  cl_program units[] = {
+      new_program("uint id(void) { return get_group_id(0) * 64 + get_local_id(0); }"),
+      new_program("uint id(void);\n"
+                  "kernel void linked(global uint *out) { out[get_global_id(0)] = id(); }\n"
+                  "kernel void loaded(global uint *out) { out[id()] = get_global_id(0); }\n")};
+  for (size_t i = 0; i < COUNT(units); i++) {
+    OK(clCompileProgram(units[i], 0, NULL, NULL, 0, NULL, NULL, NULL, NULL));
+  }
+  cl_program first = OWN(MAKE(clLinkProgram, context, 0, NULL, NULL, 2, units, NULL, NULL));
+  check_writes_ids(first, "linked");
+  size_t size = INFO(size_t, clGetProgramInfo, first, CL_PROGRAM_BINARY_SIZES);
+  const uint8_t *binary = zeros(size);
+  OK(clGetProgramInfo(first, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL));
+  cl_program second =
+      OWN(MAKE(clCreateProgramWithBinary, context, 1, &device, &size, &binary, NULL));
+  OK(clBuildProgram(second, 0, NULL, NULL, NULL, NULL));
+  check_writes_ids(second, "loaded");
+}
+
+// Two writable arguments that overlap would keep `twice` whole.
+TEST(const_is_read_only_unless_it_is_cast_away) {
+  const char *source =
+      "kernel void uncasts(const global uint *out) {\n"
+      "  ((global uint *)out)[get_global_id(0)] = get_global_id(0);\n"
+      "}\n"
+      "kernel void twice(global uint *out, const global uint *a, const global uint *b) {\n"
+      "  out[get_global_id(0)] = a[get_global_id(0)] + *(b + get_global_id(0));\n"
+      "}\n";
+  cl_program program = built(source, NULL);
+  cl_mem ids = new_buffer(WORD_BYTES, NULL);
+  launch_on(queue, new_kernel(program, "uncasts"), ids, NO_EVENTS);
+  cl_kernel twice = new_kernel(program, "twice");
+  SET_ARG(twice, 1, cl_mem, ids);
+  SET_ARG(twice, 2, cl_mem, ids);
+  check_counting(launch(twice, new_buffer(WORD_BYTES, NULL)), 2);
+}
+
+// The members meet within a row, and the first column keeps what it had.
+TEST(an_image_that_is_written_and_then_read) {
+  enum { WIDTH = 51, HEIGHT = 83 };
+  const char *source =
+      "kernel void paints(write_only image2d_t image) {\n"
+      "  int i = get_global_id(0);\n"
+      "  write_imageui(image, (int2)(1 + i % 50, i / 50), (uint4)(i));\n"
+      "}\n"
+      "kernel void looks(global uint *out, read_only image2d_t image) {\n"
+      "  int i = get_global_id(0);\n"
+      "  out[i] = i == read_imageui(image, (int2)(1 + i % 50, i / 50)).x\n"
+      "      ? i * read_imageui(image, (int2)(0, i / 50)).w : 1;\n"
+      "}\n";
+  cl_program program = built(source, NULL);
+  cl_image_format format = {CL_RGBA, CL_UNSIGNED_INT16};
+  cl_mem image = OWN(MAKE(clCreateImage2D, context, 0, &format, WIDTH, HEIGHT, 0, NULL));
+  OK(clEnqueueFillImage(queue, image, (cl_uint[]){3, 3, 3, 3}, (size_t[3]){0},
+                        (size_t[]){WIDTH, HEIGHT, 1}, NO_EVENTS));
+  launch_on(queue, new_kernel(program, "paints"), image, NO_EVENTS);
+  cl_kernel looks = new_kernel(program, "looks");
+  SET_ARG(looks, 1, cl_mem, image);
+  check_counting(launch(looks, new_buffer(WORD_BYTES, NULL)), 3);
+}
