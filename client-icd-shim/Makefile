@@ -1,17 +1,21 @@
 # make            target/native/libclpool_icd.so
+# make musl       the same for musl, in target/musl
 # make sanitized  target/sanitized/libclpool_icd.so, under AddressSanitizer and UBSan
 # make test       every src/test/c/**/*_test.c; TESTS="a b" picks a_test.c and b_test.c
+# make portable   checks that glibc 2.17 and musl have all that the shim uses; part of a whole `test`
 include ../config/c.mk
 
 SOURCE := src/main/c
 PROTO := ../proto/src/main/protobuf
 GENERATED := target/generated
 EXPORTS := $(SOURCE)/exports.map
+PLAIN := target/objects/plain
+NATIVE := target/native
 
 MESSAGES := device handshake control session microprogram
 MESSAGE_HEADERS := $(MESSAGES:%=$(GENERATED)/clpool/%.pb-c.h)
 SOURCES := $(call files,$(SOURCE),*.c) $(MESSAGE_HEADERS:.h=.c)
-OBJECTS := $(SOURCES:%.c=target/objects/plain/%.o)
+OBJECTS := $(SOURCES:%.c=$(PLAIN)/%.o)
 SANITIZED_OBJECTS := $(SOURCES:%.c=target/objects/sanitized/%.o)
 
 TEST_SOURCES := $(call files,src/test/c,*_test.c)
@@ -30,8 +34,24 @@ SHARED := -shared -pthread $(HARDEN_LINK) -Wl,-z,nodelete,-z,defs,--exclude-libs
 	-Wl,-soname,libclpool_icd.so,--version-script=$(EXPORTS)
 LIBRARIES := -l:libprotobuf-c.a -ldl
 
-.PHONY: all sanitized test generated flags FORCE
-all: target/native/libclpool_icd.so
+# What is built on a new glibc must load on 2.17, so it is linked with these first.
+GLIBC := src/main/glibc
+LIBC := $(shell $(CC) -print-file-name=libc.so.6)
+ifneq ($(shell grep -ls GLIBC_2.34 $(LIBC)),)
+OLD_GLIBC := $(PLAIN)/$(GLIBC)/functions.o target/stubs/libpthread.so.0 target/stubs/libdl.so.2
+endif
+
+# musl-gcc sees only musl's own headers, and gets links to the others that the shim includes.
+MUSL := CC='musl-gcc -isystem target/musl-headers -include src/main/musl/extras.h' LIBC=none \
+	WARNINGS='$(WARNINGS) -Wno-sign-compare' PLAIN=target/objects/musl NATIVE=target/musl \
+	LIBRARIES=$(shell $(CC) -print-file-name=libprotobuf-c.a)
+
+PRODUCTS := $(NATIVE)/libclpool_icd.so
+
+.PHONY: all musl sanitized test portable syntax generated flags FORCE
+all: $(PRODUCTS)
+musl: target/musl-headers $(MESSAGE_HEADERS)
+	$(MAKE) $(MUSL) all
 sanitized: target/sanitized/libclpool_icd.so
 generated: $(MESSAGE_HEADERS)
 flags:
@@ -41,7 +61,7 @@ $(GENERATED)/%.pb-c.c $(GENERATED)/%.pb-c.h: $(PROTO)/%.proto
 	@mkdir -p $(GENERATED)
 	protoc-c -I$(PROTO) --c_out=$(GENERATED) $<
 
-target/objects/plain/%.o: %.c ../config/c.mk | $(MESSAGE_HEADERS)
+$(PLAIN)/%.o: %.c ../config/c.mk | $(MESSAGE_HEADERS)
 	@mkdir -p $(@D)
 	$(COMPILE) $(HARDEN) $(CFLAGS)
 
@@ -56,9 +76,21 @@ target/sources: FORCE
 	@mkdir -p $(@D)
 	@echo $(SOURCES) $(TEST_SUPPORT) | cmp -s - $@ || echo $(SOURCES) $(TEST_SUPPORT) >$@
 
-target/native/libclpool_icd.so: $(OBJECTS) $(EXPORTS) target/sources
+target/stubs/libpthread.so.0: FUNCTIONS := ^(pthread|sem)_
+target/stubs/libdl.so.2: FUNCTIONS := ^dl
+target/stubs/%: $(GLIBC)/make-stub
 	@mkdir -p $(@D)
-	$(CC) $(SHARED) $(LDFLAGS) -o $@ $(OBJECTS) $(LIBRARIES)
+	CC='$(CC)' $< $(LIBC) '$(FUNCTIONS)' $@
+
+target/musl-headers:
+	@command -v musl-gcc >/dev/null || { echo 'musl-gcc is missing (Debian: musl-tools)' >&2; false; }
+	@mkdir -p $@
+	ln -s $(firstword $(wildcard /usr/include/$(shell $(CC) -print-multiarch)/asm /usr/include/asm)) \
+	  $(addprefix /usr/include/,CL protobuf-c linux asm-generic) $@
+
+$(NATIVE)/libclpool_icd.so: $(OBJECTS) $(OLD_GLIBC) $(EXPORTS) target/sources
+	@mkdir -p $(@D)
+	$(CC) $(SHARED) $(LDFLAGS) -o $@ $(OBJECTS) $(OLD_GLIBC) $(LIBRARIES)
 
 target/sanitized/libclpool_icd.so: $(SANITIZED_OBJECTS) $(EXPORTS) target/sources
 	@mkdir -p $(@D)
@@ -76,7 +108,14 @@ target/tests/%: target/objects/sanitized/src/test/c/%.o target/objects/tests.a
 # With the fake backend linked first, nothing of backend/remote is taken from the archive.
 target/tests/graph/model_test: $(FAKE:%.c=target/objects/sanitized/%.o)
 
-test: $(CHOSEN_TESTS)
+portable: $(PRODUCTS) target/musl-headers
+	$(GLIBC)/check $(PRODUCTS)
+	$(MAKE) $(MUSL) syntax
+
+syntax:
+	$(CC) $(PREPROCESS) $(WARNINGS) -fsyntax-only $(SOURCES)
+
+test: $(CHOSEN_TESTS) | $(if $(TESTS),,portable)
 	$(if $(TESTS),$(if $(CHOSEN_TESTS),,$(error no test is named $(TESTS))))
 	@rm -f target/test-results; touch target/test-results
 	@for test in $^; do \

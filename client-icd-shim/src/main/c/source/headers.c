@@ -90,8 +90,7 @@ static pp_header find_embedded(pp_headers *headers, pp_span path) {
 }
 
 static const char *describe(pp_arena *arena, int error) {
-  char space[128];
-  return pp_format(arena, "%s", strerror_r(error, space, sizeof(space))).at;
+  return pp_format(arena, "%s", strerror(error)).at;
 }
 
 static pp_file *look_at(pp_headers *headers, const char *path) {

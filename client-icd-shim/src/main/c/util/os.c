@@ -11,6 +11,9 @@
 #include <time.h>
 #include <unistd.h>
 
+/* musl's default is 128 KiB, which is too little for a program's callbacks. */
+enum { MIN_STACK_SIZE = 2 << 20 };
+
 int64_t os_now_ns(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
@@ -47,8 +50,14 @@ static bool start_thread(const char *name, void *(*run)(void *), void *argument,
   for (size_t i = 0; i < sizeof FAULTS / sizeof *FAULTS; i++) sigdelset(&blocked, FAULTS[i]);
   sigset_t previous;
   pthread_sigmask(SIG_SETMASK, &blocked, &previous);
+  pthread_attr_t attributes;
+  size_t stack_size = 0;
+  pthread_attr_init(&attributes);
+  pthread_attr_getstacksize(&attributes, &stack_size);
+  if (stack_size < MIN_STACK_SIZE) pthread_attr_setstacksize(&attributes, MIN_STACK_SIZE);
   pthread_t thread;
-  bool started = pthread_create(&thread, NULL, run_named, start) == 0;
+  bool started = pthread_create(&thread, &attributes, run_named, start) == 0;
+  pthread_attr_destroy(&attributes);
   pthread_sigmask(SIG_SETMASK, &previous, NULL);
   if (started) {
     pthread_detach(thread);

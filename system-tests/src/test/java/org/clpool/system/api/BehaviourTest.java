@@ -105,7 +105,7 @@ class BehaviourTest {
 
     assertThat(dynamic.lines().filter(line -> line.contains("NEEDED")))
         .isNotEmpty()
-        .allMatch(line -> line.contains("[libc.so.") || line.contains("[ld-linux"));
+        .allMatch(line -> line.matches(".*\\[(lib(c|pthread|dl)\\.so|ld-linux).*"));
     assertThat(symbols.lines())
         .contains("clGetExtensionFunctionAddress")
         .isSubsetOf("clIcdGetPlatformIDsKHR", "clGetExtensionFunctionAddress", "clGetPlatformInfo");
