@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.util.List;
 import java.util.function.DoublePredicate;
 import java.util.regex.Pattern;
 import org.clpool.system.api.Programs;
