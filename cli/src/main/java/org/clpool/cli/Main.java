@@ -9,6 +9,8 @@ import org.clpool.cli.admin.NodeCommand;
 import org.clpool.cli.admin.StatusCommand;
 import org.clpool.cli.admin.TenantCommand;
 import org.clpool.cli.admin.TokenCommand;
+import org.clpool.cli.admin.TopCommand;
+import org.clpool.cli.admin.UsageCommand;
 import org.clpool.cli.check.CheckCommand;
 import org.clpool.cli.doctor.DoctorCommand;
 import org.clpool.cli.guest.GuestCommand;
@@ -38,6 +40,8 @@ import picocli.CommandLine.UnmatchedArgumentException;
       RunCommand.class,
       DevicesCommand.class,
       StatusCommand.class,
+      TopCommand.class,
+      UsageCommand.class,
       DoctorCommand.class,
       CheckCommand.class,
       BenchCommand.class,

@@ -34,6 +34,7 @@ import org.clpool.proto.Roll;
 import org.clpool.proto.Text;
 import org.clpool.proto.TicketGate;
 import org.clpool.proto.ToAgent;
+import org.clpool.proto.UsageBook;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -46,6 +47,7 @@ final class Supervisor implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Supervisor.class);
   private static final int INSTANCE_BYTES = 16;
   private static final Duration FAREWELL = Duration.ofSeconds(2);
+  private static final long USAGE_SAVE_SECONDS = 5;
 
   private final AgentConfig config;
   private final BrokerLink broker;
@@ -54,6 +56,7 @@ final class Supervisor implements AutoCloseable {
   private final TicketGate gate = new TicketGate();
   private final PeerDialer peers;
   private final Spares spares;
+  private final UsageFile usageFile;
   private final List<Listener> listeners = new ArrayList<>();
   private @Nullable Sessions sessions;
   private volatile Preparation preparation = Preparation.getDefaultInstance();
@@ -61,6 +64,7 @@ final class Supervisor implements AutoCloseable {
   Supervisor(AgentConfig config, Sandbox sandbox, WorkerFactory workers, BrokerLink broker) {
     this.config = config;
     this.broker = broker;
+    this.usageFile = new UsageFile(config.stateDir);
     this.peers = new PeerDialer(loop, broker::hurry);
     this.spares =
         new Spares(
@@ -84,8 +88,16 @@ final class Supervisor implements AutoCloseable {
             cards,
             config.grace,
             config.maxSessions);
-    Sessions table = new Sessions(rules, gate, spares, peers, loop, broker::hurry);
+    UsageBook usage =
+        new UsageBook(usageFile.load(), () -> TimeUnit.NANOSECONDS.toMillis(System.nanoTime()));
+    Sessions table = new Sessions(rules, gate, spares, peers, usage, loop, broker::hurry);
     sessions = table;
+    var unused =
+        loop.scheduleWithFixedDelay(
+            () -> usageFile.save(table.unsentUsage()),
+            USAGE_SAVE_SECONDS,
+            USAGE_SAVE_SECONDS,
+            TimeUnit.SECONDS);
     // Only a lease says which cards a tenant may use; a private pool's one tenant may use all.
     Set<Path> files = cards.exportedFiles();
     if (files.isEmpty() || config.isPrivate) {
@@ -135,8 +147,10 @@ final class Supervisor implements AutoCloseable {
       loop.execute(() -> table.endAll("node " + config.name + " was shut down"));
       drained.completeOnTimeout(null, FAREWELL.toMillis(), TimeUnit.MILLISECONDS).join();
       broker.leave(() -> onLoop(table::heartbeat).toBuilder().setLast(true).build());
+      usageFile.save(onLoop(table::unsentUsage));
       sessions = null;
     }
+    usageFile.close();
     broker.close();
     listeners.forEach(Listener::close);
     listeners.clear();

@@ -16,11 +16,14 @@ import java.util.Map;
 import java.util.function.Function;
 import java.util.function.ToLongFunction;
 import org.clpool.broker.pool.Pool;
+import org.clpool.proto.Activity;
+import org.clpool.proto.ActivityStatus;
 import org.clpool.proto.DeviceStatus;
 import org.clpool.proto.JobStatus;
 import org.clpool.proto.MoveStatus;
 import org.clpool.proto.NodeStatus;
 import org.clpool.proto.PoolStatus;
+import org.clpool.proto.TenantStatus;
 import org.clpool.proto.Traffic;
 
 /** The catalogue of Prometheus metrics. Each scrape reads them from the pool's status. */
@@ -47,6 +50,16 @@ final class Metrics {
     metrics.nodes(status.getNodesList());
     metrics.devices(status.getDevicesList());
     metrics.tenants(status.getJobsList());
+    metrics.activity(
+        "tenant",
+        status.getTenantsList(),
+        tenant -> Labels.of("tenant", tenant.getName()),
+        TenantStatus::getActivity);
+    metrics.activity(
+        "job",
+        status.getJobsList(),
+        job -> Labels.of("id", job.getId(), "tenant", job.getTenant()),
+        JobStatus::getActivity);
     ByteArrayOutputStream text = new ByteArrayOutputStream();
     try {
       PrometheusTextFormatWriter.create().write(text, metrics.all.build());
@@ -84,9 +97,10 @@ final class Metrics {
     gauge("device_memory_bytes", "Global memory.", sum(devices, by, DeviceStatus::getMemoryBytes));
     gauge(
         "device_memory_used_bytes",
-        "Memory that sessions have allocated.",
+        "Memory that sessions have on the device.",
         sum(devices, by, DeviceStatus::getMemoryUsedBytes));
     gauge("device_jobs", "Jobs that lease the device.", sum(devices, by, DeviceStatus::getJobs));
+    activity("device", devices, by, DeviceStatus::getActivity);
   }
 
   private void tenants(List<JobStatus> jobs) {
@@ -97,6 +111,31 @@ final class Metrics {
         "tenant_memory_used_bytes",
         "Memory allocated on all devices.",
         sum(jobs, by, JobStatus::getMemoryUsedBytes));
+  }
+
+  private <T> void activity(
+      String kind, List<T> items, Function<T, Labels> by, Function<T, ActivityStatus> of) {
+    Function<T, Activity> total = of.andThen(ActivityStatus::getTotal);
+    counter(
+        kind + "_busy_seconds",
+        "Time in which devices worked.",
+        sum(items, by, item -> total.apply(item).getBusyNs() / 1e9));
+    counter(
+        kind + "_waiting_seconds",
+        "Time in which sessions waited for their turn.",
+        sum(items, by, item -> total.apply(item).getWaitingNs() / 1e9));
+    counter(
+        kind + "_swapped_out_bytes",
+        "Bytes copied to a node's RAM to make room.",
+        sum(items, by, item -> total.apply(item).getSwappedOutBytes()));
+    counter(
+        kind + "_swapped_in_bytes",
+        "Bytes copied back from there.",
+        sum(items, by, item -> total.apply(item).getSwappedInBytes()));
+    gauge(
+        kind + "_swapped_bytes",
+        "Memory that is in a node's RAM now.",
+        sum(items, by, item -> of.apply(item).getSwappedBytes()));
   }
 
   private void gauge(String name, String help, Map<Labels, Double> values) {
@@ -121,9 +160,9 @@ final class Metrics {
   }
 
   private static <T> Map<Labels, Double> sum(
-      List<T> items, Function<T, Labels> labels, ToLongFunction<T> value) {
+      List<T> items, Function<T, Labels> labels, Function<T, Number> value) {
     Map<Labels, Double> sums = new LinkedHashMap<>();
-    items.forEach(i -> sums.merge(labels.apply(i), (double) value.applyAsLong(i), Double::sum));
+    items.forEach(i -> sums.merge(labels.apply(i), value.apply(i).doubleValue(), Double::sum));
     return sums;
   }
 }

@@ -16,6 +16,7 @@ import org.clpool.proto.MoveStatus;
 import org.clpool.proto.NodeStatus;
 import org.clpool.proto.PoolStatus;
 import org.clpool.proto.Priority;
+import org.clpool.proto.TenantStatus;
 import org.clpool.proto.Traffic;
 
 /** The JSON of `clpool status`, `clpool devices` and the page. Scripts rely on every field. */
@@ -40,6 +41,7 @@ public final class StatusJson {
     JsonObject json = new JsonObject();
     json.add("nodes", array(status.getNodesList(), StatusJson::node));
     json.add("devices", array(status.getDevicesList(), StatusJson::device));
+    json.add("tenants", array(status.getTenantsList(), StatusJson::tenant));
     json.add("jobs", array(status.getJobsList(), StatusJson::job));
     json.add("moves", array(status.getMovesList(), StatusJson::move));
     json.addProperty("waiting_jobs", status.getWaitingRequests());
@@ -61,6 +63,7 @@ public final class StatusJson {
     json.addProperty("memory_used_bytes", device.getMemoryUsedBytes());
     json.addProperty("state", device.getState());
     json.addProperty("jobs", device.getJobs());
+    json.add("activity", ActivityJson.status(device.getActivity()));
     return json;
   }
 
@@ -96,6 +99,16 @@ public final class StatusJson {
     return json;
   }
 
+  private static JsonObject tenant(TenantStatus tenant) {
+    JsonObject json = new JsonObject();
+    json.addProperty("name", tenant.getName());
+    json.addProperty("weight", tenant.getWeight());
+    json.addProperty("priority", word(tenant.getPriority()));
+    json.addProperty("jobs", tenant.getJobs());
+    json.add("activity", ActivityJson.status(tenant.getActivity()));
+    return json;
+  }
+
   private static JsonObject job(JobStatus job) {
     JsonObject json = new JsonObject();
     json.addProperty("id", job.getId());
@@ -110,6 +123,7 @@ public final class StatusJson {
     json.addProperty("sessions", job.getSessions());
     json.addProperty("memory_used_bytes", job.getMemoryUsedBytes());
     json.add("traffic", traffic(job.getTraffic()));
+    json.add("activity", ActivityJson.status(job.getActivity()));
     return json;
   }
 

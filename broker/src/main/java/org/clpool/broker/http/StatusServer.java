@@ -2,6 +2,7 @@ package org.clpool.broker.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.gson.JsonObject;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
@@ -38,19 +39,21 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * /healthz, /metrics, /status.json and the page, read-only. One port speaks both HTTP and HTTPS;
- * off loopback, plain HTTP gets only /healthz, so that nothing invites a token in clear. A
- * connection serves one request, and stays in the lobby, which bounds its time.
+ * /healthz, /metrics, /status.json, /history.json and the page, read-only. One port speaks both
+ * HTTP and HTTPS; off loopback, plain HTTP gets only /healthz, so that nothing invites a token in
+ * clear. A connection serves one request, and stays in the lobby, which bounds its time.
  */
 public final class StatusServer {
   private static final Logger LOG = LoggerFactory.getLogger(StatusServer.class);
   private static final String TEXT = "text/plain; charset=utf-8";
   private static final String HTML = "text/html; charset=utf-8";
+  private static final String SCRIPT = "text/javascript; charset=utf-8";
   private static final String BEARER = "Bearer ";
   private static final byte TLS_HANDSHAKE = 22;
 
   private final byte[] page = resource("index.html");
   private final byte[] script = resource("page.js");
+  private final byte[] chart = resource("chart.js");
   private final byte[] style = resource("page.css");
   private final Switchboard switchboard;
   private final BooleanSupplier healthy;
@@ -92,9 +95,10 @@ public final class StatusServer {
           "Use https:// on this port, or an SSH tunnel, so that no token crosses in clear.");
     }
     return switch (path) {
-      case "/page.js" -> response(HttpResponseStatus.OK, "text/javascript; charset=utf-8", script);
+      case "/page.js" -> response(HttpResponseStatus.OK, SCRIPT, script);
+      case "/chart.js" -> response(HttpResponseStatus.OK, SCRIPT, chart);
       case "/page.css" -> response(HttpResponseStatus.OK, "text/css; charset=utf-8", style);
-      case "/", "/status.json", "/metrics" -> guarded(path, request);
+      case "/", "/status.json", "/history.json", "/metrics" -> guarded(path, request);
       default -> text(HttpResponseStatus.NOT_FOUND, "try /, /status.json, /metrics or /healthz");
     };
   }
@@ -120,11 +124,8 @@ public final class StatusServer {
               HttpResponseStatus.OK,
               Metrics.CONTENT_TYPE,
               Metrics.render(pool, pool.status(admin), switchboard.refusedLogins()));
-      case "/status.json" ->
-          response(
-              HttpResponseStatus.OK,
-              "application/json",
-              StatusJson.pool(pool.status(admin)).toString().getBytes(UTF_8));
+      case "/status.json" -> json(StatusJson.pool(pool.status(admin)));
+      case "/history.json" -> json(ActivityJson.history(pool.history()));
       default -> response(HttpResponseStatus.OK, HTML, page);
     };
   }
@@ -140,6 +141,10 @@ public final class StatusServer {
       switchboard.countRefusedLogin();
       return null;
     }
+  }
+
+  private static FullHttpResponse json(JsonObject body) {
+    return response(HttpResponseStatus.OK, "application/json", body.toString().getBytes(UTF_8));
   }
 
   private static FullHttpResponse text(HttpResponseStatus status, String line) {

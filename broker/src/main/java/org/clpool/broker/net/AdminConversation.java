@@ -50,6 +50,7 @@ final class AdminConversation implements Conversation {
     AdminRequest request = AdminRequest.parseFrom(message);
     if (caller.getRole() != Role.ROLE_ADMIN
         && !request.hasStatus()
+        && !request.hasUsage()
         && !request.hasKillJob()
         && !request.hasMoveJob()) {
       throw Refusals.forbidden(
@@ -74,6 +75,7 @@ final class AdminConversation implements Conversation {
     AdminReply.Builder reply = AdminReply.newBuilder();
     return switch (request.getKindCase()) {
       case STATUS -> completedFuture(reply.setStatus(pool.status(caller)));
+      case USAGE -> completedFuture(reply.setUsage(pool.usage(caller, request.getUsage())));
       case KILL_JOB -> {
         pool.kill(caller, request.getKillJob());
         yield done(completedFuture(null), "killed job", request.getKillJob());

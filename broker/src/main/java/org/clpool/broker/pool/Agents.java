@@ -323,7 +323,9 @@ final class Agents {
   }
 
   private Roll roll(Node node) {
-    Roll.Builder roll = Roll.newBuilder();
+    Roll.Builder roll =
+        Roll.newBuilder().setWallMs(clock.wallMs()).addAllUsageStored(node.usageStored);
+    node.usageStored.clear();
     if (node.rosterChanged) {
       node.rosterChanged = false;
       roll.setRoster(leases.roster(node, tenants));

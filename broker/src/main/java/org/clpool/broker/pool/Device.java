@@ -6,6 +6,7 @@ import org.clpool.proto.Property;
 /** One device of a node, and how it is leased. The same object while its node is known. */
 final class Device {
   final Node node;
+  final Meter meter = new Meter();
 
   /** ProbedDevice.id. Empty for a device of an older record, until its node registers. */
   String id = "";

@@ -11,6 +11,7 @@ import org.clpool.proto.Register;
 import org.clpool.proto.SessionReport;
 import org.clpool.proto.StoredJob;
 import org.clpool.proto.ToAgent;
+import org.clpool.proto.UsageSheet;
 import org.jspecify.annotations.Nullable;
 
 /** A host with devices. It stays known while it is down, so that its jobs keep their lists. */
@@ -60,6 +61,14 @@ public final class Node {
 
   /** How many of those sessions each tenant has. */
   Map<String, Integer> sessionsByTenant = Map.of();
+
+  /** Its sessions as they were last counted, which an outage does not clear, and when. */
+  Map<ByteString, SessionReport> metered = Map.of();
+
+  long meteredAtMs;
+
+  /** For the next Roll. */
+  final Set<UsageSheet> usageStored = new LinkedHashSet<>();
 
   Node(String name) {
     this.name = name;

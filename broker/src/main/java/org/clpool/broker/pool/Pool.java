@@ -22,6 +22,8 @@ import org.clpool.proto.Role;
 import org.clpool.proto.SetTenant;
 import org.clpool.proto.Tenant;
 import org.clpool.proto.TokenInfo;
+import org.clpool.proto.UsageQuery;
+import org.clpool.proto.UsageReport;
 
 /**
  * All that a broker knows during one term, from a start or an election until it stops or loses the
@@ -45,6 +47,8 @@ public final class Pool {
   private final WaitingLine line;
   private final Agents agents;
   private final Moves moves;
+  private final Meters meters;
+  private final UsageLedger usage;
   private final Clock clock;
   private long tickedAtMs;
 
@@ -65,6 +69,8 @@ public final class Pool {
     line = new WaitingLine(catalogue, jobs, tenants, clock);
     agents = new Agents(catalogue, jobs, line, leases, tenants, tokens, clock);
     moves = new Moves(catalogue, jobs, line, leases, tenants, clock, agents::update);
+    meters = new Meters(catalogue, jobs, clock);
+    usage = new UsageLedger(records, journal, clock);
   }
 
   public Tokens tokens() {
@@ -86,6 +92,8 @@ public final class Pool {
     jobs.dropTokens(tokens::isValid);
     agents.tick();
     jobs.tick();
+    meters.tick();
+    usage.tick();
     moves.review();
     line.serve();
   }
@@ -161,7 +169,8 @@ public final class Pool {
 
   public Node register(AgentLink link, TokenInfo token, Register registration) {
     Node node = agents.register(link, token.getId(), registration);
-    heard(node, false);
+    meters.hear(node, registration.getState(), true);
+    heard(node, registration.getState(), false);
     return node;
   }
 
@@ -169,7 +178,8 @@ public final class Pool {
     if (link.equals(node.link)) {
       boolean wasLeaving = node.leaving;
       agents.heartbeat(node, heartbeat);
-      heard(node, wasLeaving);
+      meters.hear(node, heartbeat, false);
+      heard(node, heartbeat, wasLeaving);
     }
   }
 
@@ -183,7 +193,8 @@ public final class Pool {
 
   public PoolStatus status(TokenInfo caller) {
     Tenant tenant = caller.getRole() == Role.ROLE_ADMIN ? null : tenants.get(caller.getTenant());
-    return StatusView.of(catalogue.nodes(), jobs.running(), tenant)
+    return new StatusView(tenants, meters, clock.nowMs())
+        .of(catalogue.nodes(), jobs.running(), tenant)
         .addAllMoves(
             moves.status().stream()
                 .filter(move -> tenant == null || move.getTenant().equals(tenant.getName()))
@@ -191,6 +202,15 @@ public final class Pool {
         .setWaitingRequests(line.size())
         .setPlainDataLinks(leases.plainDataLinks())
         .build();
+  }
+
+  /** For an administrator. */
+  public History history() {
+    return meters.history();
+  }
+
+  public UsageReport usage(TokenInfo caller, UsageQuery query) {
+    return usage.report(query, caller.getRole() == Role.ROLE_ADMIN ? null : caller.getTenant());
   }
 
   public void kill(TokenInfo caller, String id) {
@@ -266,7 +286,8 @@ public final class Pool {
     return moves.log().failed();
   }
 
-  private void heard(Node node, boolean wasLeaving) {
+  private void heard(Node node, Heartbeat heartbeat, boolean wasLeaving) {
+    usage.hear(node, heartbeat.getUsageList());
     if (node.leaving && !wasLeaving) {
       var unused = moves.evacuate(node, "the agent of node " + node.name + " is stopping");
     }

@@ -1,25 +1,39 @@
 package org.clpool.broker.pool;
 
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
+import org.clpool.broker.access.Tenants;
 import org.clpool.proto.DeviceMemory;
 import org.clpool.proto.DeviceStatus;
+import org.clpool.proto.DeviceSwap;
 import org.clpool.proto.JobStatus;
 import org.clpool.proto.NodeStatus;
 import org.clpool.proto.PoolStatus;
 import org.clpool.proto.SessionReport;
+import org.clpool.proto.Share;
 import org.clpool.proto.Tenant;
+import org.clpool.proto.TenantStatus;
 import org.clpool.proto.Text;
 import org.jspecify.annotations.Nullable;
 
 /** The pool as an administrator sees it, or as one tenant does. Every name in it is harmless. */
 final class StatusView {
-  private StatusView() {}
+  private final Tenants tenants;
+  private final Meters meters;
+  private final long nowMs;
 
-  static PoolStatus.Builder of(
-      Collection<Node> nodes, Collection<Job> jobs, @Nullable Tenant tenant) {
+  StatusView(Tenants tenants, Meters meters, long nowMs) {
+    this.tenants = tenants;
+    this.meters = meters;
+    this.nowMs = nowMs;
+  }
+
+  PoolStatus.Builder of(Collection<Node> nodes, Collection<Job> jobs, @Nullable Tenant tenant) {
     Tenant limits = tenant == null ? Tenant.getDefaultInstance() : tenant;
     DeviceFilter allowed = DeviceFilter.of(limits);
     PoolStatus.Builder status = PoolStatus.newBuilder();
@@ -40,7 +54,28 @@ final class StatusView {
         visible.forEach(device -> status.addDevices(device(device, limits)));
       }
     }
+    Map<String, List<JobStatus>> byTenant = new TreeMap<>();
+    for (String name : tenant == null ? meters.tenants() : Set.of(tenant.getName())) {
+      byTenant.put(name, new ArrayList<>());
+    }
+    for (JobStatus job : status.getJobsList()) {
+      byTenant.computeIfAbsent(job.getTenant(), name -> new ArrayList<>()).add(job);
+    }
+    byTenant.forEach((name, own) -> status.addTenants(tenant(name, own)));
     return status;
+  }
+
+  private TenantStatus tenant(String name, List<JobStatus> jobs) {
+    Share share = Tenants.shareOf(tenants.get(name));
+    long swapped =
+        jobs.stream().mapToLong(job -> job.getActivity().getSwappedBytes()).reduce(0, Tally::plus);
+    return TenantStatus.newBuilder()
+        .setName(name)
+        .setWeight(share.getWeight())
+        .setPriority(share.getPriority())
+        .setJobs(jobs.size())
+        .setActivity(meters.ofTenant(name).status(nowMs, swapped))
+        .build();
   }
 
   private static NodeStatus.Builder node(Node node) {
@@ -60,11 +95,12 @@ final class StatusView {
     return status;
   }
 
-  private static DeviceStatus device(Device device, Tenant limits) {
-    long used = 0;
+  private DeviceStatus device(Device device, Tenant limits) {
+    long swapped = 0;
     for (SessionReport session : device.node.sessions) {
-      used = Tally.plus(used, Tally.memoryOn(device, session));
+      swapped = Tally.plus(swapped, Tally.swappedFrom(device, session));
     }
+    long memory = device.facts.memoryWithin(limits.getMemoryLimitBytes());
     String lease = device.exclusive ? "exclusive" : device.jobs > 0 ? "shared" : "free";
     return DeviceStatus.newBuilder()
         .setNode(device.node.name)
@@ -73,16 +109,22 @@ final class StatusView {
         .setVendor(device.facts.vendor)
         .setType(device.facts.type.word())
         .setPlatform(Text.harmless(device.platform, 200))
-        .setMemoryBytes(device.facts.memoryWithin(limits.getMemoryLimitBytes()))
-        .setMemoryUsedBytes(used)
+        .setMemoryBytes(memory)
+        .setMemoryUsedBytes(Math.min(Tally.resident(device), memory))
         .setComputeUnits(device.facts.computeUnits)
         .setState(device.node.takesJobs() ? lease : device.node.state())
         .setJobs(device.jobs)
+        .setActivity(device.meter.status(nowMs, swapped))
         .build();
   }
 
-  private static JobStatus job(Job job) {
+  private JobStatus job(Job job) {
     List<SessionReport> sessions = job.allSessions();
+    long swapped =
+        sessions.stream()
+            .flatMap(session -> session.getSwapList().stream())
+            .mapToLong(DeviceSwap::getHeldBytes)
+            .reduce(0, Tally::plus);
     return JobStatus.newBuilder()
         .setId(job.id())
         .setTenant(job.about.getTenant())
@@ -100,6 +142,7 @@ final class StatusView {
                 .map(DeviceMemory::getBytes)
                 .reduce(0L, Tally::plus))
         .setTraffic(job.traffic.with(sessions))
+        .setActivity(meters.ofJob(job.id()).status(nowMs, swapped))
         .build();
   }
 }

@@ -1,6 +1,7 @@
 package org.clpool.broker.pool;
 
 import org.clpool.proto.DeviceMemory;
+import org.clpool.proto.DeviceSwap;
 import org.clpool.proto.SessionReport;
 import org.clpool.proto.Traffic;
 import org.clpool.proto.Usage;
@@ -35,6 +36,24 @@ final class Tally {
         .filter(memory -> memory.getDevice() == device.index)
         .mapToLong(DeviceMemory::getBytes)
         .reduce(0, Tally::plus);
+  }
+
+  /** The part of {@link #memoryOn} that is in the node's RAM. */
+  static long swappedFrom(Device device, SessionReport session) {
+    return session.getSwapList().stream()
+        .filter(swap -> swap.getDevice() == device.index)
+        .mapToLong(DeviceSwap::getHeldBytes)
+        .reduce(0, Tally::plus);
+  }
+
+  /** What all sessions have on the device itself. */
+  static long resident(Device device) {
+    long sum = 0;
+    for (SessionReport session : device.node.sessions) {
+      sum = plus(sum, memoryOn(device, session) - swappedFrom(device, session));
+    }
+    // Workers report at different moments, so memory that changes hands may be in two reports.
+    return Math.min(sum, device.facts.memoryBytes);
   }
 
   /** Never negative: a kernel can overwrite the counts of its own worker. */

@@ -1,9 +1,10 @@
-// Shows /status.json. Names come from users, so they enter the page only as text nodes.
+// Shows /status.json and /history.json. Names come from users, so they enter the page only as text nodes.
 "use strict";
 
 const REFRESH_MS = 2000;
 const byId = (id) => document.getElementById(id);
 let timer;
+let past;
 
 function element(tag, className, ...children) {
   const made = document.createElement(tag);
@@ -19,8 +20,10 @@ function size(bytes) {
   return `${bytes.toFixed(unit ? 1 : 0)} ${units[unit]}`;
 }
 
-function age(since) {
-  const s = Math.max(0, Math.floor((Date.now() - Date.parse(since)) / 1000));
+const age = (since) => duration((Date.now() - Date.parse(since)) / 1000);
+
+function duration(seconds) {
+  const s = Math.max(0, Math.floor(seconds));
   if (s < 60) return `${s}s`;
   if (s < 3600) return `${Math.floor(s / 60)}m${s % 60}s`;
   return `${Math.floor(s / 3600)}h${Math.floor(s / 60) % 60}m`;
@@ -42,6 +45,13 @@ const TRAFFIC = [
   ["Launches", (row) => row.traffic.launches.toLocaleString("en"), "number"],
 ];
 
+const percent = (part) => `${Math.round(100 * part)}%`;
+const ACTIVITY = [
+  ["Busy", (row) => percent(row.activity.busy_now), "number"],
+  ["Waiting", (row) => percent(row.activity.waiting_now), "number"],
+  ["Swapped", (row) => size(row.activity.swapped_bytes), "number"],
+];
+
 // For each table: a column's heading, its cell, and its class.
 const COLUMNS = {
   nodes: [
@@ -61,6 +71,16 @@ const COLUMNS = {
     ["Vendor", (device) => device.vendor],
     ["Jobs", (device) => device.jobs, "number"],
     ["Memory", memory, "number"],
+    ...ACTIVITY,
+  ],
+  tenants: [
+    ["Tenant", (tenant) => tenant.name],
+    ["Priority", (tenant) => tenant.priority],
+    ["Weight", (tenant) => tenant.weight, "number"],
+    ["Jobs", (tenant) => tenant.jobs, "number"],
+    ["Device time", (tenant) => duration(tenant.activity.busy_seconds), "number"],
+    ["Time waited", (tenant) => duration(tenant.activity.waiting_seconds), "number"],
+    ...ACTIVITY,
   ],
   jobs: [
     ["Job", (job) => job.id],
@@ -72,6 +92,7 @@ const COLUMNS = {
     ["Sessions", (job) => job.sessions, "number"],
     ["Memory", (job) => size(job.memory_used_bytes), "number"],
     ...TRAFFIC.filter(([heading]) => heading !== "Between nodes"),
+    ...ACTIVITY,
   ],
   moves: [
     ["Job", (move) => move.job],
@@ -119,6 +140,12 @@ function show(pool) {
   for (const name of Object.keys(COLUMNS)) fill(name, pool[name]);
 }
 
+function showPast() {
+  const { figures, legend } = charts(past, byId("by").value);
+  byId("charts").replaceChildren(...figures);
+  byId("legend").replaceChildren(...legend);
+}
+
 function notify(text, failed) {
   byId("notice").textContent = text;
   byId("notice").className = failed ? "failed" : "";
@@ -139,13 +166,19 @@ async function refresh() {
   if (!token) return askForToken("");
   if (!/^[\w.]+$/.test(token)) return askForToken("That is not a token.");
   try {
-    const response = await fetch("status.json", {
-      headers: { Authorization: `Bearer ${token}` },
-      signal: AbortSignal.timeout(10000),
-    });
-    if (response.status === 401) return askForToken("That is not a valid admin token.");
-    if (!response.ok) throw new Error(await response.text());
-    show(await response.json());
+    const answers = [];
+    for (const path of ["status.json", "history.json"]) {
+      const response = await fetch(path, {
+        headers: { Authorization: `Bearer ${token}` },
+        signal: AbortSignal.timeout(10000),
+      });
+      if (response.status === 401) return askForToken("That is not a valid admin token.");
+      if (!response.ok) throw new Error(await response.text());
+      answers.push(await response.json());
+    }
+    show(answers[0]);
+    past = answers[1];
+    showPast();
     byId("login").hidden = true;
     byId("pool").hidden = false;
     notify(`Updated ${new Date().toLocaleTimeString()}`, false);
@@ -154,6 +187,8 @@ async function refresh() {
   }
   timer = setTimeout(refresh, REFRESH_MS);
 }
+
+byId("by").addEventListener("change", showPast);
 
 byId("login").addEventListener("submit", (event) => {
   event.preventDefault();

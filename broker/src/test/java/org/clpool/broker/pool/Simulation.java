@@ -15,8 +15,10 @@ import org.clpool.broker.Samples;
 import org.clpool.broker.access.PoolKeys;
 import org.clpool.broker.store.Journal;
 import org.clpool.broker.store.Records;
+import org.clpool.proto.CreateToken;
 import org.clpool.proto.DeviceRequest;
 import org.clpool.proto.DeviceRight;
+import org.clpool.proto.DeviceTime;
 import org.clpool.proto.FindDevices;
 import org.clpool.proto.Heartbeat;
 import org.clpool.proto.Lease;
@@ -32,6 +34,7 @@ import org.clpool.proto.Ticket;
 import org.clpool.proto.TicketGate;
 import org.clpool.proto.ToAgent;
 import org.clpool.proto.TokenInfo;
+import org.clpool.proto.UsageBook;
 import org.jspecify.annotations.Nullable;
 
 /** A pool whose agents and programs follow the protocol for moves, with no socket and no thread. */
@@ -40,6 +43,10 @@ final class Simulation implements Clock {
   private final PoolKeys keys = PoolKeys.open(store, 1);
   final Map<String, Agent> agents = new TreeMap<>();
   private final List<Program> programs = new ArrayList<>();
+
+  /** How long the devices have really worked for each tenant. */
+  final Map<String, Long> workedNs = new TreeMap<>();
+
   private long now;
   private int term;
   private int sessionsStarted;
@@ -74,13 +81,28 @@ final class Simulation implements Clock {
 
   /** Opens a job, and puts bytes on those of its slots. */
   Program start(DeviceRequest.Builder request, int... slots) {
-    Program program = new Program(request);
+    return start(client, request, slots);
+  }
+
+  Program start(TokenInfo token, DeviceRequest.Builder request, int... slots) {
+    Program program = new Program(token, request);
     programs.add(program);
     for (int slot : slots) {
       program.bind(slot, program.opened);
     }
     pass(Pool.TICK_MS);
     return program;
+  }
+
+  TokenInfo tokenOf(String tenant) {
+    CreateToken create =
+        CreateToken.newBuilder().setRole(Role.ROLE_CLIENT).setTenant(tenant).build();
+    return pool.tokens().authenticate(pool.tokens().create(create).join().reveal());
+  }
+
+  /** Time in which nothing runs. */
+  void skip(long millis) {
+    now += millis;
   }
 
   void restartBroker() {
@@ -125,6 +147,7 @@ final class Simulation implements Clock {
     final Program program;
     final Ticket ticket;
     final SessionReport.Builder report;
+    final Map<Integer, DeviceTime.Builder> time = new TreeMap<>();
 
     Session(Program program, Ticket ticket) {
       this.program = program;
@@ -133,6 +156,7 @@ final class Simulation implements Clock {
           SessionReport.newBuilder()
               .setId(ByteString.copyFromUtf8("session " + ++sessionsStarted))
               .setJob(ticket.getJob())
+              .setTenant(ticket.getTenant())
               .setTokenId(ticket.getTokenId())
               .setEdition(ticket.getEdition())
               .addAllDevices(ticket.getDevicesList().stream().map(DeviceRight::getId).toList());
@@ -157,13 +181,26 @@ final class Simulation implements Clock {
     boolean pinned;
     boolean frozen;
 
-    Program(DeviceRequest.Builder request) {
+    /** It has work for each device on which it has bytes. */
+    boolean working;
+
+    private final TokenInfo token;
+
+    Program(TokenInfo token, DeviceRequest.Builder request) {
+      this.token = token;
       opened = pool.open(this, OpenJob.newBuilder().setRequest(request).build()).join();
     }
 
     @Override
     public TokenInfo token() {
-      return client;
+      return token;
+    }
+
+    /** Its sessions end by themselves, and then its job. */
+    void exit() {
+      places.clear();
+      programs.remove(this);
+      pool.close(this);
     }
 
     @Override
@@ -175,7 +212,7 @@ final class Simulation implements Clock {
 
     Lease find(Integer... unreachable) {
       FindDevices.Builder request = FindDevices.newBuilder().setClaim(opened.getClaim());
-      return pool.find(client, request.addAllUnreachable(List.of(unreachable)).build()).join();
+      return pool.find(token, request.addAllUnreachable(List.of(unreachable)).build()).join();
     }
 
     /** Where the lease has its slots. */
@@ -244,6 +281,8 @@ final class Simulation implements Clock {
     final List<String> endedJobs = new ArrayList<>();
     private final Register.Builder registration;
     private final List<Session> sessions = new ArrayList<>();
+    private final List<SessionReport> ended = new ArrayList<>();
+    private UsageBook usage = new UsageBook(List.of(), Simulation.this::nowMs);
     private @Nullable Node node;
     boolean alive = true;
     boolean leaving;
@@ -267,6 +306,15 @@ final class Simulation implements Clock {
       pool.disconnected(this, Objects.requireNonNull(node));
     }
 
+    /** Stops and starts again with no word to the broker, and with its file. */
+    void restart() {
+      cutOff();
+      List.copyOf(sessions).forEach(this::end);
+      ended.clear();
+      usage = new UsageBook(usage.sheets(), Simulation.this::nowMs);
+      connect();
+    }
+
     void exit() {
       sessions.clear();
       pool.heartbeat(
@@ -277,8 +325,14 @@ final class Simulation implements Clock {
     @Override
     public void send(ToAgent message) {
       switch (message.getKindCase()) {
-        case REGISTERED -> gate.registered(message.getRegistered());
-        case ROLL -> gate.roll(message.getRoll());
+        case REGISTERED -> {
+          gate.registered(message.getRegistered());
+          usage.rolled(message.getRegistered().getRoll());
+        }
+        case ROLL -> {
+          gate.roll(message.getRoll());
+          usage.rolled(message.getRoll());
+        }
         case MOVED -> told.add(message.getMoved());
         case END_SESSIONS -> endedJobs.add(message.getEndSessions().getJob());
         default -> {}
@@ -294,7 +348,43 @@ final class Simulation implements Clock {
       return session;
     }
 
+    int unsentSheets() {
+      return usage.sheets().size();
+    }
+
+    private void end(Session session) {
+      sessions.remove(session);
+      session.program.places.values().removeIf(place -> place.session().equals(session));
+      ended.add(session.report.build());
+      usage.noteEnd(session.report.build());
+    }
+
+    /** Divides a tick of each device evenly among those that want it. */
+    private void takeTurns() {
+      Map<Integer, List<Session>> wanting = new TreeMap<>();
+      for (Session session : sessions) {
+        session.program.places.values().stream()
+            .filter(place -> place.session().equals(session) && session.program.working)
+            .forEach(p -> wanting.computeIfAbsent(p.index(), i -> new ArrayList<>()).add(session));
+      }
+      long tickNs = Pool.TICK_MS * 1_000_000;
+      wanting.forEach(
+          (index, all) -> {
+            long busyNs = tickNs / all.size();
+            for (Session session : all) {
+              var time = session.time.computeIfAbsent(index, DeviceTime.newBuilder()::setDevice);
+              time.setBusyNs(time.getBusyNs() + busyNs)
+                  .setWaitingNs(time.getWaitingNs() + tickNs - busyNs);
+              session.report.clearTime();
+              session.time.values().forEach(session.report::addTime);
+              workedNs.merge(session.ticket.getTenant(), busyNs, Long::sum);
+              usage.note(session.report.build());
+            }
+          });
+    }
+
     private void work() {
+      takeTurns();
       if (!alive) {
         return;
       }
@@ -304,7 +394,7 @@ final class Simulation implements Clock {
           session.report.setObjection(session.program.leave(session)).setEdition(edition);
         } else if (session.program.places.values().stream()
             .noneMatch(p -> p.session().equals(session))) {
-          sessions.remove(session);
+          end(session);
         }
       }
       pool.heartbeat(this, Objects.requireNonNull(node), state().build());
@@ -327,6 +417,8 @@ final class Simulation implements Clock {
                         .setBytes(1));
         state.addSessions(session.report);
       }
+      state.addAllEnded(ended).addAllUsage(usage.forHeartbeat());
+      ended.clear();
       return state;
     }
   }

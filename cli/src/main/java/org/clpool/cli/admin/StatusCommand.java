@@ -19,7 +19,7 @@ import picocli.CommandLine.Mixin;
 @Command(
     name = "status",
     description = {
-      "Show nodes, devices, jobs, moves, memory and traffic.",
+      "Show nodes, devices, tenants, jobs and moves, with their load, memory and traffic.",
       "A client token sees only its own tenant's jobs."
     })
 public final class StatusCommand implements Runnable {
@@ -48,6 +48,10 @@ public final class StatusCommand implements Runnable {
     DevicesCommand.print(status.getDevicesList());
     System.out.println();
     printJobs(status.getJobsList());
+    if (status.getDevicesCount() > 0) {
+      System.out.println();
+      ActivityTable.totals(status).print();
+    }
     printMoves(status.getMovesList());
     if (status.getWaitingRequests() > 0) {
       System.out.println("Waiting for devices: " + Text.count(status.getWaitingRequests(), "job"));

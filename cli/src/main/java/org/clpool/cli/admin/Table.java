@@ -22,6 +22,11 @@ public final class Table {
   }
 
   public void print() {
+    lines().forEach(System.out::println);
+  }
+
+  List<String> lines() {
+    List<String> lines = new ArrayList<>();
     int[] widths = new int[rows.get(0).size()];
     for (List<String> row : rows) {
       Arrays.setAll(widths, column -> Math.max(widths[column], row.get(column).length()));
@@ -32,7 +37,8 @@ public final class Table {
         String cell = row.get(column);
         line.append(cell).append(" ".repeat(widths[column] - cell.length() + 2));
       }
-      System.out.println(line.toString().stripTrailing());
+      lines.add(line.toString().stripTrailing());
     }
+    return lines;
   }
 }

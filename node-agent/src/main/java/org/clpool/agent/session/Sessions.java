@@ -34,6 +34,8 @@ import org.clpool.proto.SessionReport;
 import org.clpool.proto.Text;
 import org.clpool.proto.Ticket;
 import org.clpool.proto.TicketGate;
+import org.clpool.proto.UsageBook;
+import org.clpool.proto.UsageSheet;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -74,6 +76,7 @@ public final class Sessions {
   private final List<Applicant> applicants = new ArrayList<>();
   private final CompletableFuture<Void> drained = new CompletableFuture<>();
   private final Loans loans;
+  private final UsageBook usage;
   private boolean leaving;
   private boolean parking;
 
@@ -85,11 +88,13 @@ public final class Sessions {
       TicketGate gate,
       Spares spares,
       PeerDialer peers,
+      UsageBook usage,
       EventLoop loop,
       Runnable changed) {
     this.rules = rules;
     this.gate = gate;
     this.spares = spares;
+    this.usage = usage;
     this.loans = new Loans(gate, running.values());
     this.context = new Session.Context(loop, peers, rules.offer(), gate, changed);
   }
@@ -103,11 +108,22 @@ public final class Sessions {
             .addAllEnded(unreported);
     unreported.clear();
     running.values().forEach(session -> heartbeat.addSessions(session.report()));
-    return heartbeat.build();
+    heartbeat.getSessionsList().forEach(usage::note);
+    if (leaving && running.isEmpty()) {
+      usage.close();
+    }
+    return heartbeat.addAllUsage(usage.forHeartbeat()).build();
+  }
+
+  /** The usage until now that the broker may not have stored. */
+  public List<UsageSheet> unsentUsage() {
+    running.values().forEach(session -> usage.note(session.report()));
+    return usage.sheets();
   }
 
   /** Acts on a Roll that the gate has been given. */
   public void rolled(Roll roll) {
+    usage.rolled(roll);
     if (roll.getRoster().getMovedCount() > 0) {
       running.values().forEach(Session::follow);
       context.changed().run();
@@ -240,6 +256,7 @@ public final class Sessions {
             SessionReport.newBuilder()
                 .setId(ByteString.copyFrom(Macs.sha256(id.toByteArray()), 0, Long.BYTES))
                 .setJob(ticket.getJob())
+                .setTenant(ticket.getTenant())
                 .setTokenId(ticket.getTokenId())
                 .addAllDevices(ticket.getDevicesList().stream().map(DeviceRight::getId).toList())
                 .setProgram(applicant.program()),
@@ -285,6 +302,7 @@ public final class Sessions {
       unreported.removeFirst();
     }
     unreported.add(session.report());
+    usage.noteEnd(unreported.getLast());
     LOG.info(
         "session {} (worker {}) ended: {}", name(session), worker.pid(), Text.harmless(reason));
     spares.ended(session.credential().ticket().getTenant());

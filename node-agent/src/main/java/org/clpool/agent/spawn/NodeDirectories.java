@@ -24,6 +24,7 @@ import org.clpool.proto.UserException;
  *
  * <pre>
  * STATE/agent.lock
+ * STATE/usage-v1                    what tenants have used, until the broker has stored it
  * STATE/scratch-v1/PID-N/           a worker's working directory, while it lives
  * CACHE/v1-uid-UID/tenant-NAME/     a tenant's compiler cache
  * CACHE/v1-uid-UID/classes/         class archives for the worker's JVM
