@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include "bare_stream.h"
@@ -40,6 +41,15 @@ static double work_beside(const device *on, cl_mem buffer, char **command) {
   return longest;
 }
 
+/* Pages that were never touched, as a new worker's are. In a virtual machine whose host takes free
+ * pages back, touching them can cost several times the stream. */
+static char *new_pages(size_t size) {
+  void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) fail("out of memory");
+  (void)madvise(pages, size, MADV_HUGEPAGE);
+  return pages;
+}
+
 int main(int argc, char **argv) {
   if (argc < 2) fail("usage: moving COMMAND...");
   size_t count = 0;
@@ -51,8 +61,12 @@ int main(int argc, char **argv) {
   for (int i = 0; i <= MOVES; i++) {
     /* The next spare worker warms up meanwhile. */
     sleep(5);
+    char *untouched = new_pages((size_t)BUFFERS * BYTES);
+    printf("bare-new %f\n", time_bare_stream(sent, untouched, (ssize_t)BUFFERS * BYTES));
     double bare = time_bare_stream(sent, received, (ssize_t)BUFFERS * BYTES);
     double pause = work_beside(on, buffers[0], argv + 1);
+    /* Not before, or the move would get the pages that the stream has paid for. */
+    munmap(untouched, (size_t)BUFFERS * BYTES);
     /* The first move has the other node compile the kernel. */
     printf(i == 0 ? "first-bare %f\nfirst-pause %f\n" : "bare %f\npause %f\n", bare, pause);
   }
