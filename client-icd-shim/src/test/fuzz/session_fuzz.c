@@ -58,7 +58,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   lock_acquire(NULL);
   session *fuzzed = session_new("node");
   fuzzed->stream = stream_adopt(ends[0]);
-  backend_queue *queue = backend_make_queue((spot){&fuzzed->base, 0}, true);
+  backend_queue *queue = backend_make_queue((spot){&fuzzed->base, 0}, NULL, true);
   const box shapes[] = {box_of_bytes(100), {5, 4, 3, 7, 40}, box_of_bytes(2 << 20)};
   const placed_region anywhere = {1, (size_t[3]){0}, (size_t[3]){1, 1, 1}, 0, 0};
   order orders[3];

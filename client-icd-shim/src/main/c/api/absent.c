@@ -19,18 +19,11 @@ static void *absent_object(cl_context context, cl_int code, const char *feature,
   return NULL;
 }
 
-cl_int clCreateSubDevices(cl_device_id in_device, const cl_device_partition_property *properties,
-                          cl_uint num_devices, cl_device_id *out_devices,
-                          cl_uint *num_devices_ret) {
-  API_CALL();
-  return absent(in_device, &device_kind, CL_INVALID_VALUE, "sub-devices");
-}
-
 cl_int clCreateSubDevicesEXT(cl_device_id in_device,
                              const cl_device_partition_property_ext *properties,
                              cl_uint num_entries, cl_device_id *out_devices, cl_uint *num_devices) {
   API_CALL();
-  return absent(in_device, &device_kind, CL_INVALID_VALUE, "sub-devices");
+  return absent(in_device, &device_kind, CL_INVALID_VALUE, "cl_ext_device_fission");
 }
 
 cl_int clSetDefaultDeviceCommandQueue(cl_context context, cl_device_id device,

@@ -14,6 +14,48 @@ static cl_int check_notify(build_notify notify, const void *user_data) {
                               : CL_SUCCESS;
 }
 
+static bool gives_the_same(cl_program program, const program_build *build,
+                           const build_order *order) {
+  const build_recipe *earlier = &build->made->recipe->build;
+  return earlier->step == order->step &&
+         strcmp(build->options ? build->options : "", order->options ? order->options : "") == 0 &&
+         blobs_are_equal(earlier->il, (blob){program->il.len, (uint8_t *)program->specialized});
+}
+
+/* The parts of a device share one build, so a step for some must not change the code of others. */
+static cl_int note_wanting_parts(cl_program program, program_build *build,
+                                 const build_order *order) {
+  const device_list ordered =
+      order->devices ? (device_list){order->device_count, (cl_device_id *)order->devices}
+                     : program->named;
+  cl_device_id *all = calloc(ordered.count + build->wanted_by.count, sizeof(cl_device_id));
+  if (!all) return OUT_OF_MEMORY();
+  cl_uint count = 0;
+  for (cl_uint i = 0; i < ordered.count; i++) {
+    if (ordered.all[i]->shown == build->device) all[count++] = ordered.all[i];
+  }
+  cl_int status = CL_SUCCESS;
+  for (cl_uint i = 0; count > 0 && build->made && i < build->wanted_by.count; i++) {
+    cl_device_id other = build->wanted_by.all[i];
+    bool is_replaced = !order->devices;
+    for (cl_device_id up = other; up; up = up->parent) is_replaced |= device_list_has(&ordered, up);
+    if (is_replaced) continue;
+    all[count++] = other;
+    if (!gives_the_same(program, build, order)) {
+      status = REFUSE(CL_INVALID_OPERATION,
+                      "parts of one device share a program's code; make a second program");
+    }
+  }
+  device_list wanting = {0};
+  if (status == CL_SUCCESS && count > 0) {
+    if (!device_list_fill(&wanting, all, count)) status = OUT_OF_MEMORY();
+    device_list_clear(&build->wanted_by);
+    build->wanted_by = wanting;
+  }
+  free((void *)all);
+  return status;
+}
+
 static cl_int check_step(cl_program program, const build_order *order) {
   TRY(check_device_list(program->context, order->devices, order->device_count));
   for (cl_uint i = 0; i < order->device_count; i++) {
@@ -24,6 +66,9 @@ static cl_int check_step(cl_program program, const build_order *order) {
   build_await(program);
   if (program->is_building) return REFUSE(CL_INVALID_OPERATION, "a build is under way");
   if (program->kernel_count > 0) return REFUSE(CL_INVALID_OPERATION, "the program has kernels");
+  for (cl_uint i = 0; i < program->build_count; i++) {
+    TRY(note_wanting_parts(program, &program->builds[i], order));
+  }
   return CL_SUCCESS;
 }
 

@@ -48,7 +48,7 @@ cl_int check_device_list(cl_context context, const cl_device_id *devices, cl_uin
     return REFUSE(CL_INVALID_VALUE, "the device list and its length disagree");
   }
   for (cl_uint i = 0; i < count; i++) {
-    if (!context_has(context, devices[i])) {
+    if (!context_includes(context, devices[i])) {
       return REFUSE(CL_INVALID_DEVICE, "entry %u of the list is not a device of the context", i);
     }
   }

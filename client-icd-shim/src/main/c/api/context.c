@@ -134,13 +134,10 @@ cl_int clGetContextInfo(cl_context context, cl_context_info param_name, size_t p
     case CL_CONTEXT_REFERENCE_COUNT:
       return INFO_VALUE(&query, cl_uint, context->base.program_references);
     case CL_CONTEXT_NUM_DEVICES:
-      return INFO_VALUE(&query, cl_uint, context->shown_count);
+      return INFO_VALUE(&query, cl_uint, context->named.count);
     case CL_CONTEXT_DEVICES:
-      TRY(info_reserve(&query, context->shown_count * sizeof(cl_device_id)));
-      for (cl_uint i = 0; param_value && i < context->shown_count; i++) {
-        ((cl_device_id *)param_value)[i] = context->devices[i];
-      }
-      return CL_SUCCESS;
+      return info_bytes(&query, (const void *)context->named.all,
+                        context->named.count * sizeof(cl_device_id));
     case CL_CONTEXT_PROPERTIES:
       return info_bytes(&query, context->properties, context->properties_size);
     default:

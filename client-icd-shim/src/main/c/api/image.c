@@ -107,8 +107,9 @@ static cl_int lay_out(const cl_image_desc *description, bool has_host_pointer, l
       (description->image_row_pitch != 0 || given_slice_pitch != 0)) {
     return REFUSE(CL_INVALID_IMAGE_DESCRIPTOR, "pitches go with a host pointer only");
   }
+  bool has_pitch = has_host_pointer || (description->buffer && has_height(image->type));
   image->row_pitch =
-      has_host_pointer && description->image_row_pitch ? description->image_row_pitch : row_size;
+      has_pitch && description->image_row_pitch ? description->image_row_pitch : row_size;
   size_t slice_size = size_times(image->row_pitch, has_height(image->type) ? image->extent[1] : 1);
   image->slice_pitch = given_slice_pitch ? given_slice_pitch : slice_size;
   if (image->row_pitch < row_size || image->row_pitch % image->pixel_size != 0 ||
@@ -147,21 +148,30 @@ static bool is_supported(cl_context context, cl_uint count, cl_mem_flags flags,
   return false;
 }
 
+/* In pixels, for a 2D image over a buffer. Zero if no device has those. */
+static size_t pitch_alignment(cl_context context) {
+  size_t most = 0;
+  for (cl_uint i = 0; i < context->device_count; i++) {
+    most = size_max(most, device_number(context->devices[i], CL_DEVICE_IMAGE_PITCH_ALIGNMENT));
+  }
+  return most;
+}
+
 static cl_int check_description(cl_context context, const cl_image_desc *description) {
   if (!description || !is_image_type(description->image_type) || description->num_mip_levels != 0 ||
       description->num_samples != 0) {
     return REFUSE(CL_INVALID_IMAGE_DESCRIPTOR, "no image type, or mip levels or samples");
   }
   cl_mem buffer = description->buffer;
-  if (description->image_type == CL_MEM_OBJECT_IMAGE1D_BUFFER) {
+  bool is_2d_view = buffer && description->image_type == CL_MEM_OBJECT_IMAGE2D;
+  if (is_2d_view && pitch_alignment(context) == 0) {
+    return REFUSE(CL_INVALID_OPERATION, "no device makes 2D images from other objects");
+  }
+  if (is_2d_view || description->image_type == CL_MEM_OBJECT_IMAGE1D_BUFFER) {
     if (object_is(buffer, &memory_kind) && !memory_is_image(buffer) && buffer->context == context) {
       return CL_SUCCESS;
     }
     return REFUSE(CL_INVALID_IMAGE_DESCRIPTOR, "this image type needs a buffer of the context");
-  }
-  if (buffer && description->image_type == CL_MEM_OBJECT_IMAGE2D) {
-    return REFUSE(CL_INVALID_OPERATION,
-                  "the pool does not carry 2D images made from other objects");
   }
   return buffer ? REFUSE(CL_INVALID_IMAGE_DESCRIPTOR, "this image type takes no buffer")
                 : CL_SUCCESS;
@@ -189,6 +199,12 @@ static cl_int create_image(cl_context context, const cl_mem_properties *properti
   if (parent && image.size > parent->size) {
     return REFUSE(CL_INVALID_IMAGE_DESCRIPTOR, "the image is larger than its buffer");
   }
+  if (parent && has_height(image.type) &&
+      description->image_row_pitch % size_max(1, pitch_alignment(context) * image.pixel_size) !=
+          0) {
+    return REFUSE(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
+                  "the rows must be %zu pixels apart, or a multiple", pitch_alignment(context));
+  }
   if (!is_supported(context, context->shown_count, flags, image.type, image.format)) {
     return REFUSE(CL_IMAGE_FORMAT_NOT_SUPPORTED, "no device has order 0x%X with type 0x%X",
                   format->image_channel_order, format->image_channel_data_type);
@@ -198,7 +214,7 @@ static cl_int create_image(cl_context context, const cl_mem_properties *properti
   }
 
   cl_mem self = memory_new(context, image.type, flags ? flags : CL_MEM_READ_WRITE, parent, 0,
-                           packed_size(&image));
+                           parent ? image.size : packed_size(&image));
   if (!self) return OUT_OF_MEMORY();
   self->has_property_list = properties != NULL;
   self->size = image.size;

@@ -67,7 +67,9 @@ cl_int clEnqueueWriteImage(cl_command_queue command_queue, cl_mem image, cl_bool
 }
 
 static bool regions_overlap(const region *a, const region *b) {
-  if (a->memory != b->memory) return false;
+  if (a->memory != b->memory) {
+    return a->memory->root == b->memory->root && ranges_overlap(region_bounds(a), region_bounds(b));
+  }
   for (size_t i = 0; i < 3; i++) {
     if (!ranges_overlap((range){a->origin[i], a->origin[i] + a->size[i]},
                         (range){b->origin[i], b->origin[i] + b->size[i]})) {
@@ -75,6 +77,12 @@ static bool regions_overlap(const region *a, const region *b) {
     }
   }
   return true;
+}
+
+/* A buffer beside an image is one row, so more rows of an image over a buffer are named as pixels.
+ */
+static region side_of_copy(cl_mem image, const size_t *origin, const size_t *size) {
+  return (size[1] > 1 ? region_of_pixels : region_of_image)(image, origin, size);
 }
 
 static cl_int copy_apart(const enqueuing *call, cl_mem from, region source, cl_mem to,
@@ -99,8 +107,8 @@ cl_int clEnqueueCopyImage(cl_command_queue command_queue, cl_mem src_image, cl_m
   }
   TRY(check_image_box(src_image, src_origin, region));
   TRY(check_image_box(dst_image, dst_origin, region));
-  return copy_apart(&call, src_image, region_of_image(src_image, src_origin, region), dst_image,
-                    region_of_image(dst_image, dst_origin, region));
+  return copy_apart(&call, src_image, side_of_copy(src_image, src_origin, region), dst_image,
+                    side_of_copy(dst_image, dst_origin, region));
 }
 
 static cl_int copy_with_buffer(enqueuing call, cl_mem image, const size_t *origin,
@@ -110,7 +118,7 @@ static cl_int copy_with_buffer(enqueuing call, cl_mem image, const size_t *origi
   if (image->parent == buffer)
     return REFUSE(CL_INVALID_MEM_OBJECT, "the image is over this buffer");
   TRY(check_image_box(image, origin, size));
-  region pixels = region_of_image(image, origin, size);
+  region pixels = side_of_copy(image, origin, size);
   TRY(check_range(buffer, offset, region_packed_size(&pixels)));
   region bytes = region_of_buffer(buffer, offset, box_of_bytes(region_packed_size(&pixels)));
   if (call.type == CL_COMMAND_COPY_IMAGE_TO_BUFFER)
@@ -147,10 +155,7 @@ static cl_int fill_pixels(enqueuing call, cl_mem image, const void *given, const
   memcpy(colour, given,
          image->format.image_channel_order == CL_DEPTH ? sizeof(cl_float) : sizeof colour);
   /* Even over a buffer the image itself is named, because only the driver converts the colour. */
-  region pixels = {.memory = image,
-                   .origin = {origin[0], origin[1], origin[2]},
-                   .size = {size[0], size[1], size[2]}};
-  return enqueue_fill(&call, image, pixels, colour, sizeof colour);
+  return enqueue_fill(&call, image, region_of_pixels(image, origin, size), colour, sizeof colour);
 }
 
 cl_int clEnqueueFillImage(cl_command_queue command_queue, cl_mem image, const void *fill_color,

@@ -150,7 +150,7 @@ cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,
   API_CALL();
   const info_query query = {param_value_size, param_value, param_value_size_ret};
   TRY(object_check(kernel, &kernel_kind));
-  if (!device && kernel->program->shown_count == 1) device = kernel->program->builds[0].device;
+  if (!device && kernel->program->named.count == 1) device = kernel->program->named.all[0];
   const kernel_facts *facts = kernel_facts_on(kernel, device, NULL);
   if (!facts) return REFUSE(CL_INVALID_DEVICE, "name a device for which the kernel is built");
   if (param_name == CL_KERNEL_LOCAL_MEM_SIZE) {
@@ -209,7 +209,7 @@ cl_int clGetKernelSubGroupInfo(cl_kernel kernel, cl_device_id device,
   API_CALL();
   const info_query query = {param_value_size, param_value, param_value_size_ret};
   TRY(object_check(kernel, &kernel_kind));
-  if (!device && kernel->program->shown_count == 1) device = kernel->program->builds[0].device;
+  if (!device && kernel->program->named.count == 1) device = kernel->program->named.all[0];
   executable *built = NULL;
   const kernel_facts *facts = kernel_facts_on(kernel, device, &built);
   if (!facts) return REFUSE(CL_INVALID_DEVICE, "name a device for which the kernel is built");

@@ -194,9 +194,19 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info param_name, size_t pa
   const info_query query = {param_value_size, param_value, param_value_size_ret};
   TRY(object_check(device, &device_kind));
   if (param_name == CL_DEVICE_PLATFORM) return INFO_VALUE(&query, cl_platform_id, &the_platform);
-  if (param_name == CL_DEVICE_PARENT_DEVICE) return INFO_VALUE(&query, cl_device_id, NULL);
-  if (param_name == CL_DEVICE_REFERENCE_COUNT) return INFO_VALUE(&query, cl_uint, 1);
-  const blob *answer = device_property(fuse_answering_member(device, param_name), param_name);
+  if (param_name == CL_DEVICE_PARENT_DEVICE)
+    return INFO_VALUE(&query, cl_device_id, device->parent);
+  if (param_name == CL_DEVICE_REFERENCE_COUNT) {
+    return INFO_VALUE(&query, cl_uint, device->base.program_references);
+  }
+  /* A fused device is not divided: its members' parts would not be one device. */
+  if (fuse_is_fused(device) && param_name >= CL_DEVICE_PARTITION_MAX_SUB_DEVICES &&
+      param_name <= CL_DEVICE_PARTITION_AFFINITY_DOMAIN) {
+    return param_name == CL_DEVICE_PARTITION_MAX_SUB_DEVICES ? INFO_VALUE(&query, cl_uint, 0)
+                                                             : INFO_VALUE(&query, cl_ulong, 0);
+  }
+  const blob *answer = device_property(
+      device->parent ? device : fuse_answering_member(device, param_name), param_name);
   if (answer && param_value && param_name == CL_DEVICE_GLOBAL_FREE_MEMORY_AMD) {
     return info_free_memory(&query, device, answer->len);
   }
@@ -221,15 +231,4 @@ cl_int clGetHostTimer(cl_device_id device, cl_ulong *host_timestamp) {
   if (!host_timestamp) return REFUSE(CL_INVALID_VALUE, "there is no room for an answer");
   *host_timestamp = (cl_ulong)os_now_ns();
   return CL_SUCCESS;
-}
-
-/* Root devices are not counted. */
-cl_int clRetainDevice(cl_device_id device) {
-  API_CALL();
-  return object_check(device, &device_kind);
-}
-
-cl_int clReleaseDevice(cl_device_id device) {
-  API_CALL();
-  return object_check(device, &device_kind);
 }

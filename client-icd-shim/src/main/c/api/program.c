@@ -49,6 +49,18 @@ typedef struct {
   cl_int *statuses;
 } binary_list;
 
+static bool differs_from_a_sibling(const binary_list *given, cl_uint index) {
+  blob own = {given->lengths[index], (uint8_t *)given->binaries[index]};
+  for (cl_uint i = 0; i < index; i++) {
+    if (given->devices[i] != given->devices[index] &&
+        given->devices[i]->shown == given->devices[index]->shown &&
+        !blobs_are_equal(own, (blob){given->lengths[i], (uint8_t *)given->binaries[i]})) {
+      return true;
+    }
+  }
+  return false;
+}
+
 static cl_int check_binaries(cl_context context, const binary_list *given) {
   TRY(object_check(context, &context_kind));
   if (!given->devices || given->count == 0 || !given->lengths || !given->binaries) {
@@ -62,6 +74,8 @@ static cl_int check_binaries(cl_context context, const binary_list *given) {
       status = REFUSE(CL_INVALID_VALUE, "binary %u is empty", i);
     } else if (given->lengths[i] > PROGRAM_MOST_BYTES) {
       status = REFUSE(CL_INVALID_BINARY, "binary %u is larger than any that the pool makes", i);
+    } else if (first == CL_SUCCESS && differs_from_a_sibling(given, i)) {
+      status = REFUSE(CL_INVALID_BINARY, "parts of one device need one binary, and %u differs", i);
     }
     if (given->statuses) given->statuses[i] = status;
     if (first == CL_SUCCESS) first = status;
@@ -110,12 +124,12 @@ cl_int clReleaseProgram(cl_program program) {
 /* Answers either query about binaries. Each has one entry per device, of the same size. */
 static cl_int info_binaries(const info_query *query, cl_program program, bool only_sizes) {
   build_await(program);
-  TRY(info_reserve(query, program->shown_count * sizeof(size_t)));
-  for (cl_uint i = 0; query->value && i < program->shown_count; i++) {
+  TRY(info_reserve(query, program->named.count * sizeof(size_t)));
+  for (cl_uint i = 0; query->value && i < program->named.count; i++) {
     unsigned char *target = only_sizes ? NULL : ((unsigned char **)query->value)[i];
     if (!only_sizes && !target) continue;
     /* Another thread may build again while the binary is on its way. */
-    executable *made = object_retain(program->builds[i].made);
+    executable *made = object_retain(program_build_for(program, program->named.all[i])->made);
     blob binary = {0};
     cl_int status = made ? build_get_binary(program->context, made, &binary) : CL_SUCCESS;
     if (only_sizes) ((size_t *)query->value)[i] = binary.len;
@@ -162,13 +176,10 @@ cl_int clGetProgramInfo(cl_program program, cl_program_info param_name, size_t p
     case CL_PROGRAM_CONTEXT:
       return INFO_VALUE(&query, cl_context, program->context);
     case CL_PROGRAM_NUM_DEVICES:
-      return INFO_VALUE(&query, cl_uint, program->shown_count);
+      return INFO_VALUE(&query, cl_uint, program->named.count);
     case CL_PROGRAM_DEVICES:
-      TRY(info_reserve(&query, program->shown_count * sizeof(cl_device_id)));
-      for (cl_uint i = 0; param_value && i < program->shown_count; i++) {
-        ((cl_device_id *)param_value)[i] = program->builds[i].device;
-      }
-      return CL_SUCCESS;
+      return info_bytes(&query, (const void *)program->named.all,
+                        program->named.count * sizeof(cl_device_id));
     case CL_PROGRAM_SOURCE:
       return info_text(&query, program->source, program->source_size);
     case CL_PROGRAM_IL:

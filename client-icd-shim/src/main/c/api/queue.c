@@ -12,7 +12,7 @@ static cl_int create(cl_context context, cl_device_id device,
                      cl_command_queue_properties properties, cl_command_queue_properties known,
                      cl_command_queue *created) {
   TRY(object_check(context, &context_kind));
-  if (!context_has(context, device))
+  if (!context_includes(context, device))
     return REFUSE(CL_INVALID_DEVICE, "that is not a device of the context");
   if (properties & ~known) return REFUSE(CL_INVALID_VALUE, "no such queue properties");
   if (properties & ~(HOST_QUEUE_PROPERTIES & device_number(device, CL_DEVICE_QUEUE_PROPERTIES))) {
@@ -92,7 +92,7 @@ cl_int clGetCommandQueueInfo(cl_command_queue command_queue, cl_command_queue_in
     case CL_QUEUE_CONTEXT:
       return INFO_VALUE(&query, cl_context, command_queue->context);
     case CL_QUEUE_DEVICE:
-      return INFO_VALUE(&query, cl_device_id, command_queue->lane->device->shown);
+      return INFO_VALUE(&query, cl_device_id, queue_device(command_queue));
     case CL_QUEUE_REFERENCE_COUNT:
       return INFO_VALUE(&query, cl_uint, command_queue->base.program_references);
     case CL_QUEUE_PROPERTIES:

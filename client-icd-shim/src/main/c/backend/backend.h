@@ -40,6 +40,11 @@ bool backend_lease_says(uint32_t slot, spot where);
 /* Answers a worker's call to leave: with why this process stays, or NULL if it does as it must. */
 void backend_answer_leave(worker *to, uint64_t order, const char *objection);
 
+/* Has the driver divide a device, or a part of one; the index does not count. `take` gets the
+ * answers in which each new part differs, which last only for that call. Lets go of the lock. */
+cl_int backend_partition(spot where, const partition *wanted,
+                         cl_int (*take)(void *owner, property_list answers), void *owner);
+
 /* Ends a worker that is no longer used. */
 void backend_dismiss(worker *unused);
 
@@ -73,6 +78,7 @@ typedef struct {
   /* An image's, in the coordinates of an origin. */
   cl_image_format format;
   const size_t *extent;
+  size_t row_pitch;
 } memory_recipe;
 
 /* These two give the new object's id. */
@@ -181,8 +187,8 @@ void backend_finish_study(study_request *started, kernel_info *info);
 /* Runs commands in the order in which they were sent. */
 typedef struct backend_queue backend_queue;
 
-/* NULL if memory ran out. */
-backend_queue *backend_make_queue(spot where, bool is_timed);
+/* On a part of the device, unless that is NULL. NULL if memory ran out. */
+backend_queue *backend_make_queue(spot where, const partition *part, bool is_timed);
 bool backend_queue_has_room(const backend_queue *self);
 /* It has no unfinished command. NULL is allowed. */
 void backend_free_queue(backend_queue *self);

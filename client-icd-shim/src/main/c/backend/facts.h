@@ -29,6 +29,16 @@ typedef struct {
   blob formats;
 } image_formats;
 
+/* How a sub-device comes of a whole device. */
+typedef struct partition {
+  /* NULL if it is the whole device that is divided. */
+  const struct partition *of;
+  /* As clCreateSubDevices takes them, with the final zero; and which of the parts this is. */
+  cl_device_partition_property *properties;
+  size_t property_count;
+  uint32_t index;
+} partition;
+
 typedef struct {
   /* Which of the process's devices this is, wherever it runs. */
   uint32_t slot;

@@ -4,6 +4,7 @@ static void destroy(void *released) {
   lane *self = released;
   backend_free_queue(self->queue);
   object_release(self->site);
+  object_release(self->part);
   object_free(self);
 }
 
@@ -13,8 +14,9 @@ lane *lane_new(cl_device_id device, bool is_timed) {
   static uint64_t count;
   lane *self = object_new(&lane_kind, sizeof *self);
   if (!self) return NULL;
-  self->device = device;
-  self->follows = placement_of(device);
+  self->part = device->parent ? object_retain(device) : NULL;
+  self->device = device->parent ? device->shown : device;
+  self->follows = placement_of(self->device);
   self->is_timed = is_timed;
   self->number = ++count;
   list_init(&self->backlog);
@@ -51,6 +53,6 @@ bool lane_bind(lane *self) {
   backend_free_queue(self->queue);
   object_release(self->site);
   self->site = now;
-  self->queue = backend_make_queue(now->at, self->is_timed);
+  self->queue = backend_make_queue(now->at, self->part ? self->part->part : NULL, self->is_timed);
   return self->queue;
 }

@@ -7,6 +7,8 @@
 typedef struct {
   object base;
   cl_device_id device;
+  /* The sub-device that its commands are confined to, retained, or NULL. */
+  cl_device_id part;
   /* NULL for a lane that stays on its site. */
   const placement *follows;
   bool is_timed;
@@ -19,7 +21,7 @@ typedef struct {
   list backlog;
 } lane;
 
-/* Both give NULL if memory ran out. */
+/* Both give NULL if memory ran out. The device may be a sub-device. */
 lane *lane_new(cl_device_id device, bool is_timed);
 lane *lane_new_on(site *where);
 

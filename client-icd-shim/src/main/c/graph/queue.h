@@ -31,6 +31,11 @@ extern const object_kind queue_kind;
 cl_command_queue queue_new(cl_context context, cl_device_id device,
                            cl_command_queue_properties properties);
 
+/* The handle that it was made for. */
+static inline cl_device_id queue_device(cl_command_queue self) {
+  return self->lane->part ? self->lane->part : self->lane->device->shown;
+}
+
 static inline bool queue_is_in_order(cl_command_queue self) {
   return !(self->properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
 }

@@ -12,6 +12,7 @@ static void destroy(void *context) {
   if (callback_announce_end(&self->end_callbacks, self)) return;
   free(self->properties);
   free(self->has_lost);
+  device_list_clear(&self->named);
   object_free(self);
 }
 
@@ -25,7 +26,8 @@ cl_context context_new(const cl_device_id *devices, cl_uint count,
   list_init(&self->end_callbacks);
   for (cl_uint i = 0; i < count; i++) {
     /* The specification has duplicates ignored. */
-    if (!context_has(self, devices[i])) self->devices[self->device_count++] = devices[i];
+    cl_device_id whole = device_root(devices[i]);
+    if (!context_has(self, whole)) self->devices[self->device_count++] = whole;
   }
   self->shown_count = self->device_count;
   for (cl_uint i = the_platform.shown_count; i < most; i++) {
@@ -34,7 +36,8 @@ cl_context context_new(const cl_device_id *devices, cl_uint count,
   }
   self->has_lost = calloc(most + 1, sizeof(bool));
   self->properties = properties_size > 0 ? malloc(properties_size) : NULL;
-  if (!self->has_lost || (properties_size > 0 && !self->properties)) {
+  if (!device_list_fill(&self->named, devices, count) || !self->has_lost ||
+      (properties_size > 0 && !self->properties)) {
     object_release(self);
     return NULL;
   }
@@ -47,6 +50,12 @@ cl_uint context_index(cl_context self, cl_device_id device) {
   cl_uint index = 0;
   while (index < self->device_count && self->devices[index] != device) index++;
   return index;
+}
+
+bool context_includes(cl_context self, cl_device_id handle) {
+  if (!object_is(handle, &device_kind)) return false;
+  while (handle && !device_list_has(&self->named, handle)) handle = handle->parent;
+  return handle;
 }
 
 cl_int context_check_usable(cl_context self, cl_device_id device) {

@@ -11,7 +11,10 @@ struct _cl_context {
   list end_callbacks;
   /* For each device, whether this context lost bytes or commands there. That is for good. */
   bool *has_lost;
-  /* Those that the program sees come first, then those that stand behind one of them. */
+  /* As the program gave them, which may be sub-devices. */
+  device_list named;
+  /* Whole devices. Those that the program sees come first, then those that stand behind one of
+   * them. */
   cl_uint shown_count;
   cl_uint device_count;
   cl_device_id devices[];
@@ -29,6 +32,9 @@ cl_uint context_index(cl_context self, cl_device_id device);
 static inline bool context_has(cl_context self, cl_device_id device) {
   return context_index(self, device) < self->device_count;
 }
+
+/* Whether a program's handle is one of the devices that it named, or a part of one. */
+bool context_includes(cl_context self, cl_device_id handle);
 
 static inline bool context_has_lost(cl_context self, cl_device_id device) {
   return self->has_lost[context_index(self, device)];

@@ -5,9 +5,13 @@
 
 #include "util/sizes.h"
 
-static void keep(void *self) { (void)self; }
+/* The platform keeps a reference to each whole device, so only a sub-device ends. */
+static void destroy(void *released) {
+  object_release(((cl_device_id)released)->parent);
+  object_free(released);
+}
 
-const object_kind device_kind = {"device", CL_INVALID_DEVICE, keep};
+const object_kind device_kind = {"device", CL_INVALID_DEVICE, destroy};
 
 struct _cl_platform_id the_platform = {.base = {.dispatch = &api_dispatch}};
 
@@ -112,4 +116,64 @@ bool platform_set_devices(const device_facts *facts, size_t count) {
   }
   if (the_platform.devices) the_platform.shown_count = the_platform.device_count = (cl_uint)count;
   return the_platform.devices;
+}
+
+/* One block holds this, all the answers, the partition's properties, and the new answers' bytes. */
+typedef struct {
+  struct _cl_device_id device;
+  device_facts facts;
+  partition part;
+  property answers[];
+} sub_device;
+
+cl_device_id device_new_part(cl_device_id parent, const partition *part, property_list answers) {
+  property_list inherited = parent->facts->properties;
+  size_t count = answers.count + inherited.count;
+  size_t list_size = part->property_count * sizeof *part->properties;
+  size_t size = sizeof(sub_device) + count * sizeof(property) + list_size;
+  for (size_t i = 0; i < answers.count; i++) size += answers.all[i].value.len;
+  sub_device *self = object_new(&device_kind, size);
+  if (!self) return NULL;
+  self->part = *part;
+  self->part.properties = memcpy(self->answers + count, part->properties, list_size);
+  uint8_t *bytes = (uint8_t *)self->part.properties + list_size;
+  for (size_t i = 0; i < answers.count; i++) {
+    blob value = answers.all[i].value;
+    if (value.len > 0) memcpy(bytes, value.data, value.len);
+    self->answers[i] = (property){answers.all[i].name, {value.len, bytes}};
+    bytes += value.len;
+  }
+  memcpy(self->answers + answers.count, inherited.all, inherited.count * sizeof(property));
+  self->facts = *parent->facts;
+  self->facts.properties = (property_list){self->answers, count};
+  self->device.facts = &self->facts;
+  self->device.shown = parent->shown;
+  self->device.parent = object_retain(parent);
+  self->device.part = &self->part;
+  return &self->device;
+}
+
+cl_device_id device_root(cl_device_id handle) {
+  return object_is(handle, &device_kind) && handle->parent ? handle->shown : handle;
+}
+
+bool device_list_fill(device_list *self, const cl_device_id *devices, cl_uint count) {
+  self->all = calloc(count + 1, sizeof(cl_device_id));
+  for (cl_uint i = 0; self->all && i < count; i++) {
+    if (!device_list_has(self, devices[i])) self->all[self->count++] = object_retain(devices[i]);
+  }
+  return self->all;
+}
+
+void device_list_clear(device_list *self) {
+  for (cl_uint i = 0; i < self->count; i++) object_release(self->all[i]);
+  free(self->all);
+  *self = (device_list){0};
+}
+
+bool device_list_has(const device_list *self, cl_device_id device) {
+  for (cl_uint i = 0; i < self->count; i++) {
+    if (self->all[i] == device) return true;
+  }
+  return false;
 }

@@ -1,5 +1,5 @@
-/* The platform and its devices, as the program sees them wherever they run. They live as long as
- * the process. */
+/* The platform and its devices, as the program sees them wherever they run. All but sub-devices
+ * live as long as the process. */
 #ifndef CLPOOL_OBJECTS_DEVICE_H
 #define CLPOOL_OBJECTS_DEVICE_H
 
@@ -19,6 +19,10 @@ struct _cl_device_id {
   const device_facts *facts;
   /* What the program sees in its place: itself, or an earlier device that stands for both. */
   cl_device_id shown;
+  /* A sub-device's: the device that it divides, retained, and how. It is only a handle. What is
+   * made for it is made for `shown`, the whole device, and only its queues tell the two apart. */
+  cl_device_id parent;
+  partition *part;
   /* The executables that were made for it. */
   list executables;
   /* Answers that every launch needs. The version is a cl_version. */
@@ -36,6 +40,24 @@ extern const object_kind device_kind;
 
 /* The facts must last. False if memory ran out. */
 bool platform_set_devices(const device_facts *facts, size_t count);
+
+/* An unpublished sub-device, with a copy of the answers in which it differs from its parent. NULL
+ * if memory ran out. */
+cl_device_id device_new_part(cl_device_id parent, const partition *part, property_list answers);
+
+/* The whole device, if the handle is a sub-device; else the handle, which may be any value. */
+cl_device_id device_root(cl_device_id handle);
+
+/* Devices as a program named them, each once and retained. */
+typedef struct {
+  cl_uint count;
+  cl_device_id *all;
+} device_list;
+
+/* False if memory ran out. */
+bool device_list_fill(device_list *self, const cl_device_id *devices, cl_uint count);
+void device_list_clear(device_list *self);
+bool device_list_has(const device_list *self, cl_device_id device);
 
 /* NULL, or zero, if the device has no such answer. */
 const blob *device_property(cl_device_id device, cl_device_info name);

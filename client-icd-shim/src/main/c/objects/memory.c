@@ -55,6 +55,10 @@ cl_int memory_check_usable_on(cl_mem self, cl_device_id device) {
   if (!device_number(device, CL_DEVICE_IMAGE_SUPPORT)) {
     return REFUSE(CL_INVALID_OPERATION, "this device has no images");
   }
+  if (self->parent && self->type == CL_MEM_OBJECT_IMAGE2D &&
+      !device_number(device, CL_DEVICE_IMAGE_PITCH_ALIGNMENT)) {
+    return REFUSE(CL_INVALID_OPERATION, "this device has no 2D images over buffers");
+  }
   if (!device_fits_image(device, self->type, self->extent)) {
     return REFUSE(CL_INVALID_IMAGE_SIZE, "the image is too large for this device");
   }
@@ -73,5 +77,6 @@ memory_recipe memory_recipe_of(cl_mem self) {
                          .offset = self->bytes.begin,
                          .size = self->size,
                          .format = self->format,
-                         .extent = self->extent};
+                         .extent = self->extent,
+                         .row_pitch = self->row_pitch};
 }

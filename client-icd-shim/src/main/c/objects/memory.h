@@ -25,7 +25,7 @@ struct _cl_mem {
   /* NULL for a root. */
   cl_mem parent;
   cl_mem root;
-  /* Its bytes within the root. An image's are counted packed. */
+  /* Its bytes within the root. A root image's are counted packed. */
   range bytes;
 
   /* Images only. `extent` is in the coordinates of an origin, so it counts layers too. */
@@ -64,6 +64,9 @@ memory_recipe memory_recipe_of(cl_mem self);
  * its root. */
 region region_of_buffer(cl_mem buffer, size_t offset, box shape);
 region region_of_image(cl_mem image, const size_t origin[3], const size_t size[3]);
+
+/* The same, but for work that only the image itself can do: a fill, or a copy of several rows. */
+region region_of_pixels(cl_mem image, const size_t origin[3], const size_t size[3]);
 
 region region_of_all(cl_mem root);
 

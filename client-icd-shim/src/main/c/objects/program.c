@@ -10,7 +10,9 @@ static void destroy(void *program) {
     free(build->log);
     object_release(build->made);
     object_release(build->loaded);
+    device_list_clear(&build->wanted_by);
   }
+  device_list_clear(&self->named);
   free(self->source);
   free(self->il.data);
   free(self->specialized);
@@ -29,22 +31,31 @@ cl_program program_new(cl_context context, const cl_device_id *devices, cl_uint 
       object_new(&program_kind, sizeof *self + context->device_count * sizeof(program_build));
   if (!self) return NULL;
   self->context = object_retain(context);
-  for (cl_uint i = 0; i < (devices ? count : context->shown_count); i++) {
-    cl_device_id device = devices ? devices[i] : context->devices[i];
+  if (!device_list_fill(&self->named, devices ? devices : context->named.all,
+                        devices ? count : context->named.count)) {
+    object_release(self);
+    return NULL;
+  }
+  for (cl_uint i = 0; i < self->named.count; i++) {
+    cl_device_id device = device_root(self->named.all[i]);
     if (!program_build_for(self, device)) add_build(self, device);
   }
-  self->shown_count = self->build_count;
   for (cl_uint i = context->shown_count; i < context->device_count; i++) {
     if (program_build_for(self, context->devices[i]->shown)) add_build(self, context->devices[i]);
   }
   return self;
 }
 
-program_build *program_build_for(cl_program self, cl_device_id device) {
+static program_build *find_build(cl_program self, cl_device_id whole) {
   for (cl_uint i = 0; i < self->build_count; i++) {
-    if (self->builds[i].device == device) return &self->builds[i];
+    if (self->builds[i].device == whole) return &self->builds[i];
   }
   return NULL;
+}
+
+program_build *program_build_for(cl_program self, cl_device_id device) {
+  program_build *found = find_build(self, device);
+  return found ? found : find_build(self, device_root(device));
 }
 
 cl_program_binary_type program_build_binary_type(const program_build *self) {

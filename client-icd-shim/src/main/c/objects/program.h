@@ -14,6 +14,8 @@ typedef struct {
   executable *made;
   /* What clCreateProgramWithBinary made, or NULL. */
   executable *loaded;
+  /* The devices that the steps since the last change of code were for. */
+  device_list wanted_by;
 } program_build;
 
 struct _cl_program {
@@ -31,8 +33,9 @@ struct _cl_program {
   bool is_building;
   /* The call that began that step has returned. */
   bool builds_in_background;
+  /* Its devices as the program knows them. Sub-devices share the build of their whole device. */
+  device_list named;
   /* The builds for the devices that the program sees come first, then those for hidden ones. */
-  cl_uint shown_count;
   cl_uint build_count;
   program_build builds[];
 };
@@ -42,7 +45,7 @@ extern const object_kind program_kind;
 /* Unpublished, for these devices of the context, or all of them. NULL if memory ran out. */
 cl_program program_new(cl_context context, const cl_device_id *devices, cl_uint count);
 
-/* NULL if the device is not one of the program's. */
+/* NULL if the device is not one of the program's, or a part of one. */
 program_build *program_build_for(cl_program self, cl_device_id device);
 
 /* The executable, once it is built or linked and can give kernels; else NULL. */

@@ -15,14 +15,25 @@ region region_of_buffer(cl_mem buffer, size_t offset, box shape) {
   return self;
 }
 
-region region_of_image(cl_mem image, const size_t origin[3], const size_t size[3]) {
-  if (image->parent) {
-    return region_of_buffer(image, origin[0] * image->pixel_size,
-                            box_of_bytes(size[0] * image->pixel_size));
-  }
+/* For an image over a buffer. */
+static size_t offset_of(cl_mem image, const size_t origin[3]) {
+  return origin[0] * image->pixel_size + origin[1] * image->row_pitch;
+}
+
+static box shape_of(cl_mem image, const size_t size[3]) {
+  return (box){size[0] * image->pixel_size, size[1], 1, image->row_pitch,
+               size[1] * image->row_pitch};
+}
+
+region region_of_pixels(cl_mem image, const size_t origin[3], const size_t size[3]) {
   return (region){.memory = image,
                   .origin = {origin[0], origin[1], origin[2]},
                   .size = {size[0], size[1], size[2]}};
+}
+
+region region_of_image(cl_mem image, const size_t origin[3], const size_t size[3]) {
+  return image->parent ? region_of_buffer(image, offset_of(image, origin), shape_of(image, size))
+                       : region_of_pixels(image, origin, size);
 }
 
 region region_of_all(cl_mem root) {
@@ -67,8 +78,8 @@ range region_bounds(const region *self) {
     return (range){self->origin[0], self->origin[0] + box_span(shape_in_buffer(self))};
   }
   if (memory->parent) {
-    size_t begin = memory->bytes.begin + self->origin[0] * memory->pixel_size;
-    return (range){begin, begin + region_packed_size(self)};
+    size_t begin = memory->bytes.begin + offset_of(memory, self->origin);
+    return (range){begin, begin + box_span(shape_of(memory, self->size))};
   }
   size_t row_bytes = memory->extent[0] * memory->pixel_size;
   size_t first = self->origin[2] * memory->extent[1] + self->origin[1];

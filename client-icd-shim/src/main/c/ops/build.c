@@ -22,7 +22,7 @@ static bool is_ordered(const build_order *order, const program_build *build) {
     if (!input || !input->made) return false;
   }
   for (cl_uint i = 0; i < order->device_count; i++) {
-    if (order->devices[i] == build->device->shown) return true;
+    if (order->devices[i]->shown == build->device->shown) return true;
   }
   return !order->devices;
 }
@@ -71,7 +71,7 @@ static cl_int write_recipe(cl_program program, const build_order *order, bundle 
 
 static executable *new_loaded(const build_order *order, cl_device_id device) {
   cl_uint index = 0;
-  while (order->devices[index] != device->shown) index++;
+  while (order->devices[index]->shown != device->shown) index++;
   size_t size = order->binary_sizes[index];
   recipe *given = recipe_new(STEP_LOAD);
   executable *made = NULL;

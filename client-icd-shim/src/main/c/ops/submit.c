@@ -1,6 +1,7 @@
 #include "ops/submit.h"
 
 #include "graph/gate.h"
+#include "graph/overlap.h"
 #include "graph/scheduler.h"
 #include "ops/coherence.h"
 #include "ops/host_array.h"
@@ -47,6 +48,7 @@ static void start(const enqueuing *call, command *started, bool is_watched) {
   started->order.is_profiled =
       (call->event && (queue->properties & CL_QUEUE_PROFILING_ENABLE)) || trace_is_on();
   if (started->order.is_profiled) started->times.queued_ns = os_now_ns();
+  overlap_choose_lane(started, call->type, call->wait_list, call->wait_count);
   queue_append(started, call->type, call->wait_list, call->wait_count);
   host_array_note_enqueued(started, is_watched);
   command_start(started);

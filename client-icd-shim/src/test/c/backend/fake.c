@@ -459,7 +459,8 @@ void backend_free_facts(build_facts *facts) { free(facts); }
 
 /* ---- Queues and orders */
 
-backend_queue *backend_make_queue(spot where, bool is_timed) {
+backend_queue *backend_make_queue(spot where, const partition *part, bool is_timed) {
+  (void)part;
   (void)is_timed;
   backend_queue *self = calloc(1, sizeof *self);
   self->at = fake_of(where.worker);
@@ -574,6 +575,10 @@ study_request *backend_start_study(worker *at, uint64_t program, uint32_t kernel
   return NULL;
 }
 void backend_finish_study(study_request *started, kernel_info *info) {}
+cl_int backend_partition(spot where, const partition *wanted,
+                         cl_int (*take)(void *owner, property_list answers), void *owner) {
+  return CL_INVALID_VALUE;
+}
 cl_int backend_ask_kernel(worker *at, uint64_t program, uint32_t kernel, kernel_question question,
                           size_t answer[3]) {
   return CL_INVALID_VALUE;

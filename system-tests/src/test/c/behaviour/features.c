@@ -29,17 +29,13 @@ POOL_TEST(pipes_and_device_queues_are_absent) {
 
 static void CL_CALLBACK native(void *unused) { (void)unused; }
 
-POOL_TEST(native_and_built_in_kernels_and_sub_devices_are_absent) {
+POOL_TEST(native_and_built_in_kernels_are_absent) {
   EQUAL(INFO(cl_bitfield, clGetDeviceInfo, device, CL_DEVICE_EXECUTION_CAPABILITIES),
         CL_EXEC_KERNEL);
   EQUAL(clEnqueueNativeKernel(queue, native, NULL, 0, 0, NULL, NULL, NO_EVENTS),
         CL_INVALID_OPERATION);
   EQUAL(strlen(TEXT(clGetDeviceInfo, device, CL_DEVICE_BUILT_IN_KERNELS)), 0);
   REFUSED(CL_INVALID_VALUE, clCreateProgramWithBuiltInKernels, context, 1, &device, "pocl.add.i8");
-  EQUAL(INFO(cl_uint, clGetDeviceInfo, device, CL_DEVICE_PARTITION_MAX_SUB_DEVICES), 0);
-  cl_device_partition_property equally[] = {CL_DEVICE_PARTITION_EQUALLY, 1, 0};
-  cl_uint count;
-  EQUAL(clCreateSubDevices(device, equally, 0, NULL, &count), CL_INVALID_VALUE);
 }
 
 POOL_TEST(extensions_agree_in_both_queries_and_in_the_compiler) {

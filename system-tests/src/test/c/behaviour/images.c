@@ -223,3 +223,56 @@ TEST(every_listed_format_keeps_its_bytes) {
     SAME(read, written, size);
   }
 }
+
+POOL_TEST(a_2d_image_and_its_buffer_are_the_same_bytes) {
+  size_t alignment = INFO(cl_uint, clGetDeviceInfo, device, CL_DEVICE_IMAGE_PITCH_ALIGNMENT);
+  size_t step = (alignment ? alignment : 1) * PIXEL;
+  size_t pitch = (10 * PIXEL / step + 1) * step;
+  uint8_t *wanted = noise(pitch * 6);
+  cl_mem buffer = new_buffer(pitch * 6, wanted);
+  cl_image_desc over = {.image_type = CL_MEM_OBJECT_IMAGE2D,
+                        .image_width = 10,
+                        .image_height = 6,
+                        .image_row_pitch = pitch,
+                        .buffer = buffer};
+  if (alignment == 0) {
+    REFUSED(CL_INVALID_OPERATION, clCreateImage, context, 0, &rgba, &over, NULL);
+    return;
+  }
+  cl_mem image = OWN(MAKE(clCreateImage, context, 0, &rgba, &over, NULL));
+  EQUAL(INFO(size_t, clGetImageInfo, image, CL_IMAGE_ROW_PITCH), pitch);
+  over.image_height++;
+  REFUSED(CL_INVALID_IMAGE_DESCRIPTOR, clCreateImage, context, 0, &rgba, &over, NULL);
+
+  // A kernel, a fill, a write and a copy each change a part of it.
+  cl_kernel paint = stock_kernel("paint");
+  SET_ARG(paint, 0, cl_mem, image);
+  OK(clSetKernelArg(paint, 1, sizeof(cl_int2), (cl_int[]){9, 5}));
+  OK(enqueue(queue, paint, 1, NO_EVENTS));
+  memcpy(wanted + 5 * pitch + 9 * PIXEL, "\1\2\3\4", PIXEL);
+  OK(clEnqueueFillImage(queue, image, (cl_uint[]){7, 7, 7, 7}, XYZ(0, 1, 0), XYZ(2, 2, 1),
+                        NO_EVENTS));
+  Shape block = {CL_MEM_OBJECT_IMAGE2D, {2, 2, 1}};
+  uint8_t *fresh = noise(size_of(block));
+  OK(clEnqueueWriteImage(queue, image, CL_TRUE, XYZ(3, 1, 0), block.extent, 0, 0, fresh,
+                         NO_EVENTS));
+  OK(clEnqueueCopyImage(queue, image_of(block, fresh), image, XYZ(0, 0, 0), XYZ(6, 1, 0),
+                        block.extent, NO_EVENTS));
+  for (size_t y = 0; y < 2; y++) {
+    uint8_t *row = wanted + (y + 1) * pitch;
+    memset(row, 7, 2 * PIXEL);
+    memcpy(row + 3 * PIXEL, fresh + y * 2 * PIXEL, 2 * PIXEL);
+    memcpy(row + 6 * PIXEL, fresh + y * 2 * PIXEL, 2 * PIXEL);
+  }
+  SAME(contents(buffer), wanted, pitch * 6);
+
+  cl_mem packed_copy = new_buffer(size_of(block), NULL);
+  OK(clEnqueueCopyImageToBuffer(queue, image, packed_copy, XYZ(6, 1, 0), block.extent, 0,
+                                NO_EVENTS));
+  SAME(contents(packed_copy), fresh, size_of(block));
+  size_t mapped_pitch = 0;
+  uint8_t *mapped = MAKE(clEnqueueMapImage, queue, image, CL_TRUE, CL_MAP_READ, XYZ(3, 1, 0),
+                         block.extent, &mapped_pitch, NULL, NO_EVENTS);
+  SAME(mapped + mapped_pitch, fresh + 2 * PIXEL, 2 * PIXEL);
+  OK(clEnqueueUnmapMemObject(queue, image, mapped, NO_EVENTS));
+}

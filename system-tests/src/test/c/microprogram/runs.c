@@ -104,6 +104,34 @@ static void a_stalled_receiver_holds_the_run_until_it_is_cancelled(void) {
   CHECK(in.bytes <= 4 * MIB);
 }
 
+static void an_out_of_order_queue_goes_on_beside_an_endless_run(void) {
+  cl_device_id device = INFO(cl_device_id, clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE);
+  cl_command_queue loose =
+      MAKE(clCreateCommandQueue, context, device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+  begin();
+  name again = mp.new_label(m);
+  mp.place(m, again);
+  mp.branch(m, again, MICRO(ALWAYS), NONE, NONE);
+  OK(mp.finalize(m));
+  cl_event run, follower, fill;
+  OK(mp.enqueue(loose, m, 0, NULL, UINT64_MAX, NULL, NULL, 0, NULL, &run));
+  OK(clEnqueueMarkerWithWaitList(loose, 1, &run, &follower));
+  cl_mem beside = new_buffer(4);
+  for (cl_uint i = 1; i <= 10; i++) {
+    OK(clEnqueueFillBuffer(loose, beside, &i, sizeof i, 0, sizeof i, 0, NULL, &fill));
+    cl_uint word = 0;
+    OK(clEnqueueReadBuffer(loose, beside, CL_TRUE, 0, sizeof word, &word, 1, &fill, NULL));
+    EQUAL(word, i);
+    OK(clReleaseEvent(fill));
+  }
+  CHECK(INFO(cl_int, clGetEventInfo, follower, CL_EVENT_COMMAND_EXECUTION_STATUS) > CL_COMPLETE);
+  OK(mp.cancel(run));
+  expect_end(run, CL_MICROPROGRAM_CANCELLED_CLPOOL, "cancelled");
+  EQUAL(clWaitForEvents(1, &follower), CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+  OK(clReleaseEvent(follower));
+  OK(clReleaseCommandQueue(loose));
+}
+
 static void runs_are_cancelled_at_any_stage(void) {
   cl_mem kept = new_buffer(4);
   begin();
@@ -141,4 +169,5 @@ void test_runs(void) {
   sends_arrive_in_order_before_the_end(2 * MIB + 8, 6);
   a_stalled_receiver_holds_the_run_until_it_is_cancelled();
   runs_are_cancelled_at_any_stage();
+  an_out_of_order_queue_goes_on_beside_an_endless_run();
 }

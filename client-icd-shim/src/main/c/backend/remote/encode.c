@@ -34,6 +34,8 @@ uint64_t backend_make_memory(spot where, const memory_recipe *recipe) {
     image.device = where.index;
     image.access = recipe->flags;
     image.buffer = recipe->parent;
+    image.row_pitch =
+        recipe->parent && recipe->type == CL_MEM_OBJECT_IMAGE2D ? recipe->row_pitch : 0;
     describe_image(recipe, &image);
     SESSION_POST(to, CREATE_IMAGE, create_image, &image);
   } else if (recipe->parent) {

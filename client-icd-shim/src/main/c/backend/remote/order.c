@@ -2,13 +2,16 @@
 
 #include <stdlib.h>
 
+#include "backend/remote/partition.h"
 #include "backend/remote/transfer.h"
 #include "util/log.h"
 #include "util/os.h"
 /* After the OpenCL headers have their settings. */
 #include <CL/cl_clpool_microprogram.h>
 
-backend_queue *backend_make_queue(spot where, bool is_timed) {
+backend_queue *backend_make_queue(spot where, const partition *part, bool is_timed) {
+  Clpool__CreateQueue create = CLPOOL__CREATE_QUEUE__INIT;
+  if (!partition_encode(part, &create.n_part, &create.part)) return NULL;
   backend_queue *self = calloc(1, sizeof *self);
   if (!self) return NULL;
   self->session = session_of(where.worker);
@@ -16,7 +19,6 @@ backend_queue *backend_make_queue(spot where, bool is_timed) {
   list_init(&self->sent);
   list_append(&self->session->queues, &self->in_session);
 
-  Clpool__CreateQueue create = CLPOOL__CREATE_QUEUE__INIT;
   create.id = self->id;
   create.device = where.index;
   create.profiling = is_timed;

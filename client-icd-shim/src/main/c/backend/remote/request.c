@@ -3,6 +3,7 @@
 
 #include "backend/remote/decode.h"
 #include "backend/remote/encode.h"
+#include "backend/remote/partition.h"
 #include "backend/remote/segment.h"
 #include "util/lock.h"
 #include "util/log.h"
@@ -174,6 +175,27 @@ void backend_finish_study(study_request *started, kernel_info *info) {
   }
   if (asked->answer) clpool__to_shim__free_unpacked(asked->answer, NULL);
   free(started);
+}
+
+cl_int backend_partition(spot where, const partition *wanted,
+                         cl_int (*take)(void *owner, property_list answers), void *owner) {
+  Clpool__Divide divide = CLPOOL__DIVIDE__INIT;
+  divide.device = where.index;
+  if (!partition_encode(wanted, &divide.n_steps, &divide.steps)) return OUT_OF_MEMORY();
+  request asked;
+  start(&asked, where.worker, REQUEST_OF(DIVIDE, divide, &divide));
+  cl_int status = finish(&asked);
+  for (size_t i = 0; status == CL_SUCCESS && i < asked.answer->reply->n_parts; i++) {
+    const Clpool__DeviceDescription *part = asked.answer->reply->parts[i];
+    property_list answers = {calloc(part->n_properties + 1, sizeof(property)), part->n_properties};
+    for (size_t j = 0; answers.all && j < answers.count; j++) {
+      answers.all[j] = (property){part->properties[j]->name, blob_of(part->properties[j]->value)};
+    }
+    status = answers.all ? take(owner, answers) : OUT_OF_MEMORY();
+    free(answers.all);
+  }
+  if (asked.answer) clpool__to_shim__free_unpacked(asked.answer, NULL);
+  return status;
 }
 
 static void take_free_memory(Clpool__Reply *reply, void *kib) {

@@ -55,9 +55,14 @@ public final class NativeContext {
 
   /** An in-order queue. */
   public NativeQueue createQueue(boolean profiling) {
+    return createQueue(device, profiling);
+  }
+
+  /** The same on one of the device's sub-devices, which not every driver allows. */
+  public NativeQueue createQueue(NativeDevice on, boolean profiling) {
     int[] status = new int[1];
     long properties = profiling ? CL.CL_QUEUE_PROFILING_ENABLE : 0;
-    cl_command_queue queue = CL.clCreateCommandQueue(handle, devices[0], properties, status);
+    cl_command_queue queue = CL.clCreateCommandQueue(handle, on.handle, properties, status);
     check(status[0], "clCreateCommandQueue");
     return new NativeQueue(queue, finishNeedsMarker, waitsSpin);
   }
@@ -87,7 +92,14 @@ public final class NativeContext {
 
   /** The fields of cl_image_format and cl_image_desc that the pool carries. */
   public record ImageShape(
-      int type, int order, int channelType, long width, long height, long depth, long layers) {}
+      int type,
+      int order,
+      int channelType,
+      long width,
+      long height,
+      long depth,
+      long layers,
+      long rowPitch) {}
 
   public NativeMemory createImage(long flags, ImageShape shape, @Nullable NativeMemory buffer) {
     cl_image_format format = new cl_image_format();
@@ -99,6 +111,7 @@ public final class NativeContext {
     description.image_height = shape.height();
     description.image_depth = shape.depth();
     description.image_array_size = shape.layers();
+    description.image_row_pitch = shape.rowPitch();
     description.buffer = buffer == null ? null : buffer.handle;
     int[] status = new int[1];
     cl_mem image = CL.clCreateImage(handle, flags, format, description, null, status);

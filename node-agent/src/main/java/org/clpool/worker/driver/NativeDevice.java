@@ -2,6 +2,7 @@ package org.clpool.worker.driver;
 
 import com.google.protobuf.ByteString;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -89,6 +90,23 @@ public final class NativeDevice {
 
   public Answer info(int name) {
     return Answer.of((n, v, r) -> CL.clGetDeviceInfo(handle, name, n, v, r));
+  }
+
+  /** Only for a kind of partition that it reports: some drivers lack the call. */
+  public List<NativeDevice> divide(long[] properties) {
+    DriverFunction create = DriverFunction.ofLoader("clCreateSubDevices");
+    long device = handle.getNativePointer();
+    try (Scratch list = Scratch.ofLongs(properties);
+        Scratch count = new Scratch(Integer.BYTES)) {
+      create.check(device, list.address(), 0, 0, count.address());
+      int parts = count.bytes().getInt(0);
+      try (Scratch made = new Scratch(parts * Long.BYTES)) {
+        create.check(device, list.address(), parts, made.address(), 0);
+        return Arrays.stream(made.longs())
+            .mapToObj(part -> new NativeDevice(platform, Handles.adopt(new cl_device_id(), part)))
+            .toList();
+      }
+    }
   }
 
   /** A function that OpenCL 2.1 took over from an extension of Khronos. */

@@ -162,7 +162,7 @@ public final class Engine {
 
   private void create(CreateQueue request) {
     Device device = device(request.getDevice());
-    objects.add(request.getId(), commands.createQueue(device, request.getProfiling()));
+    objects.add(request.getId(), commands.createQueue(device, request));
   }
 
   private void release(long id) {

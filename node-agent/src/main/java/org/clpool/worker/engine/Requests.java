@@ -13,6 +13,7 @@ import org.clpool.proto.AskKernel;
 import org.clpool.proto.Build;
 import org.clpool.proto.CheckArgument;
 import org.clpool.proto.Launch;
+import org.clpool.proto.Partition;
 import org.clpool.proto.Reply;
 import org.clpool.proto.Request;
 import org.clpool.proto.ToShim;
@@ -22,6 +23,7 @@ import org.clpool.worker.engine.contract.ProtocolViolation;
 import org.clpool.worker.engine.contract.Runner;
 import org.clpool.worker.engine.contract.Shim;
 import org.clpool.worker.engine.device.Device;
+import org.clpool.worker.engine.device.SubDevices;
 import org.clpool.worker.engine.memory.Buffer;
 import org.clpool.worker.engine.memory.ObjectTable;
 import org.clpool.worker.engine.memory.Resource;
@@ -80,6 +82,12 @@ final class Requests {
         Program program = objects.get(request.getStudyKernel().getProgram(), Program.class);
         Splitter splitter = new Splitter(program, request.getStudyKernel());
         answer(id, List.of(program), reply -> reply.setVerdict(splitter.verdict()));
+      }
+      case DIVIDE -> {
+        SubDevices parts = devices.apply(request.getDivide().getDevice()).subDevices();
+        List<Partition> steps = request.getDivide().getStepsList();
+        require(!steps.isEmpty(), "a device is to be divided in no way");
+        answer(id, List.of(), reply -> reply.addAllParts(parts.describe(steps)));
       }
       case SHARE_BUFFER -> {
         Buffer buffer = objects.get(request.getShareBuffer().getBuffer(), Buffer.class);

@@ -21,10 +21,8 @@ public final class Description {
   private static final int QUEUE_PROPERTIES = 0x102A;
   private static final int OPENCL_C_VERSION = 0x103D;
   private static final int BUILT_IN_KERNELS = 0x103F;
-  private static final int PARTITION_MAX_SUB_DEVICES = 0x1043;
-  private static final int PARTITION_PROPERTIES = 0x1044;
-  private static final int PARTITION_AFFINITY_DOMAIN = 0x1045;
-  private static final int PARTITION_TYPE = 0x1046;
+  private static final int IMAGE_PITCH_ALIGNMENT = 0x104A;
+  private static final int IMAGE_BASE_ADDRESS_ALIGNMENT = 0x104B;
   private static final int MAX_READ_WRITE_IMAGE_ARGS = 0x104C;
   private static final int MAX_GLOBAL_VARIABLE_SIZE = 0x104D;
   private static final int GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE = 0x1054;
@@ -69,9 +67,9 @@ public final class Description {
           Map.entry("cl_intel_required_subgroup_size", new int[] {0x4108, 0x4108}),
           Map.entry("cl_arm_core_id", new int[] {0x40BF, 0x40BF}));
 
-  /** The cl_uint queries about images from buffers, device queues and pipes. */
+  /** The cl_uint queries about device queues and pipes. */
   private static final int[] ABSENT_COUNTS = {
-    0x104A, 0x104B, 0x104F, 0x1050, 0x1051, 0x1052, 0x1055, 0x1056, 0x1057, 0x1071
+    0x104F, 0x1050, 0x1051, 0x1052, 0x1055, 0x1056, 0x1057, 0x1071
   };
 
   /** The bit fields of device queues, SVM and device-side enqueue. */
@@ -165,10 +163,11 @@ public final class Description {
     answers.computeIfPresent(Cl.DEVICE_GLOBAL_FREE_MEMORY_AMD, (name, now) -> new byte[now.length]);
     answers.put(EXECUTION_CAPABILITIES, number(1, Long.BYTES));
     answers.put(QUEUE_PROPERTIES, number(OUT_OF_ORDER_AND_PROFILING, Long.BYTES));
-    answers.put(PARTITION_MAX_SUB_DEVICES, number(0, Integer.BYTES));
-    answers.put(PARTITION_PROPERTIES, number(0, Long.BYTES));
-    answers.put(PARTITION_AFFINITY_DOMAIN, number(0, Long.BYTES));
-    answers.put(PARTITION_TYPE, number(0, Long.BYTES));
+    answers.putAll(SubDevices.answers(driver));
+    if (driverVersion >= 200 || offers("cl_khr_image2d_from_buffer")) {
+      passOr(IMAGE_PITCH_ALIGNMENT, 0, Integer.BYTES);
+      passOr(IMAGE_BASE_ADDRESS_ALIGNMENT, 0, Integer.BYTES);
+    }
     if (driverVersion >= 200 || offers("cl_khr_il_program")) {
       putText(IL_VERSION, String.join(" ", ilVersions()));
     }

@@ -5,7 +5,9 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.function.IntFunction;
 import org.clpool.proto.DeviceDescription;
+import org.clpool.proto.Partition;
 import org.clpool.proto.ProbedDevice;
 import org.clpool.worker.driver.Answer;
 import org.clpool.worker.driver.Cl;
@@ -25,6 +27,7 @@ public final class Device {
   private final ProbedDevice listing;
   private final boolean mayOpen;
   private final NativeDevice driver;
+  private final SubDevices subDevices;
   private final int driverVersion;
   private final boolean mapsBuffers;
   private final boolean maySkipMaps;
@@ -38,6 +41,7 @@ public final class Device {
     this.listing = listing;
     this.mayOpen = mayOpen;
     this.driver = driver;
+    subDevices = new SubDevices(driver);
     driverVersion = driver.version();
     boolean unified = info(Cl.DEVICE_HOST_UNIFIED_MEMORY).number() != 0;
     mapsBuffers = path == PayloadPath.MAPPED || (path == PayloadPath.AUTO && unified);
@@ -157,6 +161,15 @@ public final class Device {
     return context;
   }
 
+  public SubDevices subDevices() {
+    return subDevices;
+  }
+
+  /** A queue for a session, on the sub-device that the steps lead to, if there are any. */
+  public NativeQueue createQueue(List<Partition> part, boolean profiling) {
+    return subDevices.createQueue(context(), part, profiling);
+  }
+
   /** A queue for work outside the order of the session's queues. Give it back idle. */
   public NativeQueue borrowQueue() {
     NativeQueue queue = idleQueues.poll();
@@ -185,9 +198,11 @@ public final class Device {
   }
 
   private static Description describe(NativeDevice driver) {
-    return new Description(
-        name ->
-            Optional.of(driver.info(name)).filter(answer -> !answer.refused()).map(Answer::bytes),
-        driver.version());
+    return new Description(answersOf(driver), driver.version());
+  }
+
+  static IntFunction<Optional<byte[]>> answersOf(NativeDevice driver) {
+    return name ->
+        Optional.of(driver.info(name)).filter(answer -> !answer.refused()).map(Answer::bytes);
   }
 }

@@ -22,7 +22,7 @@ public final class Features {
               "cl_khr_(work_group_uniform_arithmetic|kernel_clock|device_uuid|pci_bus_info)",
               "cl_khr_(subgroups|subgroup_\\w+|il_program|suggested_local_work_size)",
               "cl_khr_spirv_(no_integer_wrap_decoration|linkonce_odr|extended_debug_info)",
-              "cl_khr_create_command_queue",
+              "cl_khr_(create_command_queue|image2d_from_buffer)",
               "cl_intel_(subgroups(_char|_short|_long)?|required_subgroup_size|spirv_subgroups)",
               "cl_intel_subgroup_(local_block_io|2d_block_io|extended_block_read|buffer_prefetch)",
               "cl_intel_subgroup_(split_)?matrix_multiply_accumulate(_tf32)?",

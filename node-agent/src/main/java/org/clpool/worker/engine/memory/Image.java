@@ -35,17 +35,29 @@ public final class Image extends Memory {
             request.getWidth(),
             request.getHeight(),
             request.getDepth(),
-            request.getArraySize());
+            request.getArraySize(),
+            // Zero where rows are packed: drivers want a pitch that is given to be aligned.
+            request.getRowPitch()
+                    == request.getWidth()
+                        * Pixels.bytes(request.getChannelOrder(), request.getChannelType())
+                ? 0
+                : request.getRowPitch());
     whole = wholeBox(shape);
     pixelBytes = Pixels.bytes(shape.order(), shape.channelType());
     require(pixelBytes != 0, "an image has an unknown format");
     bytes = times(times(times(pixelBytes, whole.width()), whole.height()), whole.depth());
     require(
-        (buffer != null) == (shape.type() == Cl.MEM_OBJECT_IMAGE1D_BUFFER),
-        "only, and every, CL_MEM_OBJECT_IMAGE1D_BUFFER names a buffer");
+        (buffer != null) == (shape.type() == Cl.MEM_OBJECT_IMAGE1D_BUFFER)
+            || shape.type() == Cl.MEM_OBJECT_IMAGE2D,
+        "every CL_MEM_OBJECT_IMAGE1D_BUFFER names a buffer, and else only a 2D image may");
+    require(buffer != null || request.getRowPitch() == 0, "an image with no buffer has a pitch");
     if (buffer != null) {
+      long span = shape.rowPitch() == 0 ? bytes : times(whole.height(), shape.rowPitch());
       require(
-          !(buffer instanceof Image) && buffer.device().equals(device) && bytes <= buffer.bytes(),
+          !(buffer instanceof Image)
+              && buffer.device().equals(device)
+              && bytes <= span
+              && span <= buffer.bytes(),
           "an image does not fit its buffer");
       buffer.retain();
     }

@@ -104,7 +104,7 @@ final class StandIns implements AutoCloseable {
         NativeMemory image =
             context.createImage(
                 Cl.MEM_READ_WRITE,
-                new NativeContext.ImageShape(type, RGBA, UNORM_INT8, 2, 2, 2, 2),
+                new NativeContext.ImageShape(type, RGBA, UNORM_INT8, 2, 2, 2, 2, 0),
                 isLast ? pixels : null);
         releases.add(image::release);
         asked.setMemory(index, image);

@@ -25,7 +25,6 @@ final class Batch {
   private static final long MAX_STAGED_BYTES = 4 << 20;
 
   private final CommandQueue queue;
-  private final boolean profiling;
   private final Commands session;
   private final List<QueuedCommand> commands = new ArrayList<>();
   private final DeviceWait deviceWait;
@@ -42,9 +41,8 @@ final class Batch {
   private long lastEndNanos;
   private volatile long kernelSinceNanos;
 
-  Batch(CommandQueue queue, boolean profiling, Commands session) {
+  Batch(CommandQueue queue, Commands session) {
     this.queue = queue;
-    this.profiling = profiling;
     this.session = session;
     passage = queue.passage;
     deviceWait = new DeviceWait(queue.device());
@@ -318,7 +316,7 @@ final class Batch {
 
   private NativeQueue handle() {
     if (handle == null) {
-      handle = queue.device().context().createQueue(profiling);
+      handle = queue.createHandle();
     }
     return handle;
   }

@@ -1,8 +1,10 @@
 package org.clpool.worker.engine.queue;
 
 import java.util.Queue;
+import org.clpool.proto.CreateQueue;
 import org.clpool.worker.driver.Cl;
 import org.clpool.worker.driver.ClException;
+import org.clpool.worker.driver.NativeQueue;
 import org.clpool.worker.engine.contract.Limits;
 import org.clpool.worker.engine.contract.ProtocolViolation;
 import org.clpool.worker.engine.device.Device;
@@ -19,7 +21,7 @@ public final class CommandQueue extends Resource {
   final Passage passage;
 
   private final Commands session;
-  private final boolean profiling;
+  private final CreateQueue recipe;
   private final Batch batch;
   private final Runnable runner = this::run;
 
@@ -30,16 +32,21 @@ public final class CommandQueue extends Resource {
   private int openCommands;
   private long openInlineBytes;
 
-  CommandQueue(Device device, boolean profiling, Commands session) {
+  CommandQueue(Device device, CreateQueue recipe, Commands session) {
     super(device);
     this.session = session;
-    this.profiling = profiling;
+    this.recipe = recipe;
     passage = session.gates.passage(device);
-    batch = new Batch(this, profiling, session);
+    batch = new Batch(this, session);
   }
 
   boolean isProfiling() {
-    return profiling;
+    return recipe.getProfiling();
+  }
+
+  /** It blocks, and may fail. */
+  NativeQueue createHandle() {
+    return device().createQueue(recipe.getPartList(), isProfiling());
   }
 
   /** For how long one wait for a kernel has lasted so far. Any thread may call. */

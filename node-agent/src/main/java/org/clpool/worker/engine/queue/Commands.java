@@ -9,6 +9,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import org.clpool.proto.Command;
 import org.clpool.proto.Copy;
+import org.clpool.proto.CreateQueue;
 import org.clpool.proto.Data;
 import org.clpool.proto.Fill;
 import org.clpool.proto.Peer;
@@ -76,11 +77,11 @@ public final class Commands {
     return microprograms;
   }
 
-  public CommandQueue createQueue(Device device, boolean profiling) {
+  public CommandQueue createQueue(Device device, CreateQueue request) {
     require(
         queues.size() < Limits.QUEUES,
         "the program holds more than " + Limits.QUEUES + " queues on one node; release some");
-    CommandQueue queue = new CommandQueue(device, profiling, this);
+    CommandQueue queue = new CommandQueue(device, request, this);
     queues.add(queue);
     return queue;
   }
