@@ -8,8 +8,9 @@
 #include "util/refusal.h"
 
 /* Holds the lock until the function returns. */
-#define API_CALL()                                                         \
-  call this_call __attribute__((cleanup(api_leave))) = {.name = __func__}; \
+#define API_CALL() NAMED_API_CALL(__func__)
+#define NAMED_API_CALL(function)                                             \
+  call this_call __attribute__((cleanup(api_leave))) = {.name = (function)}; \
   api_enter(&this_call)
 
 void api_enter(call *entered);
@@ -24,6 +25,15 @@ static inline void api_set_error(cl_int *errcode_ret, cl_int status) {
   type made = NULL;                   \
   api_set_error(errcode_ret, making); \
   return made
+
+/* A function that programs find by name. */
+typedef struct {
+  const char *name;
+  void (*function)(void);
+} named_function;
+
+#define NAMED_FUNCTION(name, function) \
+  { (name), (void (*)(void))(function) }
 
 /* The last three parameters of every clGet*Info call. */
 typedef struct {

@@ -89,7 +89,7 @@ static cl_int enqueue_launch(enqueuing call, cl_kernel kernel, cl_uint dimension
   if (kernel->program->context != call.queue->context) {
     return REFUSE(CL_INVALID_CONTEXT, "the kernel and the queue are of different contexts");
   }
-  bool is_fused = fuse_is_fused(call.queue->lane->device);
+  bool is_fused = fuse_is_fused(call.queue->lane->device) && !call.queue->recorder;
   if (is_fused) {
     study_kernel(kernel, call.queue->lane->device, false);
     fuse_place_launch(call.queue, kernel);

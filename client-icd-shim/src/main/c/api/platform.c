@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "api/call.h"
+#include "api/command_buffer.h"
 #include "api/identity.h"
 #include "api/microprogram.h"
 #include "fuse/group.h"
@@ -93,11 +94,17 @@ cl_int platform_get_info(cl_platform_id platform, cl_platform_info name, size_t 
   return get_known_info(platform, name, room, value, size_ret);
 }
 
+static void *find_among(const named_function *all, const char *name) {
+  void *found = NULL;
+  for (; name && all->name; all++) {
+    if (strcmp(name, all->name) == 0)
+      memcpy((void *)&found, (const void *)&all->function, sizeof found);
+  }
+  return found;
+}
+
 void *platform_find_function(const char *name) {
-  static const struct {
-    const char *name;
-    void (*function)(void);
-  } functions[] = {
+  static const named_function functions[] = {
       {"clIcdGetPlatformIDsKHR", (void (*)(void))clGetPlatformIDs},
       {"clGetPlatformInfo", (void (*)(void))get_known_info},
       {"clCreateProgramWithILKHR", (void (*)(void))clCreateProgramWithIL},
@@ -105,14 +112,10 @@ void *platform_find_function(const char *name) {
       {"clCreateCommandQueueWithPropertiesKHR", (void (*)(void))clCreateCommandQueueWithProperties},
       {"clGetKernelSuggestedLocalWorkSizeKHR",
        (void (*)(void))clGetKernelSuggestedLocalWorkSizeKHR},
-      CL_MICROPROGRAM_FUNCTIONS_CLPOOL(MICROPROGRAM_ENTRY)};
-  void *found = NULL;
-  for (size_t i = 0; name && i < sizeof functions / sizeof *functions; i++) {
-    if (strcmp(name, functions[i].name) == 0) {
-      memcpy((void *)&found, (const void *)&functions[i].function, sizeof found);
-    }
-  }
-  return found;
+      CL_MICROPROGRAM_FUNCTIONS_CLPOOL(MICROPROGRAM_ENTRY){NULL, NULL}};
+  void *found = find_among(functions, name);
+  if (!found) found = find_among(command_buffer_functions, name);
+  return found ? found : find_among(command_recording_functions, name);
 }
 
 void *clGetExtensionFunctionAddressForPlatform(cl_platform_id platform, const char *func_name) {

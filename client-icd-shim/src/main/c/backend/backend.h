@@ -207,6 +207,8 @@ typedef struct {
   bool is_profiled;
   /* Its failure does not reach the program, and is not worth an error message. */
   bool fails_quietly;
+  /* If set, a launch, copy or fill is only added to this recording, and has no end. */
+  uint64_t recording;
 
   /* The backend's. */
   uint64_t id;
@@ -235,6 +237,10 @@ bool backend_fill(order *self, placed_region target, blob pattern);
 bool backend_copy(order *self, placed_region source, placed_region target);
 /* From another worker, where all that writes the source has ended. */
 bool backend_pull(order *self, worker *from, placed_region source, placed_region target);
+
+/* A recording is an object whose steps the worker keeps, so that one small order runs them all. */
+uint64_t backend_make_recording(spot where);
+bool backend_replay(order *self, uint64_t recording);
 
 /* False for a while after a pull between the two found no link. */
 bool backend_can_pull(const worker *to, const worker *from);

@@ -23,6 +23,8 @@ typedef struct {
   void (*describe)(const command *self, trace_span *span);
   /* Called once, when the command is complete or is dropped. */
   void (*release)(command *self);
+  /* Its order names no host memory, so it may be a step of a recording. */
+  bool can_repeat;
 } command_kind;
 
 typedef enum {

@@ -6,6 +6,11 @@
 
 enum { QUEUE_MOST_PROPERTIES = 5 };
 
+/* Takes over a queue's commands in place of the scheduler, and gives the call's status. */
+typedef struct recorder {
+  cl_int (*take)(struct recorder *self, command *taken);
+} recorder;
+
 struct _cl_command_queue {
   object base;
   cl_context context;
@@ -23,6 +28,8 @@ struct _cl_command_queue {
   uint64_t last_position;
   /* A failure that no event could show, kept for the next blocking call. */
   cl_int unreported_failure;
+  /* Set in the queue by which a command buffer has its commands checked and made. */
+  recorder *recorder;
 };
 
 extern const object_kind queue_kind;

@@ -26,8 +26,11 @@ static bool send_copy(command *base) {
 }
 
 command *copy_new(lane *on, cl_mem from, region source, cl_mem to, region target) {
-  static const command_kind kind = {
-      .name = "copy", .plan = plan_usually, .send = send_copy, .describe = describe};
+  static const command_kind kind = {.name = "copy",
+                                    .plan = plan_usually,
+                                    .send = send_copy,
+                                    .describe = describe,
+                                    .can_repeat = true};
   copy_command *self = command_new(&kind, sizeof *self, to->context, on, 2);
   if (!self) return NULL;
   self->source = source;
@@ -45,8 +48,11 @@ static bool send_fill(command *base) {
 }
 
 command *fill_new(lane *on, cl_mem to, region target, const void *pattern, size_t pattern_size) {
-  static const command_kind kind = {
-      .name = "fill", .plan = plan_usually, .send = send_fill, .describe = describe};
+  static const command_kind kind = {.name = "fill",
+                                    .plan = plan_usually,
+                                    .send = send_fill,
+                                    .describe = describe,
+                                    .can_repeat = true};
   copy_command *self = command_new(&kind, sizeof *self + pattern_size, to->context, on, 1);
   if (!self) return NULL;
   self->target = target;

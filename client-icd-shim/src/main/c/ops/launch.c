@@ -45,8 +45,12 @@ static void release(command *base) {
   object_release(self->executable);
 }
 
-const command_kind launch_kind = {
-    .name = "launch", .plan = plan_usually, .send = send, .describe = describe, .release = release};
+const command_kind launch_kind = {.name = "launch",
+                                  .plan = plan_usually,
+                                  .send = send,
+                                  .describe = describe,
+                                  .release = release,
+                                  .can_repeat = true};
 
 launch *launch_new_bare(cl_context context, lane *on, executable *program, uint32_t kernel,
                         size_t argument_count, size_t value_bytes) {

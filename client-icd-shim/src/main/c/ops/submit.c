@@ -74,6 +74,7 @@ static cl_int await_end(command *awaited) {
 cl_int submit(const enqueuing *call, command *submitted) {
   if (!submitted) return OUT_OF_MEMORY();
   cl_command_queue queue = call->queue;
+  if (queue->recorder) return queue->recorder->take(queue->recorder, submitted);
   cl_int status = context_check_usable(queue->context, queue->lane->device);
   cl_event event = NULL;
   if (status == CL_SUCCESS && call->event && !(event = event_new(submitted, call->type))) {

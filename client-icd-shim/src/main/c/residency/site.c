@@ -62,8 +62,7 @@ uint64_t site_known_id(const site *self, const void *wanted) {
   return 0;
 }
 
-/* Gives the id, or releases it and gives zero. */
-static uint64_t remember(site *self, void *made, uint64_t id) {
+uint64_t site_remember(site *self, void *made, uint64_t id) {
   resident *added = site_is_gone(self) ? NULL : object_attach(made, end_resident, sizeof *added);
   if (!added) {
     backend_release(self->at.worker, id);
@@ -83,12 +82,12 @@ uint64_t site_object_id(site *self, void *wanted) {
     cl_sampler sampler = wanted;
     id = backend_make_sampler(self->at, sampler->normalized != CL_FALSE, sampler->addressing_mode,
                               sampler->filter_mode);
-    return remember(self, wanted, id);
+    return site_remember(self, wanted, id);
   }
   cl_mem memory = wanted;
   memory_recipe recipe = memory_recipe_of(memory);
   if (memory->parent && !(recipe.parent = site_object_id(self, memory->parent))) return 0;
-  return remember(self, wanted, backend_make_memory(self->at, &recipe));
+  return site_remember(self, wanted, backend_make_memory(self->at, &recipe));
 }
 
 bool site_place_region(site *self, const region *from, placed_region *placed) {
@@ -142,7 +141,7 @@ cl_int site_finish_build(site *self, executable *wanted, build_request *started,
     backend_release(self->at.worker, id);
     return status;
   }
-  if (remember(self, wanted, id)) return CL_SUCCESS;
+  if (site_remember(self, wanted, id)) return CL_SUCCESS;
   return REFUSE(CL_OUT_OF_RESOURCES, "the worker on node %s is lost", self->at.worker->node);
 }
 

@@ -41,6 +41,9 @@ bool site_place_region(site *self, const region *from, placed_region *placed);
 /* The id of what was made there, or zero. */
 uint64_t site_known_id(const site *self, const void *wanted);
 
+/* Notes the id of what a higher layer has made there. Gives it, or releases it and gives zero. */
+uint64_t site_remember(site *self, void *made, uint64_t id);
+
 /* An executable is made in two steps, so that devices build side by side. Both let go of the lock.
  * The first gives NULL after setting the status; the second gives the compiler's log, if asked. */
 build_request *site_start_build(site *self, executable *wanted, cl_int *status);

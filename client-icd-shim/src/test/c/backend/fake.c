@@ -579,6 +579,8 @@ cl_int backend_partition(spot where, const partition *wanted,
                          cl_int (*take)(void *owner, property_list answers), void *owner) {
   return CL_INVALID_VALUE;
 }
+uint64_t backend_make_recording(spot where) { return 0; }
+bool backend_replay(order *self, uint64_t recording) { return false; }
 cl_int backend_ask_kernel(worker *at, uint64_t program, uint32_t kernel, kernel_question question,
                           size_t answer[3]) {
   return CL_INVALID_VALUE;

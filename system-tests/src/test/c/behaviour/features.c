@@ -45,7 +45,7 @@ POOL_TEST(extensions_agree_in_both_queries_and_in_the_compiler) {
   OK(clGetDeviceInfo(device, CL_DEVICE_EXTENSIONS_WITH_VERSION, sizeof entries, entries, &size));
   for (size_t i = 0; i < size / sizeof entries[0]; i++) CHECK(has_word(list, entries[i].name));
 
-  const char *absent[] = {"cl_khr_spir", "cl_khr_command_buffer", "cl_khr_gl_sharing",
+  const char *absent[] = {"cl_khr_spir", "cl_khr_semaphore", "cl_khr_gl_sharing",
                           "__opencl_c_pipes", "__opencl_c_device_enqueue"};
   const char *present[] = {"cl_khr_fp64", "cl_khr_int64_base_atomics", "cl_khr_3d_image_writes"};
   char *end = host;
@@ -59,7 +59,7 @@ POOL_TEST(extensions_agree_in_both_queries_and_in_the_compiler) {
   }
   sprintf(end, "kernel void answer(global uint *out) { *out = sizeof(double); }");
   EQUAL(answer_of(built(host, "-cl-std=CL3.0")), 8);
-  CHECK(!clGetExtensionFunctionAddressForPlatform(platform, "clCreateCommandBufferKHR"));
+  CHECK(!clGetExtensionFunctionAddressForPlatform(platform, "clEnqueueWaitSemaphoresKHR"));
 }
 
 TEST(every_core_device_query_is_answered) {

@@ -80,6 +80,13 @@ uint64_t backend_make_sampler(spot where, bool is_normalized, cl_addressing_mode
   })
 
 static bool send(order *self, Clpool__Command message) {
+  if (self->recording != 0) {
+    Clpool__RecordStep step = CLPOOL__RECORD_STEP__INIT;
+    step.recording = self->recording;
+    step.step = &message;
+    SESSION_POST(self->queue->session, RECORD_STEP, record_step, &step);
+    return true;
+  }
   if (!order_begin(self, &message)) return false;
   session_post(self->queue->session, TO_WORKER(COMMAND, command, &message), NULL);
   return true;
@@ -225,6 +232,20 @@ bool backend_pull(order *self, worker *from, placed_region source, placed_region
   pull.target = &regions[1];
   self->pulls_from = from;
   return pull.peer != 0 && send(self, COMMAND_OF(PULL, pull, &pull));
+}
+
+uint64_t backend_make_recording(spot where) {
+  Clpool__CreateRecording create = CLPOOL__CREATE_RECORDING__INIT;
+  create.id = session_new_id();
+  create.device = where.index;
+  SESSION_POST(session_of(where.worker), CREATE_RECORDING, create_recording, &create);
+  return create.id;
+}
+
+bool backend_replay(order *self, uint64_t recording) {
+  Clpool__Replay replay = CLPOOL__REPLAY__INIT;
+  replay.recording = recording;
+  return send(self, COMMAND_OF(REPLAY, replay, &replay));
 }
 
 /* ---- Micro-programs */

@@ -9,6 +9,7 @@ import org.clpool.proto.Assignment;
 import org.clpool.proto.CreateBuffer;
 import org.clpool.proto.CreateImage;
 import org.clpool.proto.CreateQueue;
+import org.clpool.proto.CreateRecording;
 import org.clpool.proto.CreateSampler;
 import org.clpool.proto.CreateSubBuffer;
 import org.clpool.proto.DeviceRight;
@@ -30,6 +31,7 @@ import org.clpool.worker.engine.memory.Sampler;
 import org.clpool.worker.engine.memory.Storage;
 import org.clpool.worker.engine.memory.SubBuffer;
 import org.clpool.worker.engine.queue.Commands;
+import org.clpool.worker.engine.queue.Recording;
 import org.clpool.worker.engine.turn.Gates;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -91,6 +93,8 @@ public final class Engine {
       case CREATE_IMAGE -> create(message.getCreateImage());
       case CREATE_SAMPLER -> create(message.getCreateSampler());
       case CREATE_QUEUE -> create(message.getCreateQueue());
+      case CREATE_RECORDING -> create(message.getCreateRecording());
+      case RECORD_STEP -> commands.record(message.getRecordStep());
       case RELEASE -> release(message.getRelease().getId());
       case REQUEST -> requests.submit(message.getRequest());
       case MICRO_CONTROL -> commands.microprograms().control(message.getMicroControl());
@@ -163,6 +167,10 @@ public final class Engine {
   private void create(CreateQueue request) {
     Device device = device(request.getDevice());
     objects.add(request.getId(), commands.createQueue(device, request));
+  }
+
+  private void create(CreateRecording request) {
+    objects.add(request.getId(), new Recording(device(request.getDevice())));
   }
 
   private void release(long id) {

@@ -41,6 +41,9 @@ public final class Description {
   private static final int GENERIC_ADDRESS_SPACE_SUPPORT = 0x1069;
   private static final int OPENCL_C_FEATURES = 0x106F;
   private static final int LATEST_CONFORMANCE_VERSION_PASSED = 0x1072;
+  private static final int COMMAND_BUFFER_SUPPORTED_QUEUES = 0x129A;
+  private static final int COMMAND_BUFFER_CAPABILITIES = 0x12A9;
+  private static final int COMMAND_BUFFER_REQUIRED_QUEUES = 0x12AA;
   private static final int HALF_FP_CONFIG = 0x1033;
   private static final int WARP_SIZE_NV = 0x4003;
   private static final int INTEGRATED_MEMORY_NV = 0x4006;
@@ -86,6 +89,10 @@ public final class Description {
 
   private record Versioned(int version, String name) {}
 
+  /** The pool's own, whatever the driver has. */
+  private static final Versioned COMMAND_BUFFER =
+      new Versioned(9 << 12 | 7, "cl_khr_command_buffer");
+
   private final IntFunction<Optional<byte[]>> driver;
   private final int driverVersion;
   private final List<String> driverExtensions;
@@ -109,6 +116,7 @@ public final class Description {
   public List<String> absentMacros() {
     Set<String> offered = new HashSet<>(languageFeatures());
     driverExtensions.stream().filter(Features::carriesExtension).forEach(offered::add);
+    offered.add(COMMAND_BUFFER.name());
     if (hasSubGroups()) {
       offered.add("__opencl_subgroup_builtins");
     }
@@ -146,7 +154,11 @@ public final class Description {
   public List<Property> properties() {
     List<String> extensions =
         new ArrayList<>(driverExtensions.stream().filter(Features::carriesExtension).toList());
-    extensions.add("cl_clpool_microprogram");
+    extensions.addAll(List.of(COMMAND_BUFFER.name(), "cl_clpool_microprogram"));
+    // Printing, simultaneous use, and what revisions before 0.9.6 call out-of-order queues.
+    answers.put(COMMAND_BUFFER_CAPABILITIES, number(0b1101, Long.BYTES));
+    answers.put(COMMAND_BUFFER_SUPPORTED_QUEUES, number(OUT_OF_ORDER_AND_PROFILING, Long.BYTES));
+    answers.put(COMMAND_BUFFER_REQUIRED_QUEUES, number(0, Long.BYTES));
     passRuns(PLAIN);
     for (String extension : extensions) {
       passRuns(BY_EXTENSION.getOrDefault(extension, new int[0]));
@@ -204,6 +216,7 @@ public final class Description {
 
     Map<String, Versioned> known = new TreeMap<>();
     versioned(EXTENSIONS_WITH_VERSION).forEach(entry -> known.put(entry.name(), entry));
+    known.put(COMMAND_BUFFER.name(), COMMAND_BUFFER);
     putVersioned(
         EXTENSIONS_WITH_VERSION,
         extensions.stream()

@@ -5,6 +5,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Arrays;
+import java.util.List;
 import org.clpool.proto.MicroPiece;
 import org.clpool.worker.driver.Box;
 import org.clpool.worker.driver.Cl;
@@ -119,8 +120,29 @@ final class DeviceMachine implements Machine, AutoCloseable {
     }
     Shape shape =
         new Shape(global, operands[0] + operands[1] + operands[2] == 0 ? null : offset, local);
+    long allLocalBytes = localBytes;
+    launch(
+        new StepLaunch(call, shape, localBytes),
+        () -> call.kernel.launch(queue, call.arguments, shape, allLocalBytes, null));
+  }
+
+  /** Runs a command buffer's steps to their end. Nothing cancels them, so many may be in flight. */
+  void replay(List<? extends RecordedStep> steps) {
+    allowedInFlight = MAX_IN_FLIGHT;
+    for (RecordedStep step : steps) {
+      if (step.isLaunch()) {
+        launch(step.work(), () -> step.enqueue(queue));
+      } else {
+        admit(step.work());
+        step.enqueue(queue);
+        enqueued();
+      }
+    }
+    finish();
+  }
+
+  private void launch(Work work, Runnable whole) {
     run.countLaunch();
-    Work work = new StepLaunch(call, shape, localBytes);
     makeWayFor(work);
     Cut cut = passage.cut(work);
     if (cut != null) {
@@ -129,7 +151,7 @@ final class DeviceMachine implements Machine, AutoCloseable {
     }
     passage.admit(work);
     boolean isTimed = run.startKernel();
-    call.kernel.launch(queue, call.arguments, shape, localBytes, null);
+    whole.run();
     enqueued();
     if (isTimed) {
       finish();

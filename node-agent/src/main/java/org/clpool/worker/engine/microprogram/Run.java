@@ -1,5 +1,6 @@
 package org.clpool.worker.engine.microprogram;
 
+import java.util.List;
 import org.clpool.proto.MicroPiece;
 import org.clpool.proto.MicroRun;
 import org.clpool.proto.ToShim;
@@ -32,6 +33,16 @@ public final class Run {
     try (DeviceMachine machine = new DeviceMachine(this, bindings, queue, passage)) {
       started = !control.isCancelled();
       new Interpreter(program, machine, control::isCancelled).run();
+    } finally {
+      endKernel();
+    }
+  }
+
+  /** Like {@link #execute}, with a command buffer's steps. */
+  public void replay(NativeQueue queue, Passage passage, List<? extends RecordedStep> steps) {
+    try (DeviceMachine machine = new DeviceMachine(this, bindings, queue, passage)) {
+      started = true;
+      machine.replay(steps);
     } finally {
       endKernel();
     }

@@ -11,6 +11,8 @@ import org.clpool.worker.engine.memory.ObjectTable;
 
 /** A session's unfinished micro-programs. The reader calls, unless a method says otherwise. */
 public final class Runs {
+  private static final MicroRun NO_STEPS = MicroRun.newBuilder().setStepLimit(1).build();
+
   final Shim shim;
   final boolean limitsKernelTime;
   final GrantedFiles files = GrantedFiles.ofThisWorker();
@@ -31,6 +33,11 @@ public final class Runs {
     Run run = new Run(command, program, new Bindings(program, device, objects), this);
     unfinished.put(command, run);
     return run;
+  }
+
+  /** A run with no steps of its own, for {@link Run#replay}. */
+  public Run admitReplay(long command, Device device) {
+    return admit(command, NO_STEPS, device);
   }
 
   public void control(MicroControl message) {

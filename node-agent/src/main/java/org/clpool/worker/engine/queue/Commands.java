@@ -14,6 +14,7 @@ import org.clpool.proto.Data;
 import org.clpool.proto.Fill;
 import org.clpool.proto.Peer;
 import org.clpool.proto.Pull;
+import org.clpool.proto.RecordStep;
 import org.clpool.proto.Region;
 import org.clpool.worker.engine.contract.Landing;
 import org.clpool.worker.engine.contract.Limits;
@@ -128,6 +129,11 @@ public final class Commands {
     return new Landing(write.bytes, () -> add(message, queue, write, payloadSize), write::release);
   }
 
+  public void record(RecordStep message) {
+    Recording recording = objects.get(message.getRecording(), Recording.class);
+    recording.add(message.getStep(), repeatable(message.getStep(), recording.device()));
+  }
+
   /** Takes in a part of a write. */
   public @Nullable Landing receive(Data data, int payloadSize) {
     QueuedCommand command = ledger.find(data.getCommand());
@@ -163,7 +169,7 @@ public final class Commands {
     return switch (message.getKindCase()) {
       case LAUNCH -> {
         launches.incrementAndGet();
-        yield new LaunchOperation(message.getLaunch(), device, objects);
+        yield repeatable(message, device);
       }
       case WRITE -> new BulkWrite(id, own(message.getWrite().getTarget(), device), shim);
       case READ -> {
@@ -172,6 +178,26 @@ public final class Commands {
             ? new SmallRead(id, source)
             : new BulkRead(id, source, shim);
       }
+      case COPY, FILL -> repeatable(message, device);
+      case REPLAY -> {
+        Recording recording = objects.get(message.getReplay().getRecording(), Recording.class);
+        require(recording.device().equals(device), "a replay names another device's recording");
+        yield new ReplayOperation(
+            recording, microprograms.admitReplay(id, device), queue.passage, this);
+      }
+      case MARKER -> MarkerOperation.INSTANCE;
+      case PULL -> pull(message.getPull(), device);
+      case MICRO_RUN ->
+          new MicroprogramOperation(
+              microprograms.admit(id, message.getMicroRun(), device), queue.passage, this);
+      case KIND_NOT_SET -> throw new ProtocolViolation("a command is of no known kind");
+    };
+  }
+
+  /** What may be a step of a recording. The thread that replays one calls too. */
+  Operation repeatable(Command message, Device device) {
+    return switch (message.getKindCase()) {
+      case LAUNCH -> new LaunchOperation(message.getLaunch(), device, objects);
       case COPY -> {
         Copy copy = message.getCopy();
         yield new CopyOperation(area(copy.getSource()), own(copy.getTarget(), device), storage);
@@ -180,12 +206,7 @@ public final class Commands {
         Fill fill = message.getFill();
         yield new FillOperation(own(fill.getTarget(), device), fill.getPattern());
       }
-      case MARKER -> MarkerOperation.INSTANCE;
-      case PULL -> pull(message.getPull(), device);
-      case MICRO_RUN ->
-          new MicroprogramOperation(
-              microprograms.admit(id, message.getMicroRun(), device), queue.passage, this);
-      case KIND_NOT_SET -> throw new ProtocolViolation("a command is of no known kind");
+      default -> throw new ProtocolViolation("only launches, copies and fills can be recorded");
     };
   }
 

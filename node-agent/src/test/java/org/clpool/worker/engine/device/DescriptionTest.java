@@ -58,7 +58,8 @@ class DescriptionTest {
         .containsEntry(C_VERSION, "OpenCL C 1.2 \0")
         .containsEntry(
             EXTENSIONS,
-            "cl_khr_fp64 cl_khr_subgroups cl_amd_device_attribute_query cl_clpool_microprogram\0")
+            "cl_khr_fp64 cl_khr_subgroups cl_amd_device_attribute_query"
+                + " cl_khr_command_buffer cl_clpool_microprogram\0")
         .containsEntry(SVM_CAPABILITIES, "\0".repeat(8))
         .containsEntry(AMD_TOPOLOGY, "topology")
         .doesNotContainKey(NV_BUS);
@@ -66,7 +67,7 @@ class DescriptionTest {
       boolean uuid = name >= 0x106A && name <= 0x106E;
       assertThat(answers.containsKey(name)).as("query %x", name).isEqualTo(!uuid);
     }
-    assertThat(answers.get(EXTENSIONS_WITH_VERSION)).hasSize(4 * 68).contains("cl_khr_fp64");
+    assertThat(answers.get(EXTENSIONS_WITH_VERSION)).hasSize(5 * 68).contains("cl_khr_fp64");
     assertThat(answers.get(C_FEATURES)).contains("__opencl_c_fp64").doesNotContain("pipes");
     assertThat(description.absentMacros())
         .contains("cl_intel_subgroups", "cl_vendor_new", "__opencl_c_pipes")
