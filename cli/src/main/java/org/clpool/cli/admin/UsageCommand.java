@@ -10,7 +10,6 @@ import java.util.TreeMap;
 import org.clpool.broker.http.ActivityJson;
 import org.clpool.broker.http.StatusJson;
 import org.clpool.cli.settings.BrokerOptions;
-import org.clpool.cli.settings.SettingsException;
 import org.clpool.cli.settings.Values;
 import org.clpool.proto.Activity;
 import org.clpool.proto.AdminRequest;
@@ -67,7 +66,7 @@ public final class UsageCommand implements Runnable {
         time = now.minus(Values.duration(flag, text));
       }
       return Math.max(0, time.toEpochMilli());
-    } catch (DateTimeParseException | SettingsException e) {
+    } catch (DateTimeParseException | UserException e) {
       throw new UserException(
           "%s takes a day (2026-03-01), a moment with its zone (2026-03-01T08:00Z) or a duration (7d), not '%s'"
               .formatted(flag, Text.harmless(text, 80)),
