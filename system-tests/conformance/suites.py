@@ -236,6 +236,28 @@ class Clpeak(Suite):
             yield name, Result(outcome.abnormal_end or ("fail" if failed or not measured else "pass"), outcome.output)
 
 
+class Behaviour(Suite):
+    """The project's own cases, of which some need a newer driver than scripts/test has."""
+
+    independent = False
+    HOME = Path(__file__).resolve().parents[1]
+    PROGRAM = HOME / "target/programs/behaviour"
+
+    def missing(self):
+        return None if self.PROGRAM.exists() else f"its program: run make -C {self.HOME}"
+
+    def tests(self, side):
+        return [line.split()[1] for line in side.run([self.PROGRAM, "--list"], 30).output.splitlines()]
+
+    def run(self, side, names):
+        outcome = side.run([self.PROGRAM, *names], 900)
+        verdicts = {name: word for word, name in re.findall(r"^(ok|skipped|FAILED) (\S+)$", outcome.output, re.M)}
+        for name in names:
+            # A case that only the pool must pass is skipped on a driver directly.
+            status = {"ok": "pass", "skipped": "skip", "FAILED": "fail"}.get(verdicts.get(name))
+            yield name, Result(status or outcome.abnormal_end or "crash", outcome.output)
+
+
 KHRONOS = [
     "api",
     "buffers",
@@ -253,6 +275,7 @@ def all_suites(khronos_directory, sample):
         "piglit-builtin": Piglit("builtin", sample),
         **{f"khronos-{name}": Khronos(name, khronos_directory) for name in KHRONOS},
         **{f"pyopencl-{name}": PyOpenCl(name) for name in ("wrapper", "enqueue_copy", "array")},
+        "behaviour": Behaviour(),
         "hashcat": Hashcat(),
         "clblast": ClBlast(),
         "ffmpeg": Ffmpeg(),

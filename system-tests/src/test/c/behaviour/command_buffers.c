@@ -164,3 +164,24 @@ POOL_TEST(each_state_refuses_what_it_must) {
   OK(release(steps));
   EQUAL(release(steps), INVALID_BUFFER);
 }
+
+// MovedTest moves it at the checkpoint, while a replay waits.
+CHILD(a_recording_on_a_sub_device_moves) {
+  cl_device_id part;
+  cl_device_partition_property one[] = {CL_DEVICE_PARTITION_BY_COUNTS, 1, 0, 0};
+  OK(clCreateSubDevices(device, one, 1, &part, NULL));
+  queue = OWN(MAKE(clCreateCommandQueue, context, part, 0));
+  cl_mem words = new_buffer(4, &(cl_uint){1});
+  Recording steps = create(queue, 0);
+  OK(record_launch(steps, step_kernel(words, 1), 1, NULL));
+  OK(finalize(steps));
+  OK(replay(steps, NULL, NULL, NULL));
+  OK(clFinish(queue));
+  cl_event gate = new_user_event();
+  OK(replay(steps, NULL, gate, NULL));
+  checkpoint("ready");
+  OK(clSetUserEventStatus(gate, CL_COMPLETE));
+  EQUAL(first_word(words), 13);
+  OK(release(steps));
+  OK(clReleaseDevice(part));
+}

@@ -160,3 +160,16 @@ POOL_TEST(a_module_that_is_cut_short_gives_an_error_and_costs_no_buffer) {
   }
   EQUAL(first_word(kept), 4);
 }
+
+// MovedTest moves it at the checkpoint.
+CHILD(a_module_moves) {
+  CHECK(!is_refused());
+  cl_program object = from_module();
+  OK(clSetProgramSpecializationConstant(object, TERM, 4, &(cl_uint){2}));
+  OK(clCompileProgram(object, 0, NULL, NULL, 0, NULL, NULL, NULL, NULL));
+  cl_program linked = OWN(MAKE(clLinkProgram, context, 0, NULL, NULL, 1, &object, NULL, NULL));
+  EQUAL(sum_of(linked, 40), 42);
+  OK(clSetProgramSpecializationConstant(object, TERM, 4, &(cl_uint){100}));
+  checkpoint("ready");
+  EQUAL(sum_of(linked, 50), 52);
+}

@@ -19,6 +19,7 @@ import org.clpool.system.fixture.Pool;
 import org.clpool.system.fixture.Result;
 import org.clpool.system.fixture.Server;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -27,6 +28,10 @@ import org.junit.jupiter.params.provider.EnumSource;
 class MovedTest {
   private static final int MODEL_SECONDS = Integer.getInteger("clpool.moved.seconds", 15);
   private static final boolean EVERY_ROUTE = Boolean.getBoolean("clpool.moved.everyRoute");
+
+  /** The .icd file of another driver than Debian's PoCL, which takes no SPIR-V. */
+  private static final String DRIVER = System.getProperty("clpool.moved.driver", "");
+
   private static final String LONG = "scripts/test-long moves runs it";
 
   /** From the end of one move to the order for the next. */
@@ -60,7 +65,10 @@ class MovedTest {
     Path cache = lab.newDirectory("cache");
     pool = new Pool(lab, lab.broker().args("--socket-dir", sockets).start());
     for (int i = 1; i <= 2; i++) {
-      pool.agent("cpu" + i).env("POCL_DEVICES", "pthread pthread");
+      Server cpu = pool.agent("cpu" + i).env("POCL_DEVICES", "pthread pthread");
+      if (!DRIVER.isEmpty()) {
+        cpu.env("OCL_ICD_VENDORS", DRIVER);
+      }
       StrictCard.in(lab, pool.agent("card" + i)).env("POCL_STRICT_CARDS", i + " " + (i + 2));
     }
     pool.agents().forEach(a -> a.args("--socket-dir", sockets, "--cache-dir", cache).launch());
@@ -96,6 +104,27 @@ class MovedTest {
   void theBehaviourSuiteMovesWithinANode(Route route) throws InterruptedException {
     assumeTrue(EVERY_ROUTE || route == Route.SHARED_MEMORY, LONG);
     assertThat(whileMoved(withinANode(route, "behaviour")).err()).contains("cases ran, 0 failed");
+  }
+
+  @Test
+  void aCommandBufferOnASubDeviceMoves() {
+    movesAtItsCheckpoint("a_recording_on_a_sub_device_moves");
+  }
+
+  @Test
+  void aSpirvProgramMovesWithItsConstants() {
+    assumeTrue(!DRIVER.isEmpty(), "it needs -Dclpool.moved.driver");
+    movesAtItsCheckpoint("a_module_moves");
+  }
+
+  private static void movesAtItsCheckpoint(String child) {
+    Mover mover = new Mover(pool.broker());
+    List<String> earlier = mover.jobs();
+    Command command = betweenNodes(Route.TCP, "behaviour").args("--child", child);
+    Child program = command.env("CLPOOL_DEVICES", 1).start().awaitOutput("checkpoint ready");
+    String job = mover.jobs().stream().filter(id -> !earlier.contains(id)).findAny().orElseThrow();
+    assertThat(mover.move(job, "").getReason()).isEmpty();
+    assertThat(program.send("\n").await().succeeded().err()).contains("moved a device");
   }
 
   private static void everyByteMatches(Command model, Route route) throws InterruptedException {
