@@ -19,6 +19,7 @@ import org.clpool.proto.Macs;
 import org.clpool.proto.ProbedDevice;
 import org.clpool.proto.Registered;
 import org.clpool.proto.TicketGate;
+import org.clpool.proto.UsageBook;
 
 /** Jazzer's target: an agent's port, where nothing that lacks a lease's key may start a worker. */
 public final class HandshakeFuzzer {
@@ -59,7 +60,9 @@ public final class HandshakeFuzzer {
               Duration.ofSeconds(1),
               1);
       Spares spares = new Spares(starter, loop, 0, false);
-      Sessions sessions = new Sessions(rules, gate, spares, peers, loop, () -> {});
+      Sessions sessions =
+          new Sessions(
+              rules, gate, spares, peers, new UsageBook(List.of(), () -> 0), loop, () -> {});
       channel.pipeline().addLast(new Entrance("node", gate, sessions));
       // Byte by byte, since a real socket is never read past a frame.
       while (bytes.hasRemaining() && channel.isOpen()) {
