@@ -82,11 +82,11 @@ target/stubs/%: $(GLIBC)/make-stub
 	@mkdir -p $(@D)
 	CC='$(CC)' $< $(LIBC) '$(FUNCTIONS)' $@
 
-target/musl-headers:
+target/musl-headers: Makefile
 	@command -v musl-gcc >/dev/null || { echo 'musl-gcc is missing (Debian: musl-tools)' >&2; false; }
-	@mkdir -p $@
+	@rm -rf $@ && mkdir -p $@
 	ln -s $(firstword $(wildcard /usr/include/$(shell $(CC) -print-multiarch)/asm /usr/include/asm)) \
-	  $(addprefix /usr/include/,CL protobuf-c linux asm-generic) $@
+	  $(addprefix /usr/include/,CL protobuf-c xxhash.h linux asm-generic) $@
 
 $(NATIVE)/libclpool_icd.so: $(OBJECTS) $(OLD_GLIBC) $(EXPORTS) target/sources
 	@mkdir -p $(@D)
@@ -106,7 +106,7 @@ target/tests/%: target/objects/sanitized/src/test/c/%.o target/objects/tests.a
 	$(CC) -pthread $(SANITIZE) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(LIBRARIES)
 
 # With the fake backend linked first, nothing of backend/remote is taken from the archive.
-target/tests/graph/model_test: $(FAKE:%.c=target/objects/sanitized/%.o)
+target/tests/graph/model_test target/tests/graph/pointer_model_test: $(FAKE:%.c=target/objects/sanitized/%.o)
 
 portable: $(PRODUCTS) target/musl-headers
 	$(GLIBC)/check $(PRODUCTS)

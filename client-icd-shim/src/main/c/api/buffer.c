@@ -1,5 +1,6 @@
 /* Buffers, sub-buffers, and the commands on them. */
 #include "api/memory.h"
+#include "api/pointers.h"
 #include "util/sizes.h"
 
 /* The flags beyond the specification's that some device of the context takes for a buffer. */
@@ -8,6 +9,31 @@ static cl_mem_flags extra_flags(cl_context context) {
     if (context->devices[i]->facts->takes_unrestricted_size) return UNRESTRICTED_SIZE;
   }
   return 0;
+}
+
+static bool suits_a_device(cl_context context, size_t offset) {
+  for (cl_uint i = 0; i < context->shown_count; i++) {
+    if (offset % context->devices[i]->base_alignment == 0) return true;
+  }
+  return false;
+}
+
+/* The allocation whose storage a buffer over this memory shares, or NULL. */
+static cl_int find_storage(cl_context context, const void *pointer, size_t size,
+                           const allocation **under) {
+  const allocation *around = allocation_at(context, pointer);
+  if (!around) return CL_SUCCESS;
+  size_t offset = allocation_offset(around, pointer);
+  if (!size_fits(offset, size, around->is.size)) {
+    return REFUSE(CL_INVALID_BUFFER_SIZE, "the buffer passes the end of its allocation");
+  }
+  if (around->is.kind == ALLOCATION_DEVICE) {
+    return REFUSE(CL_INVALID_HOST_PTR, "%p is device memory", pointer);
+  }
+  if (suits_a_device(context, offset)) *under = around;
+  /* The program can touch the others, so they are as good as any array. */
+  if (*under || around->is.kind != ALLOCATION_COARSE) return CL_SUCCESS;
+  return REFUSE(CL_INVALID_HOST_PTR, "%p suits no device's base alignment", pointer);
 }
 
 static cl_int create_buffer(cl_context context, const cl_mem_properties *properties,
@@ -21,11 +47,14 @@ static cl_int create_buffer(cl_context context, const cl_mem_properties *propert
                   most);
   }
   TRY(check_host_pointer(flags, host_pointer));
-  cl_mem buffer =
-      memory_new(context, CL_MEM_OBJECT_BUFFER, flags ? flags : CL_MEM_READ_WRITE, NULL, 0, size);
+  const allocation *under = NULL;
+  if (flags & CL_MEM_USE_HOST_PTR) TRY(find_storage(context, host_pointer, size, &under));
+  cl_mem buffer = memory_new(context, CL_MEM_OBJECT_BUFFER, flags ? flags : CL_MEM_READ_WRITE,
+                             under ? under->root : NULL,
+                             under ? allocation_offset(under, host_pointer) : 0, size);
   if (!buffer) return OUT_OF_MEMORY();
   buffer->has_property_list = properties != NULL;
-  TRY(contents_publish(buffer, host_pointer));
+  TRY(contents_publish(buffer, under ? NULL : host_pointer));
   *created = buffer;
   return CL_SUCCESS;
 }
@@ -52,18 +81,14 @@ cl_int check_range(cl_mem buffer, size_t offset, size_t size) {
 static cl_int create_sub_buffer(cl_mem parent, cl_mem_flags flags, cl_buffer_create_type type,
                                 const cl_buffer_region *part, cl_mem *created) {
   TRY(object_check(parent, &memory_kind));
-  if (memory_is_image(parent) || parent->parent) {
+  if (memory_is_image(parent) || memory_shown_parent(parent)) {
     return REFUSE(CL_INVALID_MEM_OBJECT, "the parent is an image or a sub-buffer");
   }
   TRY(inherit_flags(parent, &flags));
   if (type != CL_BUFFER_CREATE_TYPE_REGION || !part) return REFUSE(CL_INVALID_VALUE, "no region");
   if (part->size == 0) return REFUSE(CL_INVALID_BUFFER_SIZE, "the region is empty");
   TRY(check_range(parent, part->origin, part->size));
-  bool is_aligned = false;
-  for (cl_uint i = 0; i < parent->context->shown_count; i++) {
-    is_aligned |= part->origin % parent->context->devices[i]->base_alignment == 0;
-  }
-  if (!is_aligned) {
+  if (!suits_a_device(parent->context, part->origin)) {
     return REFUSE(CL_MISALIGNED_SUB_BUFFER_OFFSET, "%zu suits no device's base alignment",
                   part->origin);
   }
@@ -94,6 +119,14 @@ static cl_int transfer_range(enqueuing call, cl_mem buffer, size_t offset, size_
   if (!pointer) return REFUSE(CL_INVALID_VALUE, "the host pointer is NULL");
   if (size == 0) return enqueue_nothing(&call);
   region part = region_of_buffer(buffer, offset, box_of_bytes(size));
+  const allocation *other = allocation_at(buffer->context, pointer);
+  if (other && other->is.kind == ALLOCATION_DEVICE) {
+    region there;
+    TRY(find_region(buffer->context, pointer, size, &there));
+    TRY((is_read(&call) ? check_host_may_read : check_host_may_write)(buffer));
+    return is_read(&call) ? enqueue_copy(&call, buffer, part, there.memory, there)
+                          : enqueue_copy(&call, there.memory, there, buffer, part);
+  }
   host_box host = {(uint8_t *)pointer, box_of_bytes(size)};
   return (is_read(&call) ? enqueue_read : enqueue_write)(&call, buffer, part, host);
 }
@@ -261,6 +294,17 @@ cl_int clEnqueueCopyBufferRect(cl_command_queue command_queue, cl_mem src_buffer
   return copy_between(&call, from, to);
 }
 
+cl_int check_pattern(const void *pattern, size_t pattern_size, size_t offset, size_t size) {
+  if (!pattern || pattern_size == 0 || pattern_size > sizeof(cl_long16) ||
+      (pattern_size & (pattern_size - 1)) != 0) {
+    return REFUSE(CL_INVALID_VALUE, "a pattern has 1, 2, 4, ... or 128 bytes");
+  }
+  if (offset % pattern_size != 0 || size % pattern_size != 0) {
+    return REFUSE(CL_INVALID_VALUE, "the offset and the size must be multiples of the pattern's");
+  }
+  return CL_SUCCESS;
+}
+
 cl_int clEnqueueFillBuffer(cl_command_queue command_queue, cl_mem buffer, const void *pattern,
                            size_t pattern_size, size_t offset, size_t size,
                            cl_uint num_events_in_wait_list, const cl_event *event_wait_list,
@@ -271,13 +315,7 @@ cl_int clEnqueueFillBuffer(cl_command_queue command_queue, cl_mem buffer, const 
       false};
   TRY(check_buffer_command(&call, buffer));
   TRY(check_range(buffer, offset, size));
-  if (!pattern || pattern_size == 0 || pattern_size > sizeof(cl_long16) ||
-      (pattern_size & (pattern_size - 1)) != 0) {
-    return REFUSE(CL_INVALID_VALUE, "a pattern has 1, 2, 4, ... or 128 bytes");
-  }
-  if (offset % pattern_size != 0 || size % pattern_size != 0) {
-    return REFUSE(CL_INVALID_VALUE, "the offset and the size must be multiples of the pattern's");
-  }
+  TRY(check_pattern(pattern, pattern_size, offset, size));
   if (size == 0) return enqueue_nothing(&call);
   return enqueue_fill(&call, buffer, region_of_buffer(buffer, offset, box_of_bytes(size)), pattern,
                       pattern_size);

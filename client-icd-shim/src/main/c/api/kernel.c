@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "api/call.h"
+#include "objects/kernel_pointers.h"
 #include "ops/build.h"
 
 static cl_int check_built(cl_program program) {
@@ -43,11 +44,23 @@ cl_int clCreateKernelsInProgram(cl_program program, cl_uint num_kernels, cl_kern
   return CL_SUCCESS;
 }
 
+static cl_int create_clone(cl_kernel original, cl_kernel *created) {
+  TRY(object_check(original, &kernel_kind));
+  cl_kernel made = NULL;
+  TRY(kernel_clone(original, &made));
+  cl_int status = kernel_copy_pointers(original, made);
+  if (status == CL_SUCCESS) {
+    *created = made;
+  } else {
+    object_release_for_program(made, &kernel_kind);
+  }
+  return status;
+}
+
 cl_kernel clCloneKernel(cl_kernel source_kernel, cl_int *errcode_ret) {
   API_CALL();
   cl_kernel created = NULL;
-  cl_int status = object_check(source_kernel, &kernel_kind);
-  api_set_error(errcode_ret, status == CL_SUCCESS ? kernel_clone(source_kernel, &created) : status);
+  api_set_error(errcode_ret, create_clone(source_kernel, &created));
   return created;
 }
 
@@ -75,6 +88,55 @@ cl_int clSetKernelArg(cl_kernel kernel, cl_uint arg_index, size_t arg_size, cons
     TRY(build_check_value_size(kernel, arg_index, arg_size));
   }
   return kernel_set_argument(kernel, arg_index, arg_size, arg_value);
+}
+
+cl_int clSetKernelArgSVMPointer(cl_kernel kernel, cl_uint arg_index, const void *arg_value) {
+  API_CALL();
+  TRY(check_index(kernel, arg_index));
+  TRY(context_check_pointers(kernel->program->context));
+  return kernel_set_pointer(kernel, arg_index, arg_value);
+}
+
+static cl_int list_pointers(cl_kernel kernel, pointer_list which, size_t size, const void *value) {
+  if (size % sizeof(void *) != 0 || (size > 0 && !value)) {
+    return REFUSE(CL_INVALID_VALUE, "the value is not an array of pointers");
+  }
+  return kernel_list_pointers(kernel, which, value, size / sizeof(void *));
+}
+
+static cl_int set_exec_flag(cl_kernel kernel, cl_kernel_exec_info name, bool is_on) {
+  switch (name) {
+    case CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM:
+      return is_on ? REFUSE(CL_INVALID_OPERATION, "the pool does not carry system SVM")
+                   : CL_SUCCESS;
+    case CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL:
+      return kernel_set_indirect(kernel, ALLOCATION_HOST, is_on);
+    case CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL:
+      return kernel_set_indirect(kernel, ALLOCATION_DEVICE, is_on);
+    case CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL:
+      return kernel_set_indirect(kernel, ALLOCATION_SHARED, is_on);
+    default:
+      return REFUSE(CL_INVALID_VALUE, "no such information: 0x%X", name);
+  }
+}
+
+cl_int clSetKernelExecInfo(cl_kernel kernel, cl_kernel_exec_info param_name,
+                           size_t param_value_size, const void *param_value) {
+  API_CALL();
+  TRY(object_check(kernel, &kernel_kind));
+  TRY(context_check_pointers(kernel->program->context));
+  if (param_name == CL_KERNEL_EXEC_INFO_SVM_PTRS) {
+    return list_pointers(kernel, POINTERS_SVM, param_value_size, param_value);
+  }
+  if (param_name == CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL) {
+    return list_pointers(kernel, POINTERS_USM, param_value_size, param_value);
+  }
+  cl_bool flag = CL_FALSE;
+  if (param_value_size != sizeof flag || !param_value) {
+    return REFUSE(CL_INVALID_VALUE, "the value is not a cl_bool");
+  }
+  memcpy(&flag, param_value, sizeof flag);
+  return set_exec_flag(kernel, param_name, flag != CL_FALSE);
 }
 
 static cl_int info_name(const info_query *query, blob name) {

@@ -5,7 +5,7 @@
 #include "fuse/place.h"
 #include "fuse/split.h"
 #include "fuse/study.h"
-#include "objects/kernel.h"
+#include "objects/kernel_pointers.h"
 #include "ops/verdict.h"
 #include "util/sizes.h"
 
@@ -104,6 +104,7 @@ static cl_int enqueue_launch(enqueuing call, cl_kernel kernel, cl_uint dimension
   TRY(kernel_check_arguments(kernel, device));
   if (!is_fused && verdict_learn_if_shared(kernel, device))
     TRY(kernel_check_arguments(kernel, device));
+  TRY(kernel_check_pointers(kernel, device));
   if (range.global_size[0] == 0 || range.global_size[1] == 0 || range.global_size[2] == 0) {
     return enqueue_nothing(&call);
   }

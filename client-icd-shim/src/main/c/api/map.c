@@ -24,8 +24,8 @@ static cl_int check_map_flags(cl_mem memory, cl_map_flags flags) {
   return CL_SUCCESS;
 }
 
-static cl_int enqueue_map(const enqueuing *call, cl_mem memory, cl_map_flags flags, region part,
-                          void **pointer) {
+cl_int enqueue_map(const enqueuing *call, cl_mem memory, cl_map_flags flags, region part,
+                   void **pointer) {
   TRY(check_map_flags(memory, flags));
   TRY(contents_prepare_for_map(memory->root));
   mapping *made = malloc(sizeof *made);
@@ -105,6 +105,16 @@ static mapping *find_mapping(cl_mem memory, const void *pointer) {
   return NULL;
 }
 
+cl_int enqueue_unmap(const enqueuing *call, cl_mem memory, const void *pointer) {
+  mapping *ended = find_mapping(memory, pointer);
+  if (!ended) return REFUSE(CL_INVALID_VALUE, "%p is not a mapping of this object", pointer);
+  command *unmap = transfer_new_unmap(call->queue->lane, memory, ended->part, ended->writes);
+  if (!unmap) return OUT_OF_MEMORY();
+  list_remove(&ended->node);
+  free(ended);
+  return submit(call, unmap);
+}
+
 cl_int clEnqueueUnmapMemObject(cl_command_queue command_queue, cl_mem memobj, void *mapped_ptr,
                                cl_uint num_events_in_wait_list, const cl_event *event_wait_list,
                                cl_event *event) {
@@ -115,11 +125,5 @@ cl_int clEnqueueUnmapMemObject(cl_command_queue command_queue, cl_mem memobj, vo
   TRY(object_check(command_queue, &queue_kind));
   TRY(object_check(memobj, &memory_kind));
   TRY((memory_is_image(memobj) ? check_image_command : check_buffer_command)(&call, memobj));
-  mapping *ended = find_mapping(memobj, mapped_ptr);
-  if (!ended) return REFUSE(CL_INVALID_VALUE, "%p is not a mapping of this object", mapped_ptr);
-  command *unmap = transfer_new_unmap(command_queue->lane, memobj, ended->part, ended->writes);
-  if (!unmap) return OUT_OF_MEMORY();
-  list_remove(&ended->node);
-  free(ended);
-  return submit(&call, unmap);
+  return enqueue_unmap(&call, memobj, mapped_ptr);
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "move/bytes.h"
+#include "objects/allocation.h"
 #include "objects/callback.h"
 #include "ops/copy.h"
 #include "ops/host_array.h"
@@ -91,6 +92,12 @@ cl_int enqueue_fill(const enqueuing *call, cl_mem handle, region target, const v
   return submit(call, fill_new(call->queue->lane, handle, target, pattern, pattern_size));
 }
 
+cl_int check_migration_flags(cl_mem_migration_flags flags) {
+  cl_mem_migration_flags known =
+      CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
+  return flags & ~known ? REFUSE(CL_INVALID_VALUE, "no such migration flags") : CL_SUCCESS;
+}
+
 cl_int clEnqueueMigrateMemObjects(cl_command_queue command_queue, cl_uint num_mem_objects,
                                   const cl_mem *mem_objects, cl_mem_migration_flags flags,
                                   cl_uint num_events_in_wait_list, const cl_event *event_wait_list,
@@ -104,10 +111,7 @@ cl_int clEnqueueMigrateMemObjects(cl_command_queue command_queue, cl_uint num_me
                           false};
   TRY(check_enqueuing(&call));
   if (num_mem_objects == 0 || !mem_objects) return REFUSE(CL_INVALID_VALUE, "the list is empty");
-  if (flags & ~(cl_mem_migration_flags)(CL_MIGRATE_MEM_OBJECT_HOST |
-                                        CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED)) {
-    return REFUSE(CL_INVALID_VALUE, "no such migration flags");
-  }
+  TRY(check_migration_flags(flags));
   for (cl_uint i = 0; i < num_mem_objects; i++) {
     TRY(object_check(mem_objects[i], &memory_kind));
     if (mem_objects[i]->context != command_queue->context) {
@@ -162,6 +166,8 @@ cl_int clGetMemObjectInfo(cl_mem memobj, cl_mem_info param_name, size_t param_va
   const info_query query = {param_value_size, param_value, param_value_size_ret};
   TRY(object_check(memobj, &memory_kind));
   bool uses_host = memobj->flags & CL_MEM_USE_HOST_PTR;
+  cl_mem parent = memory_shown_parent(memobj);
+  const allocation *under = memobj->root->allocation;
   switch (param_name) {
     case CL_MEM_TYPE:
       return INFO_VALUE(&query, cl_mem_object_type, memobj->type);
@@ -179,11 +185,13 @@ cl_int clGetMemObjectInfo(cl_mem memobj, cl_mem_info param_name, size_t param_va
     case CL_MEM_CONTEXT:
       return INFO_VALUE(&query, cl_context, memobj->context);
     case CL_MEM_ASSOCIATED_MEMOBJECT:
-      return INFO_VALUE(&query, cl_mem, memobj->parent);
+      return INFO_VALUE(&query, cl_mem, parent);
     case CL_MEM_OFFSET:
-      return INFO_VALUE(&query, size_t, memory_is_image(memobj) ? 0 : memobj->bytes.begin);
+      return INFO_VALUE(
+          &query, size_t,
+          parent && !memory_is_image(memobj) ? memobj->bytes.begin - parent->bytes.begin : 0);
     case CL_MEM_USES_SVM_POINTER:
-      return INFO_VALUE(&query, cl_bool, CL_FALSE);
+      return INFO_VALUE(&query, cl_bool, under && (under->is.kind & ALLOCATIONS_SVM));
     case CL_MEM_PROPERTIES:
       return info_bytes(&query, &(cl_mem_properties){0},
                         memobj->has_property_list ? sizeof(cl_mem_properties) : 0);

@@ -22,6 +22,9 @@ static inline bool image_type_has_slices(cl_mem_object_type type) {
          type == CL_MEM_OBJECT_IMAGE3D;
 }
 
+cl_int check_pattern(const void *pattern, size_t pattern_size, size_t offset, size_t size);
+cl_int check_migration_flags(cl_mem_migration_flags flags);
+
 cl_int check_range(cl_mem buffer, size_t offset, size_t size);
 
 /* Checks a box of pixels against its image. */
@@ -33,5 +36,10 @@ cl_int enqueue_write(const enqueuing *call, cl_mem handle, region target, host_b
 cl_int enqueue_copy(const enqueuing *call, cl_mem from, region source, cl_mem to, region target);
 cl_int enqueue_fill(const enqueuing *call, cl_mem handle, region target, const void *pattern,
                     size_t pattern_size);
+
+/* These two check what concerns the mapping. */
+cl_int enqueue_map(const enqueuing *call, cl_mem memory, cl_map_flags flags, region part,
+                   void **pointer);
+cl_int enqueue_unmap(const enqueuing *call, cl_mem memory, const void *pointer);
 
 #endif

@@ -7,6 +7,7 @@
 #include "api/command_buffer.h"
 #include "api/identity.h"
 #include "api/microprogram.h"
+#include "api/usm.h"
 #include "fuse/group.h"
 #include "settings/settings.h"
 #include "start/start.h"
@@ -48,15 +49,31 @@ static cl_int get_identity(const info_query *query, cl_platform_info name) {
   return INFO_VALUE(query, cl_version, self.numeric_version);
 }
 
+/* SYCL says that its kernels follow stored pointers only if the platform names unified shared
+ * memory. So one device that has it is enough, once the devices are known. */
+static cl_int get_extensions(const info_query *query, cl_platform_info name) {
+  static const cl_name_version all[] = {
+      {CL_MAKE_VERSION(1, 0, 0), "cl_khr_icd"},
+      {CL_MAKE_VERSION(1, 0, 0), CL_CLPOOL_MICROPROGRAM_EXTENSION_NAME},
+      {CL_MAKE_VERSION(1, 0, 0), "cl_intel_unified_shared_memory"}};
+  bool has_pointers = false;
+  for (cl_uint i = 0; i < the_platform.shown_count; i++) {
+    has_pointers |= the_platform.devices[i]->facts->addressing != ADDRESSING_NONE;
+  }
+  size_t count = sizeof all / sizeof *all - !has_pointers;
+  if (name != CL_PLATFORM_EXTENSIONS) return info_bytes(query, all, count * sizeof *all);
+  char text[sizeof all];
+  char *end = text;
+  for (size_t i = 0; i < count; i++) end = stpcpy(stpcpy(end, i > 0 ? " " : ""), all[i].name);
+  return info_string(query, text);
+}
+
 /* Asks no broker. Loaders call it by name as they start, and ocl-icd then reads the platform's name
  * for its log, also in programs that never use the pool. */
 static cl_int get_known_info(cl_platform_id platform, cl_platform_info name, size_t room,
                              void *value, size_t *size_ret) {
   call this_call __attribute__((cleanup(api_leave))) = {.name = "clGetPlatformInfo"};
   api_enter(&this_call);
-  static const cl_name_version extensions[] = {
-      {CL_MAKE_VERSION(1, 0, 0), "cl_khr_icd"},
-      {CL_MAKE_VERSION(1, 0, 0), CL_CLPOOL_MICROPROGRAM_EXTENSION_NAME}};
   const info_query query = {room, value, size_ret};
   TRY(check_platform(platform));
   switch (name) {
@@ -68,9 +85,8 @@ static cl_int get_known_info(cl_platform_id platform, cl_platform_info name, siz
     case CL_PLATFORM_VENDOR:
       return get_identity(&query, name);
     case CL_PLATFORM_EXTENSIONS:
-      return info_string(&query, "cl_khr_icd " CL_CLPOOL_MICROPROGRAM_EXTENSION_NAME);
     case CL_PLATFORM_EXTENSIONS_WITH_VERSION:
-      return info_bytes(&query, extensions, sizeof extensions);
+      return get_extensions(&query, name);
     case CL_PLATFORM_HOST_TIMER_RESOLUTION:
       return INFO_VALUE(&query, cl_ulong, 1);
     case CL_PLATFORM_ICD_SUFFIX_KHR:
@@ -115,6 +131,7 @@ void *platform_find_function(const char *name) {
       CL_MICROPROGRAM_FUNCTIONS_CLPOOL(MICROPROGRAM_ENTRY){NULL, NULL}};
   void *found = find_among(functions, name);
   if (!found) found = find_among(command_buffer_functions, name);
+  if (!found) found = find_among(usm_functions, name);
   return found ? found : find_among(command_recording_functions, name);
 }
 

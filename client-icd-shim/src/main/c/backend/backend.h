@@ -75,6 +75,9 @@ typedef struct {
   /* A buffer's. */
   size_t offset;
   size_t size;
+  /* Where kernels must find it, or zero; and what tells it from others that lay there. */
+  uintptr_t address;
+  uint64_t allocation;
   /* An image's, in the coordinates of an origin. */
   cl_image_format format;
   const size_t *extent;
@@ -86,6 +89,10 @@ uint64_t backend_make_memory(spot where, const memory_recipe *recipe);
 uint64_t backend_make_sampler(spot where, bool is_normalized, cl_addressing_mode addressing_mode,
                               cl_filter_mode filter_mode);
 void backend_release(worker *at, uint64_t id);
+
+/* Makes a buffer at an address that the driver picks. Lets go of the lock. */
+cl_int backend_allocate_shared(spot where, size_t size, cl_uint alignment, uint64_t *id,
+                               uintptr_t *address);
 
 /* A buffer's own storage, mapped here until it is unshared, or NULL. Lets go of the lock. */
 typedef struct {
@@ -153,6 +160,9 @@ typedef struct {
   work_range *range;
   placed_argument *arguments;
   size_t argument_count;
+  /* The buffers that its pointers may lead into. */
+  uint64_t *reached;
+  size_t reached_count;
 } placed_launch;
 
 /* These four let go of the lock. The binary is the caller's to free. Free memory is in KiB: in all,
@@ -232,6 +242,8 @@ bool backend_mark(order *self);
 bool backend_launch(order *self, const placed_launch *launch);
 bool backend_write(order *self, placed_region target, host_box source);
 bool backend_read(order *self, placed_region source, host_box target);
+/* Of one range of a buffer, it reads a `digest` for each block. */
+bool backend_read_digests(order *self, placed_region source, host_box target);
 bool backend_fill(order *self, placed_region target, blob pattern);
 /* The source may be on another device of the same worker. */
 bool backend_copy(order *self, placed_region source, placed_region target);

@@ -39,6 +39,9 @@ typedef struct partition {
   uint32_t index;
 } partition;
 
+/* Who picks the one address that an allocation has here and on a device, if it can have one. */
+typedef enum { ADDRESSING_NONE, ADDRESSING_BY_SHIM, ADDRESSING_BY_DRIVER } addressing;
+
 typedef struct {
   /* Which of the process's devices this is, wherever it runs. */
   uint32_t slot;
@@ -51,6 +54,7 @@ typedef struct {
   bool takes_any_offset;
   /* It takes UNRESTRICTED_SIZE. */
   bool takes_unrestricted_size;
+  addressing addressing;
 } device_facts;
 
 typedef enum {

@@ -1,6 +1,7 @@
 #include "fuse/place.h"
 
 #include "fuse/study.h"
+#include "objects/kernel_pointers.h"
 
 /* How much of what the kernel may write is on the member. What it only reads can be everywhere. */
 static size_t writable_bytes_on(cl_kernel kernel, cl_device_id member) {
@@ -22,6 +23,8 @@ static size_t writable_bytes_on(cl_kernel kernel, cl_device_id member) {
 
 static cl_device_id best_member(cl_command_queue queue, cl_kernel kernel) {
   cl_device_id present = queue->lane->device;
+  /* Allocations stay with the first member that is up, whose driver may have placed them. */
+  bool uses_pointers = kernel_find_reached(kernel, present->shown).uses_pointers;
   cl_device_id best = NULL;
   size_t best_bytes = 0;
   EACH_MEMBER(member, present) {
@@ -29,6 +32,7 @@ static cl_device_id best_member(cl_command_queue queue, cl_kernel kernel) {
     if (!kernel_facts_on(kernel, member, &built)) continue;
     if (study_binding(built)) return member;
     if (!fuse_is_up(queue->context, member)) continue;
+    if (uses_pointers && best) continue;
     size_t bytes = writable_bytes_on(kernel, member);
     if (!best || bytes > best_bytes || (bytes == best_bytes && member == present)) {
       best = member;

@@ -311,6 +311,7 @@ static void find_parts(plan *self, cl_command_queue queue, cl_kernel kernel) {
 }
 
 static const char *hazard_in(const launch *call, size_t members) {
+  if (call->uses_pointers) return "it uses shared virtual memory";
   const char *binding = study_binding(call->executable);
   if (binding) return binding;
   const kernel_facts *facts = &call->executable->kernels[call->kernel];

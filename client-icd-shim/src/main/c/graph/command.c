@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "objects/allocation.h"
 #include "util/log.h"
 
 /* A list, so that long chains need no deep stack. */
@@ -60,6 +61,11 @@ void command_add_access(command *self, cl_mem memory, range bytes, access_kind k
 void command_add_write(command *self, cl_mem memory, const region *target) {
   command_add_access(self, memory, region_bounds(target),
                      region_is_solid(target) ? ACCESS_OVERWRITE : ACCESS_PATCH);
+}
+
+void command_keep_host(command *self, const void *pointer) {
+  const allocation *around = allocation_at(self->context, pointer);
+  if (around) command_add_access(self, around->root, (range){0}, ACCESS_READ);
 }
 
 /* ---- Edges */

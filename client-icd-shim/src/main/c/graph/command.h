@@ -115,6 +115,9 @@ void *command_new(const command_kind *kind, size_t size, cl_context context, lan
 void command_add_access(command *self, cl_mem memory, range bytes, access_kind kind);
 void command_add_write(command *self, cl_mem memory, const region *target);
 
+/* If the program's memory there is an allocation, adds an access of no bytes, which keeps it. */
+void command_keep_host(command *self, const void *pointer);
+
 /* Lets go of all that only an unfinished command needs. */
 void command_release_resources(command *self);
 

@@ -2,8 +2,11 @@
 
 #include "util/refusal.h"
 
+static list queues = LIST_OF(queues);
+
 static void destroy(void *queue) {
   cl_command_queue self = queue;
+  list_remove(&self->in_all);
   object_release(self->lane);
   object_release(self->context);
   object_free(self);
@@ -18,6 +21,7 @@ cl_command_queue queue_new(cl_context context, cl_device_id device,
   self->context = object_retain(context);
   self->properties = properties;
   list_init(&self->unfinished);
+  list_append(&queues, &self->in_all);
   self->lane = lane_new(device, (properties & CL_QUEUE_PROFILING_ENABLE) || trace_is_on());
   if (self->lane) return self;
   object_release(self);
@@ -75,6 +79,18 @@ cl_int queue_take_failure(cl_command_queue self) {
   self->unreported_failure = CL_SUCCESS;
   return failure == CL_SUCCESS ? failure
                                : REFUSE(failure, "an earlier command of the queue failed");
+}
+
+command *queues_find(cl_context context, bool (*matches)(const command *, const void *),
+                     const void *argument) {
+  LIST_EACH(each, &queues) {
+    cl_command_queue self = LIST_ITEM(each, struct _cl_command_queue, in_all);
+    if (self->context != context) continue;
+    for (list *node = self->unfinished.previous; node != &self->unfinished; node = node->previous) {
+      if (matches(command_at(node), argument)) return command_at(node);
+    }
+  }
+  return NULL;
 }
 
 void queue_note_complete(command *completed) {

@@ -14,6 +14,7 @@ typedef struct recorder {
 struct _cl_command_queue {
   object base;
   cl_context context;
+  list in_all;
   /* Where its next command goes. Another lane may take its place. */
   lane *lane;
   cl_command_queue_properties properties;
@@ -56,6 +57,10 @@ void queue_wait(cl_command_queue self);
 
 /* Returns the unreported failure, once. */
 cl_int queue_take_failure(cl_command_queue self);
+
+/* An unfinished command of the context's queues that matches, or NULL. Newer ones come first. */
+command *queues_find(cl_context context, bool (*matches)(const command *, const void *),
+                     const void *argument);
 
 /* For the scheduler. */
 void queue_note_complete(command *completed);

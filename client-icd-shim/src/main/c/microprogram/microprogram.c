@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "objects/kernel_pointers.h"
 #include "objects/sampler.h"
 
 static void destroy(void *released) {
@@ -100,6 +101,11 @@ void microprogram_capture_kernel(microprogram *self, micro_step *step, cl_kernel
   if (!step->fixed) {
     refuse_for_memory(self);
     return;
+  }
+  for (cl_uint i = 0; i < self->context->shown_count && self->status == CL_SUCCESS; i++) {
+    if (kernel_find_reached(kernel, self->context->devices[i]).uses_pointers) {
+      microprogram_refuse(self, self->step_count, "the kernel uses shared virtual memory");
+    }
   }
   for (size_t i = 0; i < count && self->status == CL_SUCCESS; i++) {
     argument set = kernel->arguments[i];

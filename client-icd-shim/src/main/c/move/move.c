@@ -5,6 +5,7 @@
 #include "graph/gate.h"
 #include "graph/scheduler.h"
 #include "move/bytes.h"
+#include "objects/allocation.h"
 #include "util/log.h"
 #include "util/os.h"
 #include "util/sizes.h"
@@ -60,6 +61,9 @@ static void pause_process(move *self) {
 }
 
 static bool is_free_to_go(cl_device_id device, problem *why) {
+  if (allocations_are_anchored_to(device)) {
+    return problem_set(why, "it has shared virtual memory at addresses that the driver picked");
+  }
   LIST_EACH(node, &device->executables) {
     const executable *each = LIST_ITEM(node, executable, in_device);
     if (!each->has_state || each->has_lost_state) continue;

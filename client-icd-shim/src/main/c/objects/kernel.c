@@ -112,6 +112,7 @@ static cl_int set_object(cl_kernel self, cl_uint index, size_t size, const void 
     }
     if (wants_image) TRY(check_image_argument(parameter, memory));
   }
+  free(self->arguments[index].value);
   self->arguments[index] = (argument){
       .is_set = true, .object = handle, .serial = handle ? ((object *)handle)->serial : 0};
   return CL_SUCCESS;
@@ -135,6 +136,15 @@ cl_int kernel_set_argument(cl_kernel self, cl_uint index, size_t size, const voi
     default:
       return REFUSE(CL_INVALID_ARG_VALUE, "the pool does not carry the type of argument %u", index);
   }
+}
+
+cl_int kernel_set_pointer(cl_kernel self, cl_uint index, const void *pointer) {
+  if (self->info->parameters[index].kind != PARAMETER_BUFFER) {
+    return REFUSE(CL_INVALID_ARG_VALUE, "argument %u is no pointer to global or constant memory",
+                  index);
+  }
+  if (!pointer) return set_object(self, index, sizeof pointer, NULL);
+  return set_value(&self->arguments[index], sizeof pointer, (const void *)&pointer);
 }
 
 kernel_facts *kernel_facts_on(cl_kernel self, cl_device_id device, executable **built) {

@@ -11,7 +11,7 @@ typedef struct {
   /* A cl_mem or cl_sampler, or NULL. A launch retains it; a kernel only keeps its serial. */
   object *object;
   uint64_t serial;
-  /* Of the value, or of the local memory. */
+  /* Of the value, or of the local memory. A buffer parameter's value is a pointer. */
   size_t size;
   uint8_t *value;
 } argument;
@@ -33,6 +33,9 @@ cl_int kernel_clone(cl_kernel original, cl_kernel *created);
 
 /* The index is checked, and so is a value's size. */
 cl_int kernel_set_argument(cl_kernel self, cl_uint index, size_t size, const void *value);
+
+/* The index is checked. */
+cl_int kernel_set_pointer(cl_kernel self, cl_uint index, const void *pointer);
 
 /* NULL if the kernel is not built for the device. */
 kernel_facts *kernel_facts_on(cl_kernel self, cl_device_id device, executable **built);

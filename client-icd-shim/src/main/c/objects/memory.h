@@ -27,6 +27,8 @@ struct _cl_mem {
   cl_mem root;
   /* Its bytes within the root. A root image's are counted packed. */
   range bytes;
+  /* Of a root that the program knows by a pointer, and not by this handle; else NULL. */
+  struct allocation *allocation;
 
   /* Images only. `extent` is in the coordinates of an origin, so it counts layers too. */
   cl_image_format format;
@@ -53,6 +55,11 @@ static inline bool memory_is_image(cl_mem self) { return self->type != CL_MEM_OB
  * out. */
 cl_mem memory_new(cl_context context, cl_mem_object_type type, cl_mem_flags flags, cl_mem parent,
                   size_t offset, size_t size);
+
+/* What the program made it a view of, or NULL. */
+static inline cl_mem memory_shown_parent(cl_mem self) {
+  return self->parent && !self->parent->allocation ? self->parent : NULL;
+}
 
 /* Whether this device can take the object, which some device of its context can. */
 cl_int memory_check_usable_on(cl_mem self, cl_device_id device);

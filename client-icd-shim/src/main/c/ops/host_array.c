@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "ops/changes.h"
 #include "ops/coherence.h"
 #include "ops/read.h"
 #include "util/sizes.h"
@@ -11,6 +12,9 @@
 /* Sending this much costs less than a further transfer. */
 #define BRIDGED_GAP (64 * KIB)
 #define READ_PIECE (4 * MIB)
+/* Up to here, reading it all costs less than the round trip that asks what has changed. */
+#define SIFTED_ABOVE (32 * KIB)
+#define SIFTED_PIECE (32 * MIB)
 
 typedef struct {
   attachment base;
@@ -110,6 +114,7 @@ static void store_changes(uint8_t *array, uint8_t *twin, const uint8_t *fresh, s
 }
 
 static void merge(host_array *self, range bytes, const uint8_t *fresh) {
+  changes_note_stored(self->record->root, bytes);
   for (size_t size = 0; bytes.begin < bytes.end; fresh += size) {
     size_t offset = take_run(self, &bytes, &size);
     uint8_t *twin = self->record->on_host.bytes + offset;
@@ -129,36 +134,96 @@ static void plan_return(command *read) {
   }
 }
 
-static void finish_return(command *read) {
+static void note_returned(command *read) {
   host_array *self = array_of(read->accesses[0].memory);
-  uint8_t *fresh = ((read_command *)read)->target.base;
-  if (read->failure == CL_SUCCESS) {
-    merge(self, read->accesses[0].bytes, fresh);
-  } else {
-    fall_behind(self, read->accesses[0].bytes);
-  }
+  if (read->failure != CL_SUCCESS) fall_behind(self, read->accesses[0].bytes);
   if (self->last_read == read) self->last_read = NULL;
   if (!self->last_read && self->behind.count == 0) list_remove(&self->in_outdated);
+}
+
+static void finish_return(command *read) {
+  uint8_t *fresh = ((read_command *)read)->target.base;
+  if (read->failure == CL_SUCCESS) {
+    merge(array_of(read->accesses[0].memory), read->accesses[0].bytes, fresh);
+  }
+  note_returned(read);
   free(fresh);
 }
 
-static bool start_read(host_array *self, cl_device_id from, region part, command *waiting) {
+static command *new_return(lane *on, region part) {
   static const command_kind kind = {.name = "(device to array)",
                                     .plan = plan_return,
                                     .send = read_send,
                                     .describe = read_describe,
                                     .release = finish_return};
   host_box room = {NULL, box_of_bytes(region_packed_size(&part))};
-  command *read = read_new(&kind, lane_for_service(from), part.memory, part, room);
+  return read_new(&kind, on, part.memory, part, room);
+}
+
+/* Takes over the reference, which is NULL if memory ran out. */
+static bool start_for(command *waiting, command *read) {
   if (!read) return false;
-  read->order.is_profiled = trace_is_on();
-  coherence_follow_changes(read, self->record, region_bounds(&part));
-  if (self->last_read) command_add_edge(self->last_read, read, EDGE_ORDERS);
-  self->last_read = read;
+  read->order.is_profiled = trace_is_on() && read->kind->send;
   command_add_edge(read, waiting, EDGE_NEEDS);
   command_start(read);
   object_release(read);
   return true;
+}
+
+/* Stands for a read of a range: it asks which blocks have changed, and then reads those. */
+typedef struct {
+  command base;
+  /* Retained. */
+  command *changes;
+  range uncompared;
+} sifting;
+
+static void plan_sifting(command *base) {
+  sifting *self = (sifting *)base;
+  cl_mem root = base->accesses[0].memory;
+  bool works = true;
+  if (!self->changes) {
+    range all = self->uncompared;
+    self->changes = changes_new(base->lane, region_take(root, &all, SIZE_MAX));
+    works = start_for(base, object_retain(self->changes));
+  } else {
+    for (range run; works && changes_next(self->changes, &self->uncompared, &run);) {
+      while (works && run.begin < run.end) {
+        works = start_for(base, new_return(base->lane, region_take(root, &run, READ_PIECE)));
+      }
+    }
+  }
+  if (!works) command_fail_for_memory(base);
+  if (base->blockers == 0) command_end(base);
+}
+
+static void finish_sifting(command *base) {
+  note_returned(base);
+  object_release(((sifting *)base)->changes);
+}
+
+static command *new_sifting(lane *on, region part) {
+  static const command_kind kind = {
+      .name = "(changes to array)", .plan = plan_sifting, .release = finish_sifting};
+  sifting *self = on ? command_new(&kind, sizeof *self, part.memory->context, on, 1) : NULL;
+  if (!self) return NULL;
+  self->uncompared = region_bounds(&part);
+  command_add_access(&self->base, part.memory, self->uncompared, ACCESS_READ);
+  return &self->base;
+}
+
+/* Takes the first piece of the bytes. A kernel counts as writing every allocation that it may reach
+ * and leaves most as they were, while a wrapped array that it may write is mostly its output. */
+static bool start_read(host_array *self, cl_device_id from, range *bytes, command *waiting) {
+  cl_mem root = self->record->root;
+  bool sifts = root->allocation && bytes->end - bytes->begin > SIFTED_ABOVE;
+  region part = region_take(root, bytes, sifts ? SIFTED_PIECE : READ_PIECE);
+  command *read = (sifts ? new_sifting : new_return)(lane_for_service(from), part);
+  if (!read) return false;
+  coherence_follow_changes(read, self->record, region_bounds(&part));
+  if (self->last_read) command_add_edge(self->last_read, read, EDGE_ORDERS);
+  self->last_read = read;
+  return start_for(waiting, read);
 }
 
 /* Each part is read where it lies. What only the twin has, no command has changed. */
@@ -174,7 +239,7 @@ static bool start_reads(host_array *self, range bytes, command *waiting) {
       holder = copy->site ? copy->site->device : root->context->devices[0];
     }
     if (!holder) break;
-    if (!start_read(self, holder, region_take(root, &first, READ_PIECE), waiting)) return false;
+    if (!start_read(self, holder, &first, waiting)) return false;
     bytes.begin = first.begin;
   }
   return true;
@@ -270,6 +335,7 @@ static bool find_change(const host_array *self, range *rest, range *changed) {
 
 static void take_in(host_array *self, range bytes) {
   record_note_host_write(self->record, bytes);
+  changes_note_stored(self->record->root, bytes);
   for (size_t size = 0; bytes.begin < bytes.end;) {
     size_t offset = take_run(self, &bytes, &size);
     memcpy(self->record->on_host.bytes + offset, self->bytes + offset, size);

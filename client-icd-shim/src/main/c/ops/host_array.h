@@ -1,8 +1,9 @@
-/* Keeps an array that a program wrapped with CL_MEM_USE_HOST_PTR in step with its memory object.
+/* Keeps an array in step with its memory object: one that a program wrapped with
+ * CL_MEM_USE_HOST_PTR on a CPU device, or an allocation that it may touch without a call.
  *
- * On a CPU device the two are the same memory, and programs count on it: they change the array
- * between commands and look at it after a wait, and never map it. So the record's `on_host` is a
- * twin of the array, as the pool last saw it.
+ * Programs take the two for the same memory: they change the array between commands and look at it
+ * after a wait, and never map it. So the record's `on_host` is a twin of the array, as the pool
+ * last saw it.
  *
  * - Before a command uses the object, what differs between array and twin goes to the device.
  * - What a command writes becomes a debt of its queue. The next command whose end the program can

@@ -1,5 +1,6 @@
 #include "ops/launch.h"
 
+#include "objects/kernel_pointers.h"
 #include "ops/submit.h"
 #include "util/refusal.h"
 #include "util/scratch.h"
@@ -26,9 +27,29 @@ bool launch_place_program(command *sent, executable *program, uint64_t *id) {
   return true;
 }
 
+bool launch_place_reached(command *sent, placed_launch *placed) {
+  static scratch room;
+  placed->reached = scratch_borrow(&room, sent->access_count * sizeof(uint64_t));
+  placed->reached_count = 0;
+  if (!placed->reached) command_fail_for_memory(sent);
+  for (size_t i = 0; placed->reached && i < sent->access_count; i++) {
+    const allocation *each = sent->accesses[i].memory->allocation;
+    if (!each) continue;
+    uint64_t id = placed->reached[placed->reached_count++] = site_object_id(sent->site, each->root);
+    if (id == 0) {
+      command_fail_for_memory(sent);
+    } else if (each->anchor && id != each->anchored_id) {
+      command_fail(sent, CL_OUT_OF_RESOURCES, "an allocation's address was lost with its worker");
+    }
+  }
+  return sent->failure == CL_SUCCESS;
+}
+
 static bool send(command *base) {
   launch *self = (launch *)base;
-  placed_launch placed = {0, self->kernel, &self->range, NULL, self->argument_count};
+  placed_launch placed = {
+      .kernel = self->kernel, .range = &self->range, .argument_count = self->argument_count};
+  if (self->uses_pointers && !launch_place_reached(base, &placed)) return true;
   if (!launch_place_program(base, self->executable, &placed.program)) return true;
   placed.arguments = launch_place_arguments(base->site, self->arguments, self->argument_count);
   return placed.arguments && backend_launch(&base->order, &placed);
@@ -52,15 +73,30 @@ const command_kind launch_kind = {.name = "launch",
                                   .release = release,
                                   .can_repeat = true};
 
-launch *launch_new_bare(cl_context context, lane *on, executable *program, uint32_t kernel,
-                        size_t argument_count, size_t value_bytes) {
+static launch *new_launch(cl_context context, lane *on, executable *program, uint32_t kernel,
+                          size_t argument_count, size_t value_bytes, size_t reached_count) {
   size_t size = sizeof(launch) + argument_count * sizeof(argument) + value_bytes;
-  launch *self = command_new(&launch_kind, size, context, on, argument_count);
+  launch *self = command_new(&launch_kind, size, context, on, argument_count + reached_count);
   if (!self) return NULL;
   self->executable = object_retain(program);
   self->kernel = kernel;
   self->argument_count = argument_count;
   return self;
+}
+
+launch *launch_new_bare(cl_context context, lane *on, executable *program, uint32_t kernel,
+                        size_t argument_count, size_t value_bytes) {
+  return new_launch(context, on, program, kernel, argument_count, value_bytes, 0);
+}
+
+static void add_reached(launch *self, reached_allocations reached) {
+  self->uses_pointers = reached.uses_pointers;
+  for (size_t i = 0; i < reached.count; i++) {
+    const allocation *each = reached.all[i];
+    bool only_reads = (each->is.kind & ALLOCATIONS_SVM) && (each->is.flags & CL_MEM_READ_ONLY);
+    command_add_access(&self->base, each->root, each->root->bytes,
+                       only_reads ? ACCESS_READ : ACCESS_UPDATE);
+  }
 }
 
 launch *launch_new(lane *on, cl_kernel kernel, const work_range *range) {
@@ -71,8 +107,10 @@ launch *launch_new(lane *on, cl_kernel kernel, const work_range *range) {
   }
   executable *built = NULL;
   const kernel_facts *facts = kernel_facts_on(kernel, on->device, &built);
-  launch *self = launch_new_bare(kernel->program->context, on, built,
-                                 (uint32_t)(facts - built->kernels), count, value_bytes);
+  reached_allocations reached = kernel_find_reached(kernel, on->device);
+  if (!reached.all) return NULL;
+  launch *self = new_launch(kernel->program->context, on, built, (uint32_t)(facts - built->kernels),
+                            count, value_bytes, reached.count);
   if (!self) return NULL;
   self->range = *range;
   uint8_t *values = (uint8_t *)(self->arguments + count);
@@ -89,6 +127,7 @@ launch *launch_new(lane *on, cl_kernel kernel, const work_range *range) {
       command_add_access(&self->base, memory, memory->bytes, writes ? ACCESS_UPDATE : ACCESS_READ);
     }
   }
+  add_reached(self, reached);
   return self;
 }
 
@@ -96,9 +135,12 @@ cl_int launch_ask_driver(launch *trial, size_t *suggested) {
   site *where = NULL;
   TRY(placement_enter(trial->base.context, trial->executable->device, &where));
   cl_int status = site_make_executable(where, trial->executable);
-  placed_launch placed = {site_known_id(where, trial->executable), trial->kernel, &trial->range,
-                          launch_place_arguments(NULL, trial->arguments, trial->argument_count),
-                          trial->argument_count};
+  placed_launch placed = {
+      .program = site_known_id(where, trial->executable),
+      .kernel = trial->kernel,
+      .range = &trial->range,
+      .arguments = launch_place_arguments(NULL, trial->arguments, trial->argument_count),
+      .argument_count = trial->argument_count};
   if (status == CL_SUCCESS && !placed.arguments) status = OUT_OF_MEMORY();
   if (status == CL_SUCCESS) {
     status = suggested ? backend_suggest_local_size(where->at.worker, &placed, suggested)

@@ -11,6 +11,8 @@ typedef struct {
   executable *executable;
   uint32_t kernel;
   work_range range;
+  /* It may touch memory that is no argument. */
+  bool uses_pointers;
   size_t argument_count;
   argument arguments[];
 } launch;
@@ -30,6 +32,9 @@ cl_int launch_ask_driver(launch *trial, size_t *suggested);
 
 /* For a command that is about to be sent and runs this program. False after failing the command. */
 bool launch_place_program(command *sent, executable *program, uint64_t *id);
+
+/* Names the allocations among a command's accesses, until the next call. False after failing it. */
+bool launch_place_reached(command *sent, placed_launch *placed);
 
 /* Gives the objects their ids on a site, or none if that is NULL. The result lasts until the next
  * call. NULL if memory ran out. */

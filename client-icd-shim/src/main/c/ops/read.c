@@ -5,11 +5,12 @@
 
 command *read_new(const command_kind *kind, lane *on, cl_mem handle, region source,
                   host_box target) {
-  read_command *self = command_new(kind, sizeof *self, handle->context, on, 1);
+  read_command *self = command_new(kind, sizeof *self, handle->context, on, 2);
   if (!self) return NULL;
   self->source = source;
   self->target = target;
   command_add_access(&self->base, handle, region_bounds(&source), ACCESS_READ);
+  command_keep_host(&self->base, target.base);
   return &self->base;
 }
 

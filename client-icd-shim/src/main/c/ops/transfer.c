@@ -58,12 +58,13 @@ static void describe_write(const command *self, trace_span *span) {
 
 static command *new_write(const command_kind *kind, lane *on, cl_mem handle, region target,
                           host_box source) {
-  write_command *self = command_new(kind, sizeof *self, handle->context, on, 1);
+  write_command *self = command_new(kind, sizeof *self, handle->context, on, 2);
   if (!self) return NULL;
   lock_call()->bytes += box_packed_size(source.shape);
   self->target = target;
   self->source = source;
   command_add_write(&self->base, handle, &target);
+  command_keep_host(&self->base, source.base);
   return &self->base;
 }
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "objects/allocation.h"
 #include "objects/sampler.h"
 #include "util/refusal.h"
 
@@ -86,7 +87,14 @@ uint64_t site_object_id(site *self, void *wanted) {
   }
   cl_mem memory = wanted;
   memory_recipe recipe = memory_recipe_of(memory);
-  if (memory->parent && !(recipe.parent = site_object_id(self, memory->parent))) return 0;
+  cl_mem under = memory_is_image(memory) || !memory->parent ? memory->parent : memory->root;
+  if (under && !(recipe.parent = site_object_id(self, under))) return 0;
+  const allocation *pointed = memory->allocation;
+  /* On any other device it is a plain buffer, for copies. */
+  if (pointed && !pointed->anchor && allocation_is_addressed_on(pointed, self->device)) {
+    recipe.address = pointed->address;
+    recipe.allocation = memory->base.serial;
+  }
   return site_remember(self, wanted, backend_make_memory(self->at, &recipe));
 }
 

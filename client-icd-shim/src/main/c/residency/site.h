@@ -38,6 +38,9 @@ uint64_t site_object_id(site *self, void *wanted);
 /* False if memory ran out. It points into the region. */
 bool site_place_region(site *self, const region *from, placed_region *placed);
 
+/* Takes over an object that was made there. Gives its id, or releases it and gives zero. */
+uint64_t site_remember(site *self, void *made, uint64_t id);
+
 /* The id of what was made there, or zero. */
 uint64_t site_known_id(const site *self, const void *wanted);
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "support/expect.h"
+#include "util/digest.h"
 #include "util/id_map.h"
 #include "util/lock.h"
 
@@ -15,6 +16,8 @@ typedef struct fake_worker {
   struct fake_worker *earlier;
   size_t node;
   id_map objects;
+  /* By allocation, the pages that its devices share. */
+  id_map pages;
   size_t unanswered;
 } fake_worker;
 
@@ -24,6 +27,7 @@ typedef struct fake_object {
   uint8_t *bytes;
   size_t offset;
   size_t size;
+  uintptr_t address;
   bool has_variables;
   uint8_t launches;
 } fake_object;
@@ -49,6 +53,7 @@ typedef struct {
   host_box host;
   uint8_t *staged;
   uint8_t term;
+  bool gives_digests;
   bool has_run;
   outcome how;
 } work;
@@ -75,6 +80,7 @@ static list queues = LIST_OF(queues);
 static id_map results;
 static char worked, failed;
 static size_t idle_turns;
+static device_facts described[FAKE_DEVICES];
 
 void fake_seed(uint64_t seed) { random_state = seed * 2 + 1; }
 
@@ -117,7 +123,32 @@ static uint64_t add_object(worker *at, fake_object added) {
   return ++last_id;
 }
 
+static fake_object *pages_of(fake_worker *at, const memory_recipe *recipe) {
+  fake_object *pages = id_map_get(&at->pages, recipe->allocation);
+  if (pages) return pages;
+  pages = malloc(sizeof *pages);
+  *pages = (fake_object){.references = 1, .size = recipe->size};
+  EXPECT(id_map_put(&at->pages, recipe->allocation, pages));
+  return pages;
+}
+
+/* Every other address is one that the program has already. */
+cl_int backend_allocate_shared(spot where, size_t size, cl_uint alignment, uint64_t *id,
+                               uintptr_t *address) {
+  static uintptr_t count;
+  count++;
+  *address = count % 2 ? (uintptr_t)&count : ((uintptr_t)3 << 44) + (count << 30) + alignment;
+  *id = add_object(where.worker, (fake_object){.size = size, .address = *address});
+  return CL_SUCCESS;
+}
+
 uint64_t backend_make_memory(spot where, const memory_recipe *recipe) {
+  if (recipe->address != 0) {
+    fake_object *pages = retain(pages_of(fake_of(where.worker), recipe));
+    return add_object(
+        where.worker,
+        (fake_object){.parent = pages, .size = recipe->size, .address = recipe->address});
+  }
   fake_object *parent = recipe->parent ? retain(find(where.worker, recipe->parent)) : NULL;
   return add_object(
       where.worker,
@@ -164,6 +195,7 @@ static void lose(fake_worker *lost) {
   lost->base.state = WORKER_LOST;
   if (workers[lost->node] == lost) workers[lost->node] = NULL;
   id_map_drain(&lost->objects, release);
+  id_map_drain(&lost->pages, release);
   LIST_EACH(node, &queues) {
     backend_queue *on = LIST_ITEM(node, backend_queue, in_all);
     while (on->at == lost && on->count > 0) {
@@ -172,6 +204,14 @@ static void lose(fake_worker *lost) {
   }
   listener->changed(&lost->base);
   listener->settle();
+}
+
+static uint8_t *digests_of(const uint8_t *bytes, size_t size) {
+  digest *all = malloc(digest_count(size) * sizeof *all);
+  for (size_t i = 0, done = 0; done < size; i++, done += DIGEST_BLOCK) {
+    all[i] = digest_of(bytes + done, size - done < DIGEST_BLOCK ? size - done : DIGEST_BLOCK);
+  }
+  return (uint8_t *)all;
 }
 
 static outcome perform(work *self) {
@@ -191,14 +231,18 @@ static outcome perform(work *self) {
   size_t size = box_packed_size(target ? to.shape : from.shape);
   if (self->kind == LAUNCH && source && target) {
     uint8_t term = self->term + (self->program->has_variables ? self->program->launches++ : 0);
-    for (size_t i = 0; i < size; i++) target[i] = (uint8_t)(target[i] * 3 + source[i] + term);
+    for (size_t i = 0; i < size; i++) to.base[i] = (uint8_t)(to.base[i] * 3 + from.base[i] + term);
     fake_count.launches++;
   }
-  if (self->kind == READ) host_box_gather(&from, 0, size, self->staged = malloc(size));
+  if (self->kind == READ) fake_count.bytes_read += box_packed_size(self->host.shape);
+  if (self->kind == WRITE) fake_count.bytes_written += size;
+  if (self->gives_digests) self->staged = digests_of(from.base, size);
+  if (self->kind == READ && !self->staged)
+    host_box_gather(&from, 0, size, self->staged = malloc(size));
   if (self->kind == WRITE && self->staged) host_box_scatter(&to, 0, size, self->staged);
   if (self->kind == WRITE && !self->staged) host_box_copy(&self->host, &to);
   if (self->kind == FILL && target) memset(to.base, self->term, size);
-  if (self->kind == COPY || self->kind == PULL) host_box_copy(&from, &to);
+  if ((self->kind == COPY || self->kind == PULL) && from.base != to.base) host_box_copy(&from, &to);
   if (!happens(fake_chances.fails_midway)) return (outcome){.has_started = true};
   /* A transfer that breaks off has written some of the right bytes; a kernel, anything. */
   if (target && (self->kind == LAUNCH || self->kind == FILL)) to.base[0] ^= 0x55;
@@ -371,17 +415,20 @@ void backend_flush_if_full(const worker *to) { (void)to; }
 
 bool backend_start(const backend_listener *given, const device_facts **devices, size_t *count) {
   static cl_ulong large = 1 << 30, cpu = CL_DEVICE_TYPE_CPU,
+                  svm = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER,
                   all = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
   static property answers[] = {{CL_DEVICE_MAX_MEM_ALLOC_SIZE, {8, (uint8_t *)&large}},
                                {CL_DEVICE_TYPE, {8, (uint8_t *)&cpu}},
+                               {CL_DEVICE_SVM_CAPABILITIES, {8, (uint8_t *)&svm}},
                                {CL_DEVICE_QUEUE_PROPERTIES, {8, (uint8_t *)&all}}};
-  static device_facts facts[FAKE_DEVICES];
   for (uint32_t i = 0; i < FAKE_DEVICES; i++) {
-    facts[i] = (device_facts){.slot = i, .properties = {answers, sizeof answers / sizeof *answers}};
+    described[i] = (device_facts){.slot = i,
+                                  .addressing = ADDRESSING_BY_SHIM,
+                                  .properties = {answers, sizeof answers / sizeof *answers}};
   }
   sem_init(&main_thread.turn, 0, 0);
   listener = given;
-  *devices = facts;
+  *devices = described;
   *count = FAKE_DEVICES;
   return true;
 }
@@ -513,12 +560,30 @@ static work *to(work *self, placed_region target) {
 
 bool backend_mark(order *self) { return send(self, MARK); }
 
+/* A pointer must lead into what the launch says that it reaches. */
+static fake_object *argument_of(worker *at, const placed_launch *launch, size_t index,
+                                size_t *offset) {
+  const placed_argument *given = &launch->arguments[index];
+  if (!given->value) return retain(find(at, given->object));
+  uintptr_t pointer = 0;
+  memcpy(&pointer, given->value, sizeof pointer);
+  fake_object *around = NULL;
+  for (size_t i = 0; i < launch->reached_count; i++) {
+    fake_object *each = find(at, launch->reached[i]);
+    EXPECT(each->address != 0);
+    if (pointer - each->address < each->size) around = each;
+  }
+  EXPECT(around);
+  *offset = pointer - around->address;
+  return retain(around);
+}
+
 bool backend_launch(order *self, const placed_launch *launch) {
   worker *at = &self->queue->at->base;
   work *sent = send(self, LAUNCH);
   sent->program = retain(find(at, launch->program));
-  sent->source = retain(find(at, launch->arguments[0].object));
-  sent->target = retain(find(at, launch->arguments[1].object));
+  sent->source = argument_of(at, launch, 0, &sent->source_offset);
+  sent->target = argument_of(at, launch, 1, &sent->target_offset);
   sent->target_shape = box_of_bytes(launch->range->global_size[0]);
   sent->term = launch->arguments[2].value[0];
   return true;
@@ -535,6 +600,13 @@ bool backend_write(order *self, placed_region target, host_box source) {
 
 bool backend_read(order *self, placed_region source, host_box target) {
   from(send(self, READ), &self->queue->at->base, source)->host = target;
+  return true;
+}
+
+bool backend_read_digests(order *self, placed_region source, host_box target) {
+  work *sent = from(send(self, READ), &self->queue->at->base, source);
+  sent->host = target;
+  sent->gives_digests = true;
   return true;
 }
 
@@ -623,5 +695,6 @@ void fake_settle(void) { LOCKED(backend_wait(is_quiet, NULL)); }
 void fake_move(uint32_t slot, size_t node) { LOCKED(move(slot, node)); }
 void fake_park(size_t node) { LOCKED(ask_to_leave(workers[node], true)); }
 void fake_kill(size_t node) { LOCKED(lose(workers[node])); }
+void fake_set_addressing(uint32_t slot, addressing way) { described[slot].addressing = way; }
 size_t fake_node_of(uint32_t slot) { return lease[slot]; }
 size_t fake_object_count(size_t node) { return workers[node] ? workers[node]->objects.count : 0; }

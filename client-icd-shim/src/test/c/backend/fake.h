@@ -3,7 +3,7 @@
  *
  * Every program has one kernel, `mix(global const uchar *in, global uchar *out, uchar term)`, which
  * sets out[i] to out[i] * 3 + in[i] + term. If the source is "variables", term also counts the
- * program's launches on that worker. */
+ * program's launches on that worker. Both pointers may lead into allocations. */
 #ifndef CLPOOL_TEST_FAKE_H
 #define CLPOOL_TEST_FAKE_H
 
@@ -31,6 +31,8 @@ typedef struct {
   size_t left;
   size_t stayed;
   size_t launches;
+  size_t bytes_read;
+  size_t bytes_written;
 } fake_counts;
 
 extern fake_odds fake_chances;
@@ -48,6 +50,7 @@ void fake_settle(void);
 void fake_move(uint32_t slot, size_t node);
 void fake_park(size_t node);
 void fake_kill(size_t node);
+void fake_set_addressing(uint32_t slot, addressing way);
 size_t fake_node_of(uint32_t slot);
 
 /* On the workers that live: their memory objects and programs. */

@@ -19,6 +19,18 @@ NATIVE(jlong, map, jint descriptor, jlong size) {
   return (jlong)(intptr_t)start;
 }
 
+NATIVE(jboolean, mapAt, jlong address, jlong size) {
+  void *start = mmap(pointer(address), (size_t)size, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+  if (start == MAP_FAILED) return JNI_FALSE;
+  if (start != pointer(address)) {
+    munmap(start, (size_t)size);
+    return JNI_FALSE;
+  }
+  (void)madvise(start, (size_t)size, MADV_HUGEPAGE);
+  return JNI_TRUE;
+}
+
 NATIVE(void, unmap, jlong address, jlong size) { munmap(pointer(address), (size_t)size); }
 
 NATIVE(jint, sealedMemory, jlong size) {

@@ -11,15 +11,6 @@ static bool has_word(const char *list, const char *word) {
   return false;
 }
 
-POOL_TEST(shared_virtual_memory_is_absent) {
-  EQUAL(INFO(cl_bitfield, clGetDeviceInfo, device, CL_DEVICE_SVM_CAPABILITIES), 0);
-  CHECK(clSVMAlloc(context, CL_MEM_READ_WRITE, 64, 0) == NULL);
-  clSVMFree(context, NULL);
-  EQUAL(clEnqueueSVMMemcpy(queue, CL_TRUE, host, host + 8, 8, NO_EVENTS), CL_INVALID_OPERATION);
-  EQUAL(clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_READ, host, 8, NO_EVENTS), CL_INVALID_OPERATION);
-  EQUAL(clSetKernelArgSVMPointer(stock_kernel("advance"), 0, host), CL_INVALID_OPERATION);
-}
-
 POOL_TEST(pipes_and_device_queues_are_absent) {
   EQUAL(INFO(cl_bool, clGetDeviceInfo, device, CL_DEVICE_PIPE_SUPPORT), CL_FALSE);
   REFUSED(CL_INVALID_OPERATION, clCreatePipe, context, 0, 4, 4, NULL);

@@ -10,6 +10,10 @@ static void append(property_list *to, Clpool__Property *const *from, size_t coun
   }
 }
 
+_Static_assert((int)ADDRESSING_BY_SHIM == CLPOOL__ADDRESSING__ADDRESSING_BY_SHIM &&
+                   (int)ADDRESSING_BY_DRIVER == CLPOOL__ADDRESSING__ADDRESSING_BY_DRIVER,
+               "ways of addressing have the wire's numbers");
+
 static bool decode_device(const Clpool__LeasedDevice *leased, const Clpool__DeviceDescription *from,
                           device_facts *to) {
   *to = (device_facts){
@@ -17,6 +21,7 @@ static bool decode_device(const Clpool__LeasedDevice *leased, const Clpool__Devi
       .platform.all = calloc(from->n_platform + 1, sizeof(property)),
       .formats = calloc(from->n_image_formats + 1, sizeof(image_formats)),
       .format_count = from->n_image_formats,
+      .addressing = (addressing)from->addressing,
       .takes_any_offset = from->takes_any_offset,
       .takes_unrestricted_size = from->takes_unrestricted_size};
   if (!to->properties.all || !to->platform.all || !to->formats) return false;

@@ -52,6 +52,8 @@ uint64_t backend_make_memory(spot where, const memory_recipe *recipe) {
     buffer.device = where.index;
     buffer.access = recipe->flags;
     buffer.size = recipe->size;
+    buffer.address = recipe->address;
+    buffer.allocation = recipe->allocation;
     SESSION_POST(to, CREATE_BUFFER, create_buffer, &buffer);
   }
   return id;
@@ -119,6 +121,8 @@ bool encode_launch(const placed_launch *launch, Clpool__Launch *message) {
   *message = (Clpool__Launch)CLPOOL__LAUNCH__INIT;
   message->program = launch->program;
   message->kernel = launch->kernel;
+  message->n_reached = launch->reached_count;
+  message->reached = launch->reached;
   message->n_arguments = count;
   message->arguments = (Clpool__Argument **)(arguments + count);
   for (size_t i = 0; i < count; i++) {
@@ -198,14 +202,23 @@ bool backend_write(order *self, placed_region target, host_box source) {
   return true;
 }
 
-bool backend_read(order *self, placed_region source, host_box target) {
+static bool send_read(order *self, placed_region source, host_box target, bool digests) {
   Clpool__Region region = region_of(source);
   Clpool__Read read = CLPOOL__READ__INIT;
   read.source = &region;
+  read.digests = digests;
   Clpool__Command message = COMMAND_OF(READ, read, &read);
   if (!begin_transfer(self, &message, target, true)) return false;
   session_post(self->queue->session, TO_WORKER(COMMAND, command, &message), NULL);
   return true;
+}
+
+bool backend_read(order *self, placed_region source, host_box target) {
+  return send_read(self, source, target, false);
+}
+
+bool backend_read_digests(order *self, placed_region source, host_box target) {
+  return send_read(self, source, target, true);
 }
 
 bool backend_fill(order *self, placed_region target, blob pattern) {

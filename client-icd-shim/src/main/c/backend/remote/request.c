@@ -212,6 +212,21 @@ cl_int backend_get_free_memory(spot where, size_t kib[2]) {
              kib);
 }
 
+static void take_address(Clpool__Reply *reply, void *address) {
+  *(uintptr_t *)address = reply->address;
+}
+
+cl_int backend_allocate_shared(spot where, size_t size, cl_uint alignment, uint64_t *id,
+                               uintptr_t *address) {
+  Clpool__AllocateShared allocate = CLPOOL__ALLOCATE_SHARED__INIT;
+  allocate.id = *id = session_new_id();
+  allocate.device = where.index;
+  allocate.size = size;
+  allocate.alignment = alignment;
+  return ask(where.worker, REQUEST_OF(ALLOCATE_SHARED, allocate_shared, &allocate), take_address,
+             address);
+}
+
 static void take_segment(Clpool__Reply *reply, void *id) { *(uint64_t *)id = reply->segment; }
 
 shared_memory *backend_share_buffer(worker *at, uint64_t buffer, size_t size) {

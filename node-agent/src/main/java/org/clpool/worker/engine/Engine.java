@@ -145,8 +145,7 @@ public final class Engine {
 
   private void create(CreateBuffer request) {
     Device device = device(request.getDevice());
-    objects.add(
-        request.getId(), new Buffer(device, storage, request.getAccess(), request.getSize()));
+    objects.add(request.getId(), Buffer.of(device, storage, objects, request));
   }
 
   private void create(CreateSubBuffer request) {

@@ -9,6 +9,7 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.function.IntFunction;
+import org.clpool.proto.AllocateShared;
 import org.clpool.proto.AskKernel;
 import org.clpool.proto.Build;
 import org.clpool.proto.CheckArgument;
@@ -97,6 +98,7 @@ final class Requests {
         Device device = devices.apply(request.getGetFreeMemory().getDevice());
         answer(id, List.of(), reply -> reply.addAllFreeKib(storage.freeKibibytes(device)));
       }
+      case ALLOCATE_SHARED -> allocateShared(id, request.getAllocateShared());
       case KIND_NOT_SET -> throw new ProtocolViolation("a request is of no known kind");
     }
   }
@@ -137,6 +139,17 @@ final class Requests {
       case STEP_BUILD -> inputs.size() <= 1 && inputs.stream().allMatch(Program::holdsBinary);
       default -> inputs.isEmpty();
     };
+  }
+
+  private void allocateShared(long id, AllocateShared asked) {
+    Buffer buffer = Buffer.of(devices.apply(asked.getDevice()), storage, asked);
+    answer(
+        id,
+        List.of(),
+        reply -> {
+          reply.setAddress(buffer.address());
+          objects.add(asked.getId(), buffer);
+        });
   }
 
   private void checkArgument(long id, CheckArgument check) {

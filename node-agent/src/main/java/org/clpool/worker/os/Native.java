@@ -22,6 +22,9 @@ public final class Native {
   /** Maps a descriptor, or fresh zeroed pages for -1. Returns zero on failure. */
   public static native long map(int descriptor, long size);
 
+  /** Maps fresh zeroed pages just there, unless something lies in the way. */
+  public static native boolean mapAt(long address, long size);
+
   public static native void unmap(long address, long size);
 
   /** A memfd whose size nobody can change. */
@@ -34,6 +37,9 @@ public final class Native {
   public static native long address(ByteBuffer buffer);
 
   public static native void copy(long from, long to, long size);
+
+  /** Writes 16 bytes of XXH3 for each block, and for what is left after the last whole one. */
+  public static native void digest(long from, long size, int block, long to);
 
   /** Fills the whole array. */
   public static native void copyOut(long from, byte[] to);

@@ -12,6 +12,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.IntFunction;
+import org.clpool.proto.Addressing;
 import org.clpool.proto.Property;
 import org.clpool.worker.driver.Cl;
 
@@ -98,6 +99,7 @@ public final class Description {
   private final List<String> driverExtensions;
   private final List<Versioned> driverFeatures;
   private final Map<Integer, byte[]> answers = new TreeMap<>();
+  private Addressing addressing = Addressing.ADDRESSING_NONE;
 
   /**
    * Describes one device.
@@ -110,6 +112,12 @@ public final class Description {
     this.driverVersion = driverVersion;
     driverExtensions = Features.words(text(Cl.DEVICE_EXTENSIONS));
     driverFeatures = readLanguageFeatures();
+  }
+
+  /** Adds what only a context can tell. */
+  public Description with(Addressing found) {
+    addressing = found;
+    return this;
   }
 
   /** The macros that programs must not see. */
@@ -159,6 +167,9 @@ public final class Description {
     answers.put(COMMAND_BUFFER_CAPABILITIES, number(0b1101, Long.BYTES));
     answers.put(COMMAND_BUFFER_SUPPORTED_QUEUES, number(OUT_OF_ORDER_AND_PROFILING, Long.BYTES));
     answers.put(COMMAND_BUFFER_REQUIRED_QUEUES, number(0, Long.BYTES));
+    if (addressing != Addressing.ADDRESSING_NONE) {
+      extensions.add(Pointers.EXTENSION);
+    }
     passRuns(PLAIN);
     for (String extension : extensions) {
       passRuns(BY_EXTENSION.getOrDefault(extension, new int[0]));
@@ -187,6 +198,10 @@ public final class Description {
       describeSubGroups();
       describeVersions(extensions);
       describeOptionalFeatures();
+    }
+    if (addressing != Addressing.ADDRESSING_NONE) {
+      Pointers.capabilities(addressing, ask(Pointers.SVM_CAPABILITIES).orElseThrow()[0])
+          .forEach((name, bits) -> answers.put(name, number(bits, Long.BYTES)));
     }
     List<Property> properties = new ArrayList<>();
     answers.forEach(

@@ -33,6 +33,7 @@ public final class Device {
   private final boolean maySkipMaps;
   private final int pageOffset;
   private final long maxAllocationBytes;
+  private final boolean hasSvm;
   private final Queue<NativeQueue> idleQueues = new ConcurrentLinkedQueue<>();
   private @Nullable NativeContext context;
   private @Nullable Boolean coherent;
@@ -49,6 +50,7 @@ public final class Device {
     long alignment = info(Cl.DEVICE_MEM_BASE_ADDR_ALIGN).number() / Byte.SIZE;
     pageOffset = maySkipMaps && alignment <= HALF_PAGE_BYTES ? HALF_PAGE_BYTES : 0;
     maxAllocationBytes = info(Cl.DEVICE_MAX_MEM_ALLOC_SIZE).number();
+    hasSvm = Pointers.areReported(this);
   }
 
   /** The devices that the pool can carry, in the loader's order. It opens none. */
@@ -106,6 +108,11 @@ public final class Device {
 
   public boolean isCpu() {
     return (driver.info(Cl.DEVICE_TYPE).number() & Cl.DEVICE_TYPE_CPU) != 0;
+  }
+
+  /** Whether its driver may be asked for shared virtual memory. */
+  public boolean hasSvm() {
+    return hasSvm;
   }
 
   public long maxAllocationBytes() {

@@ -3,6 +3,7 @@ package org.clpool.worker.engine.device;
 import com.google.protobuf.ByteString;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import org.clpool.proto.Addressing;
 import org.clpool.proto.DeviceDescription;
 import org.clpool.proto.ImageFormats;
 import org.clpool.proto.ProbedDevice;
@@ -25,6 +26,9 @@ public final class Survey {
     NativeContext context = device.newContext();
     try {
       DeviceDescription.Builder description = probed.getDescriptionBuilder();
+      Addressing addressing = Pointers.survey(device, context);
+      description.setAddressing(addressing).clearProperties();
+      description.addAllProperties(device.description().with(addressing).properties());
       description.setTakesAnyOffset(takesAnyOffset(context));
       description.setTakesUnrestrictedSize(takesUnrestrictedSize(context));
       if (device.info(Cl.DEVICE_IMAGE_SUPPORT).number() != 0) {

@@ -1,5 +1,7 @@
 package org.clpool.worker.engine.memory;
 
+import org.clpool.proto.AllocateShared;
+import org.clpool.proto.CreateBuffer;
 import org.clpool.proto.Region;
 import org.clpool.worker.driver.Box;
 import org.clpool.worker.driver.Cl;
@@ -20,6 +22,8 @@ public final class Buffer extends Memory {
   private static final long FILL_BYTES = 1 << 30;
 
   private final long size;
+  private final @Nullable FixedMemory fixed;
+  private volatile long address;
   private volatile @Nullable Pages pages;
   private volatile boolean skipsMaps;
 
@@ -27,9 +31,36 @@ public final class Buffer extends Memory {
   private long contents = Zeros.ADDRESS;
 
   public Buffer(Device device, Storage storage, long access, long size) {
+    this(device, storage, access, size, null);
+  }
+
+  private Buffer(
+      Device device, Storage storage, long access, long size, @Nullable FixedMemory fixed) {
     super(device, storage, access);
     ProtocolViolation.require(size > 0, "a buffer is empty or too large");
     this.size = size;
+    this.fixed = fixed;
+  }
+
+  public static Buffer of(Device device, Storage storage, ObjectTable objects, CreateBuffer asked) {
+    FixedMemory fixed = asked.getAddress() == 0 ? null : new ProgramPages(device, objects, asked);
+    return new Buffer(device, storage, asked.getAccess(), asked.getSize(), fixed);
+  }
+
+  public static Buffer of(Device device, Storage storage, AllocateShared asked) {
+    FixedMemory fixed = new DriverMemory(device, asked.getSize(), asked.getAlignment());
+    return new Buffer(device, storage, Cl.MEM_READ_WRITE, asked.getSize(), fixed);
+  }
+
+  /** Whether the program has pointers into it, so that it must stay where it is. */
+  public boolean isFixed() {
+    return fixed != null;
+  }
+
+  /** Allocates a fixed buffer, and returns where kernels find it. */
+  public long address() {
+    handle();
+    return address;
   }
 
   /** The segment that is this buffer's own storage, or zero. It may block. */
@@ -49,7 +80,7 @@ public final class Buffer extends Memory {
 
   /** Makes a small buffer from host memory of its size, if this is its first use. It may block. */
   synchronized boolean startFrom(long host) {
-    if (isReady() || size >= HOST_BACKED_BYTES) {
+    if (isReady() || size >= HOST_BACKED_BYTES || isFixed()) {
       return false;
     }
     contents = host;
@@ -97,6 +128,14 @@ public final class Buffer extends Memory {
       }
       flags |= Cl.MEM_ALLOW_UNRESTRICTED_SIZE;
     }
+    if (fixed != null) {
+      address = fixed.open();
+      if (fixed.isHostMemory()) {
+        skipsMaps = device().skipsMaps();
+        pages = new Pages(address, size, 0);
+      }
+      return device().context().createBuffer(flags | Cl.MEM_USE_HOST_PTR, size, address);
+    }
     if (isHostBacked()) {
       skipsMaps = device().skipsMaps();
       Pages own = storage.allocate(size, device().pageOffset());
@@ -110,7 +149,7 @@ public final class Buffer extends Memory {
 
   @Override
   boolean needsZeroing() {
-    return size >= HOST_BACKED_BYTES && !isHostBacked();
+    return (size >= HOST_BACKED_BYTES || isFixed()) && !isHostBacked();
   }
 
   @Override
@@ -134,13 +173,17 @@ public final class Buffer extends Memory {
   @Override
   void deallocated() {
     Pages own = pages;
-    if (own != null) {
-      pages = null;
+    pages = null;
+    if (fixed != null) {
+      fixed.close();
+    } else if (own != null) {
       own.free();
     }
   }
 
   private boolean isHostBacked() {
-    return size >= HOST_BACKED_BYTES && device().mapsBuffers();
+    return fixed != null
+        ? fixed.isHostMemory()
+        : size >= HOST_BACKED_BYTES && device().mapsBuffers();
   }
 }

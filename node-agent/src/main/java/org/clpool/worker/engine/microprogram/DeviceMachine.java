@@ -12,6 +12,7 @@ import org.clpool.worker.driver.Cl;
 import org.clpool.worker.driver.ClException;
 import org.clpool.worker.driver.NativeMemory;
 import org.clpool.worker.driver.NativeQueue;
+import org.clpool.worker.engine.memory.Reached;
 import org.clpool.worker.engine.memory.SubBuffer;
 import org.clpool.worker.engine.program.Shape;
 import org.clpool.worker.engine.turn.Cut;
@@ -123,7 +124,8 @@ final class DeviceMachine implements Machine, AutoCloseable {
     long allLocalBytes = localBytes;
     launch(
         new StepLaunch(call, shape, localBytes),
-        () -> call.kernel.launch(queue, call.arguments, shape, allLocalBytes, null));
+        () ->
+            call.kernel.launch(queue, call.arguments, Reached.NOTHING, shape, allLocalBytes, null));
   }
 
   /** Runs a command buffer's steps to their end. Nothing cancels them, so many may be in flight. */

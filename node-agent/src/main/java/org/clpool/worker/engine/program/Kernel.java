@@ -14,9 +14,11 @@ import org.clpool.worker.driver.NativeEvent;
 import org.clpool.worker.driver.NativeKernel;
 import org.clpool.worker.driver.NativeProgram;
 import org.clpool.worker.driver.NativeQueue;
+import org.clpool.worker.driver.NativeSvm;
 import org.clpool.worker.engine.contract.Limits;
 import org.clpool.worker.engine.contract.ProtocolViolation;
 import org.clpool.worker.engine.memory.Memory;
+import org.clpool.worker.engine.memory.Reached;
 import org.clpool.worker.engine.memory.Sampler;
 import org.jspecify.annotations.Nullable;
 
@@ -35,6 +37,7 @@ public final class Kernel {
   private static final class Instance {
     final NativeKernel handle;
     final @Nullable Object[] arguments;
+    boolean reachesAny;
 
     Instance(NativeKernel handle, int count) {
       this.handle = handle;
@@ -155,18 +158,30 @@ public final class Kernel {
   }
 
   /**
-   * Enqueues the kernel. Each argument is a {@link Memory}, {@link #NULL_BUFFER}, a {@link
-   * Sampler}, a value's {@link ByteString}, a local size as a {@link Long}, or null if unsupported.
+   * Enqueues the kernel. Each argument is a {@link Memory}, a {@link Pointer}, {@link
+   * #NULL_BUFFER}, a {@link Sampler}, a value's {@link ByteString}, a local size as a {@link Long},
+   * or null if unsupported.
    */
   public void launch(
       NativeQueue queue,
       @Nullable Object[] arguments,
+      Reached reached,
       Shape shape,
       long localBytes,
       @Nullable NativeEvent event) {
     long[] local = checkShape(shape, localBytes);
+    long[] addresses = reached.prepare();
     Instance instance = borrow();
+    while (instance.reachesAny && addresses.length == 0) {
+      // No call empties its list, which may name freed memory.
+      instance.handle.release();
+      instance = borrow();
+    }
     try {
+      if (addresses.length > 0) {
+        instance.reachesAny = true;
+        NativeSvm.setReached(instance.handle, addresses);
+      }
       for (int i = 0; i < arguments.length; i++) {
         Object argument = arguments[i];
         if (argument == null || !argument.equals(instance.arguments[i])) {
@@ -186,6 +201,8 @@ public final class Kernel {
       kernel.setValue(index, value.toByteArray());
     } else if (argument instanceof Memory memory) {
       kernel.setMemory(index, memory.handle());
+    } else if (argument instanceof Pointer pointer) {
+      NativeSvm.setPointer(kernel, index, pointer.address);
     } else if (argument instanceof Long size) {
       kernel.setLocal(index, size);
     } else if (argument instanceof Sampler sampler) {

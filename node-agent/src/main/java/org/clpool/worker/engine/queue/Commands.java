@@ -174,6 +174,9 @@ public final class Commands {
       case WRITE -> new BulkWrite(id, own(message.getWrite().getTarget(), device), shim);
       case READ -> {
         Area source = own(message.getRead().getSource(), device);
+        if (message.getRead().getDigests()) {
+          yield new DigestRead(id, source);
+        }
         yield source.bytes() <= SmallRead.MAX_BYTES
             ? new SmallRead(id, source)
             : new BulkRead(id, source, shim);

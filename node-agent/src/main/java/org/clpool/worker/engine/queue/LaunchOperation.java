@@ -12,10 +12,12 @@ import org.clpool.worker.engine.device.Device;
 import org.clpool.worker.engine.memory.Image;
 import org.clpool.worker.engine.memory.Memory;
 import org.clpool.worker.engine.memory.ObjectTable;
+import org.clpool.worker.engine.memory.Reached;
 import org.clpool.worker.engine.memory.Resource;
 import org.clpool.worker.engine.memory.Sampler;
 import org.clpool.worker.engine.program.Call;
 import org.clpool.worker.engine.program.Kernel;
+import org.clpool.worker.engine.program.Pointer;
 import org.clpool.worker.engine.program.Program;
 import org.clpool.worker.engine.program.Shape;
 import org.clpool.worker.engine.program.Slicer;
@@ -32,6 +34,7 @@ final class LaunchOperation implements Operation, Call, Work {
   private final long localBytes;
   private final @Nullable Object[] arguments;
   private boolean hasStarted;
+  private final Reached reached;
 
   LaunchOperation(Launch launch, Device device, ObjectTable objects) {
     program = retained(objects.get(launch.getProgram(), Program.class), device);
@@ -39,6 +42,7 @@ final class LaunchOperation implements Operation, Call, Work {
     slicer = program.slicer(launch.getKernel());
     shape = new Shape(launch);
     localBytes = kernel.localBytes(launch);
+    reached = Reached.of(launch.getReachedList(), device, objects);
     arguments = new Object[launch.getArgumentsCount()];
     for (int i = 0; i < arguments.length; i++) {
       Argument argument = launch.getArguments(i);
@@ -46,7 +50,8 @@ final class LaunchOperation implements Operation, Call, Work {
       arguments[i] =
           switch (kernel.kind(i)) {
             case KIND_VALUE -> value(argument.getValue());
-            case KIND_BUFFER -> id == 0 ? Kernel.NULL_BUFFER : buffer(id, device, objects);
+            case KIND_BUFFER ->
+                id == 0 ? Pointer.orNull(argument, device) : buffer(id, device, objects);
             case KIND_LOCAL -> Long.valueOf(argument.getLocalSize());
             case KIND_IMAGE -> retained(objects.get(id, Image.class), device);
             case KIND_SAMPLER -> retained(objects.get(id, Sampler.class), device);
@@ -115,7 +120,7 @@ final class LaunchOperation implements Operation, Call, Work {
       @Nullable Object[] all,
       Shape box,
       @Nullable NativeEvent event) {
-    form.launch(queue, all, box, localBytes, event);
+    form.launch(queue, all, reached, box, localBytes, event);
     hasStarted = true;
   }
 
@@ -131,7 +136,7 @@ final class LaunchOperation implements Operation, Call, Work {
         return false;
       }
     }
-    return true;
+    return reached.isReady();
   }
 
   @Override
@@ -146,6 +151,7 @@ final class LaunchOperation implements Operation, Call, Work {
         resource.release();
       }
     }
+    reached.release();
     program.release();
   }
 
