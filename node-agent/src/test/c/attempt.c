@@ -12,6 +12,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -55,6 +56,37 @@ static int child_knows_itself(void) {
   return waitpid(child, &status, 0) == child && status == 0 ? 0 : -1;
 }
 
+// Binds a process to the first of the caller's cores. For the caller itself, that must show.
+static int pin(pid_t process) {
+  cpu_set_t cores;
+  cpu_set_t one = {0};
+  if (sched_getaffinity(0, sizeof cores, &cores) != 0) return -1;
+  for (int core = 0; CPU_COUNT(&one) == 0; core++) {
+    if (CPU_ISSET(core, &cores)) CPU_SET(core, &one);
+  }
+  if (sched_setaffinity(process, sizeof one, &one) != 0) return -1;
+  errno = EINVAL;
+  return process != 0 ||
+                 (sched_getaffinity(0, sizeof cores, &cores) == 0 && CPU_EQUAL(&cores, &one))
+             ? 0
+             : -1;
+}
+
+static int map(int gib, int access) {
+  int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+  return mmap(NULL, (size_t)gib << 30, access, flags, -1, 0) == MAP_FAILED ? -1 : 0;
+}
+
+// They end with the worker.
+static int start_children(int count) {
+  for (int i = 0; i < count; i++) {
+    pid_t child = fork();
+    if (child < 0) return -1;
+    if (child == 0) _exit((int)sleep(120));
+  }
+  return 0;
+}
+
 static int attempt(const char *what, const char *target) {
   int number = (int)strtol(target, NULL, 10);
   struct sockaddr_in tcp = {AF_INET, htons((uint16_t)number), {htonl(INADDR_LOOPBACK)}, {0}};
@@ -70,6 +102,13 @@ static int attempt(const char *what, const char *target) {
   if (strcmp(what, "unix") == 0) return connect_to(&local, sizeof local, AF_UNIX);
   if (strcmp(what, "socket") == 0) return socket(number, SOCK_STREAM, 0);
   if (strcmp(what, "signal") == 0) return kill(number, 0);
+  if (strcmp(what, "pin") == 0) return pin(number);
+  if (strcmp(what, "nice") == 0) return setpriority(PRIO_PROCESS, (id_t)number, 19);
+  if (strcmp(what, "idle") == 0)
+    return sched_setscheduler(number, SCHED_IDLE, &(struct sched_param){0});
+  if (strcmp(what, "reserve") == 0) return map(number, PROT_NONE);
+  if (strcmp(what, "allocate") == 0) return map(number, PROT_READ | PROT_WRITE);
+  if (strcmp(what, "fork") == 0) return start_children(number);
   if (strcmp(what, "trace") == 0) return (int)ptrace(PTRACE_SEIZE, number, NULL, NULL);
   if (strcmp(what, "unshare") == 0) return unshare(CLONE_NEWUSER);
   if (strcmp(what, "outlive") == 0) return prctl(PR_SET_PDEATHSIG, 0);

@@ -118,7 +118,7 @@ static void deny(scmp_filter_ctx filter, const char *name, struct scmp_arg_cmp c
 }
 
 // The ways out that lie in the arguments of allowed calls.
-static void deny_arguments(void) {
+static void deny_arguments(const struct plan *plan) {
   scmp_filter_ctx filter = begin(SCMP_ACT_ALLOW);
   static const uint32_t namespaces[] = {NAMESPACES};
   for (size_t i = 0; i < sizeof namespaces / sizeof *namespaces; i++) {
@@ -126,6 +126,9 @@ static void deny_arguments(void) {
   }
   // Outliving the keeper.
   deny(filter, "prctl", is(0, PR_SET_PDEATHSIG));
+  // Binding another process to a core. A filter cannot tell the worker's own threads from others,
+  // and drivers fail where they cannot pin theirs, so only the caller is bound and all succeeds.
+  add_all(filter, plan, SCMP_ACT_ERRNO(0), "sched_setaffinity", &SCMP_A0(SCMP_CMP_NE, 0));
   // Having the kernel signal another process, and typing into a terminal.
   deny(filter, "fcntl", is(1, F_SETOWN));
   deny(filter, "fcntl", is(1, F_SETOWN_EX));
@@ -193,6 +196,6 @@ void filter_check(const struct plan *plan) {
 void filter_enforce(const struct plan *plan) {
   if (!filter_is_available()) return;
   // In this order, as the list does not allow loading another filter.
-  deny_arguments();
+  deny_arguments(plan);
   allow_listed(plan);
 }

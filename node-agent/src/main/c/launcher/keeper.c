@@ -17,6 +17,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "launcher/bounds.h"
 #include "launcher/fail.h"
 #include "launcher/filter.h"
 #include "launcher/identity.h"
@@ -77,6 +78,7 @@ static void reset_signals(void) {
 static _Noreturn void become_worker(struct plan *plan, struct identity identity, int lifeline) {
   // Its own group, which the filter does not let it or its children leave.
   if (setpgid(0, 0) != 0) FAIL_ERRNO("cannot start a process group");
+  bounds_enforce(plan);
   umask(077);
   hand_over_directories(plan, identity);
   bool stands_in = plan->view && !landlock_suffices();

@@ -26,6 +26,12 @@ static void read_option(struct plan *plan, const char *name, const char *value) 
     add_grant(plan, value, ACCESS_WRITE);
   } else if (strcmp(name, "--own") == 0) {
     add_grant(plan, value, ACCESS_OWN);
+  } else if (strcmp(name, "--cgroup") == 0) {
+    plan->cgroup = value;
+  } else if (strcmp(name, "--data") == 0) {
+    plan->data_bytes = value;
+  } else if (strcmp(name, "--processes") == 0) {
+    plan->processes = value;
   } else if (strcmp(name, "--syscall") == 0) {
     plan->calls[plan->call_count++] = value;
   } else if (strcmp(name, "--preload") == 0) {

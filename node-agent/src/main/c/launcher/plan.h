@@ -31,6 +31,10 @@ struct plan {
   const char *user;
   // Made for the worker as its working directory, and removed when it is gone.
   const char *scratch;
+  // Each may be NULL: the control group that the worker joins, and decimal resource limits.
+  const char *cgroup;
+  const char *data_bytes;
+  const char *processes;
   // Whether the worker gets only idle CPU time until its keeper receives SIGUSR1.
   bool idle;
   // Whether Landlock and seccomp are left out.

@@ -19,6 +19,10 @@
 // The kernel takes a map in one write of less than a page.
 enum { MAP_SIZE = 4096, LINE_SIZE = 128 };
 
+static bool has_own_users;
+
+bool spaces_has_own_users(void) { return has_own_users; }
+
 static bool may_mount(void) {
   struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
   struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3] = {0};
@@ -60,6 +64,7 @@ static void map_one(int process, const char *name, unsigned id) {
 
 static void make_user_namespace(void) {
   if (unshare(CLONE_NEWUSER) != 0) FAIL_ERRNO("cannot make a user namespace");
+  has_own_users = true;
 }
 
 // Only a process that stays outside may map more ids than its own.

@@ -9,6 +9,9 @@
 // Gains the right to mount, in a new user namespace if need be. Every id keeps its number.
 void spaces_gain_rights(struct identity identity);
 
+// Whether that took a new user namespace.
+bool spaces_has_own_users(void);
+
 // Hides the host's connections, which /proc/self/net lists, and its abstract Unix sockets. Sockets
 // that are handed over work as before. Does nothing on a host that forbids network namespaces.
 void spaces_leave_network(void);

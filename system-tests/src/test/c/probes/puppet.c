@@ -7,6 +7,7 @@
 //   spin DEVICE           runs a kernel that never ends
 //   crash DEVICE          runs a kernel that writes to a null pointer
 //   hold DEVICE MIB       keeps that much more memory on the device
+//   fill DEVICE MIB       also writes all of that memory
 //   count DEVICE          adds one to a global variable of a program, and checks it
 //   include DEVICE PATH   builds a program that includes the file, and prints the log
 //
@@ -84,6 +85,14 @@ static cl_int stream(long device, long rounds) {
   return status;
 }
 
+static cl_int fill(long device, size_t size) {
+  cl_int status;
+  cl_mem buffer = clCreateBuffer(context, CL_MEM_READ_WRITE, size, NULL, &status);
+  if (status != CL_SUCCESS) return status;
+  status = clEnqueueFillBuffer(queues[device], buffer, "four", 4, 0, size, 0, NULL, NULL);
+  return status == CL_SUCCESS ? clFinish(queues[device]) : status;
+}
+
 static cl_int hold(long device, size_t size) {
   cl_int status;
   cl_mem buffer = clCreateBuffer(context, CL_MEM_READ_WRITE, size, NULL, &status);
@@ -140,6 +149,7 @@ static cl_int obey(char *line) {
   if (strstr(line, "spin ") == line) return launch(device, "spin", buffers[device], 1);
   if (strstr(line, "crash ") == line) return launch(device, "crash", NULL, 1);
   if (strstr(line, "hold ") == line) return hold(device, (size_t)number * MIB);
+  if (strstr(line, "fill ") == line) return fill(device, (size_t)number * MIB);
   if (strstr(line, "count ") == line) return count_on(device);
   if (strstr(line, "include ") == line) return include(device, rest);
   fprintf(stderr, "unknown command: %s\n", line);

@@ -183,7 +183,9 @@ static void *resume(void *argument) {
 void connection_replace(session *self, int64_t broken_since_ns) {
   if (stream_is_unix(self->stream)) {
     /* Nothing lies between the two ends that could break. */
-    deliver_loss(self, "its worker ended, as it does when a kernel crashes; see the agent's log");
+    deliver_loss(self,
+                 "its worker ended, as it does when a kernel crashes or memory runs out; see the "
+                 "agent's log");
     return;
   }
   log_line(LOG_INFO, "the connection to node %s broke; resuming", self->base.node);

@@ -17,12 +17,14 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.TimeUnit;
 import org.clpool.agent.Agent;
 import org.clpool.agent.AgentConfig;
+import org.clpool.agent.limits.ControlGroups;
 import org.clpool.agent.sandbox.Sandbox;
 import org.clpool.agent.sandbox.SandboxSupport;
 import org.clpool.cli.local.LoaderSettings;
 import org.clpool.cli.settings.BrokerOptions;
 import org.clpool.cli.settings.Setting;
 import org.clpool.cli.settings.Settings;
+import org.clpool.cli.settings.Values;
 import org.clpool.proto.Address;
 import org.clpool.proto.Host;
 import org.clpool.proto.Text;
@@ -47,6 +49,11 @@ import picocli.CommandLine.Option;
     })
 final class AgentCommand implements Callable<Integer> {
   private static final int MAX_SPARES = 64;
+
+  // Less would not hold one worker, and more processes no kernel has.
+  private static final long LEAST_RAM_BYTES = 256 << 20;
+  private static final int LEAST_PROCESSES = 64;
+  private static final int MOST_PROCESSES = 1 << 22;
 
   /** How long a short program has to finish before it is parked. */
   private static final Duration BEFORE_PARKING = Duration.ofSeconds(10);
@@ -130,6 +137,32 @@ final class AgentCommand implements Callable<Integer> {
       paramLabel = "N",
       description = "The most sessions at once, of all tenants (default: ${DEFAULT-VALUE}).")
   private int maxSessions = 256;
+
+  @Option(
+      names = "--tenant-ram",
+      paramLabel = "SIZE",
+      description =
+          "The most RAM of one tenant's workers, besides what they swap off cards (default: nearly all).")
+  private @Nullable String tenantRam;
+
+  @Option(
+      names = "--tenant-processes",
+      paramLabel = "N",
+      description = "Their most processes and threads (default: half of what the kernel allows).")
+  private @Nullable Integer tenantProcesses;
+
+  @Option(
+      names = "--cgroup",
+      paramLabel = "DIR",
+      description =
+          "An empty control group for the tenants' own (default: the agent's, if it is delegated).")
+  private @Nullable Path cgroup;
+
+  @Option(
+      names = "--cache-size",
+      paramLabel = "SIZE",
+      description = "The size of each tenant's compiler cache (default: 4G).")
+  private @Nullable String cacheSize;
 
   @Option(
       names = "--cache-dir",
@@ -219,9 +252,40 @@ final class AgentCommand implements Callable<Integer> {
     config.spares = spares;
     config.maxSessions = maxSessions;
     config.sandbox = sandboxOptions();
+    bound(config);
     config.environment = LoaderSettings.forAgent(settings);
     settings.path(Setting.TOKEN_FILE).ifPresent(config.secrets::add);
     return config;
+  }
+
+  private void bound(AgentConfig config) {
+    if (tenantRam != null) {
+      config.tenantRamBytes = sizeOfAtLeast("--tenant-ram", tenantRam, LEAST_RAM_BYTES);
+    }
+    if (cacheSize != null) {
+      config.cacheBytes = sizeOfAtLeast("--cache-size", cacheSize, 1 << 20);
+    }
+    if (tenantProcesses != null) {
+      if (tenantProcesses < LEAST_PROCESSES || tenantProcesses > MOST_PROCESSES) {
+        throw new UserException(
+            "--tenant-processes counts threads too; give "
+                + LEAST_PROCESSES
+                + " to "
+                + MOST_PROCESSES);
+      }
+      config.tenantProcesses = tenantProcesses;
+    }
+    config.cgroup =
+        cgroup == null ? ControlGroups.takeDelegated().orElse(null) : cgroup.toAbsolutePath();
+  }
+
+  private static long sizeOfAtLeast(String flag, String text, long leastBytes) {
+    long bytes = Values.size(flag, text);
+    if (bytes < leastBytes) {
+      throw new UserException(
+          flag + " must be " + Text.size(leastBytes) + " or more; give a unit, as in 8G");
+    }
+    return bytes;
   }
 
   private Sandbox.Options sandboxOptions() {

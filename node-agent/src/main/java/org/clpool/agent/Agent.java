@@ -12,6 +12,9 @@ import java.util.concurrent.TimeUnit;
 import java.util.regex.Pattern;
 import org.clpool.agent.cards.Cards;
 import org.clpool.agent.cards.NvidiaFiles;
+import org.clpool.agent.limits.Bounds;
+import org.clpool.agent.limits.ControlGroups;
+import org.clpool.agent.limits.TenantLimits;
 import org.clpool.agent.sandbox.Sandbox;
 import org.clpool.agent.spawn.Exit;
 import org.clpool.agent.spawn.NodeDirectories;
@@ -38,6 +41,7 @@ public final class Agent implements AutoCloseable {
   private final AgentConfig config;
   private final Sandbox sandbox;
   private final NodeDirectories directories;
+  private final TenantLimits limits;
   private final WorkerFactory workers;
   private final WorkerProcess probe;
   private volatile List<String> warnings = List.of();
@@ -48,7 +52,8 @@ public final class Agent implements AutoCloseable {
     this.config = config;
     this.sandbox = sandbox;
     this.directories = directories;
-    this.workers = new WorkerFactory(sandbox, directories, files, config.environment);
+    this.limits = new TenantLimits(directories::tenantCache, config.cacheBytes);
+    this.workers = new WorkerFactory(sandbox, directories, files, limits, config.environment);
     this.probe = workers.probe(config.isPrivate ? AgentConfig.FIRST_TENANT : null);
   }
 
@@ -68,6 +73,9 @@ public final class Agent implements AutoCloseable {
     // On a host that is also a guest, the workers' loader would else load the pool's own driver.
     if (Files.isRegularFile(OWN_ICD, LinkOption.NOFOLLOW_LINKS)) {
       secrets.add(OWN_ICD);
+    }
+    if (config.cgroup != null) {
+      secrets.addAll(List.of(ControlGroups.MOUNT, config.cgroup));
     }
     TenantFiles files = new TenantFiles(config.tenantFiles, secrets);
     secrets.addAll(files.all());
@@ -108,11 +116,21 @@ public final class Agent implements AutoCloseable {
     warnings = warningsOf(cards);
     if (!config.isPrivate) {
       probe.kill();
+      serving.announce(limits.enforce(bounds(devices), config.cgroup, serving::weight));
     }
     CompletableFuture<Void> joined =
         serving.serve(devices, cards, warnings, config.isPrivate ? probe : null);
     workers.prepareArchive(cards.exportedFiles(), Exports.practiceAmong(devices).build());
     return joined;
+  }
+
+  /**
+   * Memory that is swapped off a card lies in its worker, and is bounded by the node as a whole.
+   */
+  private Bounds bounds(List<ProbedDevice> devices) {
+    boolean hasCards = Exports.processors(devices).size() < devices.size();
+    return Bounds.of(
+        config.tenantRamBytes, config.tenantProcesses, hasCards ? Bounds.hostRamBytes() / 2 : 0);
   }
 
   private List<ProbedDevice> exported(List<ProbedDevice> all) {
@@ -163,6 +181,7 @@ public final class Agent implements AutoCloseable {
       serving.close();
     }
     workers.close();
+    limits.close();
     directories.close();
   }
 

@@ -44,6 +44,17 @@ public final class AgentConfig {
   /** For a pool with one user, whose first spare may therefore be the worker that probes. */
   public boolean isPrivate;
 
+  /** What one tenant's workers may have together. Zero stands for the default. */
+  public long tenantRamBytes;
+
+  public long tenantProcesses;
+
+  /** The size to which each tenant's compiler cache is held. */
+  public long cacheBytes = 4L << 30;
+
+  /** An empty control group, in which each tenant gets one of its own. */
+  public @Nullable Path cgroup;
+
   public AgentConfig(String name, Path stateDir) {
     this.name = name;
     this.stateDir = stateDir;

@@ -59,6 +59,7 @@ final class Supervisor implements AutoCloseable {
   private final UsageFile usageFile;
   private final List<Listener> listeners = new ArrayList<>();
   private @Nullable Sessions sessions;
+  private String bounds = "";
   private volatile Preparation preparation = Preparation.getDefaultInstance();
 
   Supervisor(AgentConfig config, Sandbox sandbox, WorkerFactory workers, BrokerLink broker) {
@@ -72,6 +73,16 @@ final class Supervisor implements AutoCloseable {
             loop,
             config.spares,
             sandbox.support().restoresPriority());
+  }
+
+  int weight(String tenant) {
+    return gate.share(tenant).getWeight();
+  }
+
+  /** Tells the log, and the broker once it serves, how tenants are bounded. */
+  synchronized void announce(String bounds) {
+    LOG.info("{}", bounds);
+    this.bounds = bounds;
   }
 
   /** See {@link Agent#join}. */
@@ -165,6 +176,7 @@ final class Supervisor implements AutoCloseable {
         .setAddress(withPort(config.advertise == null ? address() : config.advertise))
         .setPeerAddress(config.peerAdvertise == null ? "" : withPort(config.peerAdvertise))
         .setHost(Host.name())
+        .setBounds(bounds)
         .setBootId(Host.bootId())
         .putAllLabels(config.labels);
   }

@@ -91,6 +91,7 @@ final class StatusView {
         .getLabelsMap()
         .forEach(
             (key, value) -> status.putLabels(Text.harmless(key, 100), Text.harmless(value, 200)));
+    status.setBounds(Text.harmless(node.registration.getBounds(), 500));
     node.registration.getWarningsList().forEach(w -> status.addWarnings(Text.harmless(w, 500)));
     return status;
   }

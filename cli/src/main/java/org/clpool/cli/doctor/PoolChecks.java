@@ -110,6 +110,9 @@ final class PoolChecks {
             report.warn(
                 "nodes", name + " is " + node.getState() + "; start its agent, or see its log");
       }
+      if (!node.getBounds().isEmpty()) {
+        report.ok("bounds", name + ": " + node.getBounds());
+      }
       node.getWarningsList().forEach(warning -> report.warn("nodes", name + ": " + warning));
     }
     if (status.getPlainDataLinks()) {

@@ -121,6 +121,13 @@ public final class Sandbox {
     return line;
   }
 
+  /** Gives more options to the launcher of a line from {@link #wrap}. */
+  public static List<String> withOptions(List<String> line, List<String> options) {
+    List<String> longer = new ArrayList<>(line);
+    longer.addAll(line.indexOf("--"), options);
+    return longer;
+  }
+
   /** A new map with a worker's whole environment. */
   public Map<String, String> environment(Path scratch, Path cache) {
     Map<String, String> variables = profile.environment(environment, cache);

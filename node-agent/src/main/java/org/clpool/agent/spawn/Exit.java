@@ -1,14 +1,16 @@
 package org.clpool.agent.spawn;
 
 import org.clpool.agent.child.WorkerMain;
+import org.jspecify.annotations.Nullable;
 
 /**
  * How a worker process ended.
  *
  * @param status its exit status, or 128 plus the signal
  * @param lastWords the end of its standard error, for the node's operator
+ * @param bound the node's bound that it hit, in words
  */
-public record Exit(int status, String lastWords) {
+public record Exit(int status, String lastWords, @Nullable String bound) {
   private static final int SIGNALLED = 128;
   private static final int OUT_OF_MEMORY = 3;
   private static final int LAUNCH_FAILED = 125;
@@ -17,6 +19,9 @@ public record Exit(int status, String lastWords) {
 
   /** Completes "the worker ...", for the program's user. */
   public String cause() {
+    if (bound != null && status != 0) {
+      return "ended, as " + bound;
+    }
     return switch (status) {
       case SIGNALLED + 4 -> "crashed (SIGILL)" + CRASH;
       case SIGNALLED + 6 -> "crashed (SIGABRT)" + CRASH;

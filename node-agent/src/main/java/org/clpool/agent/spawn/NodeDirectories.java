@@ -1,6 +1,5 @@
 package org.clpool.agent.spawn;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.WRITE;
 
@@ -11,11 +10,9 @@ import java.nio.channels.OverlappingFileLockException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Comparator;
-import java.util.HexFormat;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import org.clpool.proto.Macs;
+import org.clpool.agent.limits.TenantLimits;
 import org.clpool.proto.PrivateFiles;
 import org.clpool.proto.UserException;
 
@@ -27,12 +24,11 @@ import org.clpool.proto.UserException;
  * STATE/usage-v1                    what tenants have used, until the broker has stored it
  * STATE/scratch-v1/PID-N/           a worker's working directory, while it lives
  * CACHE/v1-uid-UID/tenant-NAME/     a tenant's compiler cache
+ * CACHE/v1-uid-UID/checked-tenant-NAME   written when the size of that was checked
  * CACHE/v1-uid-UID/classes/         class archives for the worker's JVM
  * </pre>
  */
 public final class NodeDirectories implements AutoCloseable {
-  private static final Pattern PLAIN_NAME = Pattern.compile("[A-Za-z0-9_.-]{1,64}");
-
   private final FileChannel lock;
   private final Path scratch;
   private final Path cache;
@@ -76,11 +72,8 @@ public final class NodeDirectories implements AutoCloseable {
     return scratch.resolve(ProcessHandle.current().pid() + "-" + lastScratch.incrementAndGet());
   }
 
-  Path tenantCache(String tenant) {
-    return cache.resolve(
-        PLAIN_NAME.matcher(tenant).matches()
-            ? "tenant-" + tenant
-            : "hashed-" + HexFormat.of().formatHex(Macs.sha256(tenant.getBytes(UTF_8))));
+  public Path tenantCache(String tenant) {
+    return cache.resolve(TenantLimits.fileName(tenant));
   }
 
   Path classArchives() {

@@ -12,6 +12,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import org.clpool.agent.cards.Cards;
 import org.clpool.agent.child.WorkerMain;
+import org.clpool.agent.limits.TenantLimits;
 import org.clpool.agent.sandbox.Grant;
 import org.clpool.agent.sandbox.Sandbox;
 import org.clpool.proto.Daemon;
@@ -26,6 +27,7 @@ public final class WorkerFactory implements AutoCloseable {
   private final Sandbox sandbox;
   private final NodeDirectories directories;
   private final TenantFiles tenantFiles;
+  private final TenantLimits limits;
   private final WorkerCommand command;
   private final ClassArchive archive;
   private final Set<WorkerProcess> alive = ConcurrentHashMap.newKeySet();
@@ -35,10 +37,12 @@ public final class WorkerFactory implements AutoCloseable {
       Sandbox sandbox,
       NodeDirectories directories,
       TenantFiles tenantFiles,
+      TenantLimits limits,
       Map<String, String> environment) {
     this.sandbox = sandbox;
     this.directories = directories;
     this.tenantFiles = tenantFiles;
+    this.limits = limits;
     this.command = new WorkerCommand(environment);
     this.archive = new ClassArchive(directories.classArchives(), command.installation());
   }
@@ -110,20 +114,14 @@ public final class WorkerFactory implements AutoCloseable {
       files.add(new Grant(Grant.Access.WRITE, granted));
       flags.add("-D" + GrantedFiles.PROPERTY + "=" + granted);
     }
-    return launch(
-        tenant == null ? null : directories.tenantCache(tenant),
-        files,
-        closedFiles,
-        flags,
-        tasks,
-        idle);
+    return launch(tenant, files, closedFiles, flags, tasks, idle);
   }
 
   /**
    * A worker with no tenant's cache has an empty one, so nothing that a tenant wrote runs in it.
    */
   private synchronized WorkerProcess launch(
-      @Nullable Path cache,
+      @Nullable String tenant,
       List<Grant> files,
       Set<Path> closedFiles,
       List<String> flags,
@@ -134,6 +132,7 @@ public final class WorkerFactory implements AutoCloseable {
       throw new IOException("the agent is stopping");
     }
     Path scratch = directories.newScratch();
+    Path cache = tenant == null ? null : directories.tenantCache(tenant);
     List<Grant> grants = new ArrayList<>(command.files());
     grants.addAll(files);
     if (cache != null) {
@@ -141,10 +140,18 @@ public final class WorkerFactory implements AutoCloseable {
     }
     Map<String, String> environment = sandbox.environment(scratch, cache == null ? scratch : cache);
     command.preload(environment);
+    List<String> line =
+        sandbox.wrap(command.line(scratch, flags, tasks), scratch, grants, closedFiles, idle);
     WorkerProcess worker =
-        WorkerProcess.start(
-            sandbox.wrap(command.line(scratch, flags, tasks), scratch, grants, closedFiles, idle),
-            environment);
+        tenant == null
+            ? WorkerProcess.start(line, environment)
+            : limits.start(
+                tenant,
+                options ->
+                    WorkerProcess.start(
+                        Sandbox.withOptions(line, options),
+                        environment,
+                        gone -> limits.ended(tenant, gone)));
     alive.add(worker);
     var unused = worker.exit().thenRun(() -> alive.remove(worker));
     return worker;

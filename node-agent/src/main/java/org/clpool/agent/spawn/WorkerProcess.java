@@ -6,8 +6,12 @@ import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.function.Function;
+import org.clpool.agent.limits.Member;
 import org.clpool.agent.link.Link;
 import org.clpool.agent.link.Posix;
 import org.clpool.proto.Daemon;
@@ -23,23 +27,26 @@ import org.slf4j.LoggerFactory;
  * A worker as its supervisor holds it: the link, and the launcher that is the worker's parent. One
  * thread of its own reads the link and completes the futures. Any thread may call.
  */
-public final class WorkerProcess {
+public final class WorkerProcess implements Member {
   private static final Logger LOG = LoggerFactory.getLogger(WorkerProcess.class);
   private static final int MAX_DEVICES = 1024;
   private static final long LAST_WORDS_MILLIS = 1000;
 
   private final Posix.Child launcher;
   private final Link link;
+  private final Function<Member, Optional<String>> coroner;
   private final List<ProbedDevice> found = new ArrayList<>();
   private final CompletableFuture<List<ProbedDevice>> devices = new CompletableFuture<>();
   private final CompletableFuture<List<ProbedDevice>> described = new CompletableFuture<>();
   private final CompletableFuture<Exit> exit = new CompletableFuture<>();
   private volatile @Nullable Consumer<ToSupervisor> session;
+  private volatile @Nullable String stoppedFor;
   private volatile long pid;
   private volatile boolean warm;
   private volatile boolean ending;
 
-  private WorkerProcess(Posix.Child launcher) {
+  private WorkerProcess(Posix.Child launcher, Function<Member, Optional<String>> coroner) {
+    this.coroner = coroner;
     this.launcher = launcher;
     this.link = Link.toWorker(launcher.link());
   }
@@ -47,14 +54,40 @@ public final class WorkerProcess {
   /** Starts a launcher's command line. */
   public static WorkerProcess start(List<String> command, Map<String, String> environment)
       throws IOException {
-    WorkerProcess process = new WorkerProcess(Posix.spawn(command, environment));
+    return start(command, environment, gone -> Optional.empty());
+  }
+
+  /** {@code coroner} is told when the worker is gone, and gives the bound that it may have hit. */
+  static WorkerProcess start(
+      List<String> command,
+      Map<String, String> environment,
+      Function<Member, Optional<String>> coroner)
+      throws IOException {
+    WorkerProcess process = new WorkerProcess(Posix.spawn(command, environment), coroner);
     Daemon.start(process::attend, "worker-link");
     return process;
   }
 
-  /** The worker's process id, or 0 in its first moments. */
+  @Override
   public long pid() {
     return pid;
+  }
+
+  @Override
+  public boolean isServing() {
+    return session != null;
+  }
+
+  @Override
+  public void stop(String why) {
+    if (stoppedFor == null && isServing()) {
+      stoppedFor = why;
+      send(FromSupervisor.newBuilder().setEnd(why).build(), Link.NONE);
+      CompletableFuture.delayedExecutor(LAST_WORDS_MILLIS, TimeUnit.MILLISECONDS)
+          .execute(this::kill);
+    } else {
+      kill();
+    }
   }
 
   public boolean isWarm() {
@@ -142,7 +175,8 @@ public final class WorkerProcess {
       } catch (InterruptedException e) {
         Thread.currentThread().interrupt();
       }
-      exit.complete(new Exit(status, errors.tail()));
+      String bound = coroner.apply(this).orElse(stoppedFor);
+      exit.complete(new Exit(status, errors.tail(), bound));
     }
   }
 

@@ -38,6 +38,8 @@ import org.junit.jupiter.params.provider.EnumSource;
 final class SandboxTest {
   private static final int EPERM = 1;
   private static final int ENOENT = 2;
+  private static final int EAGAIN = 11;
+  private static final int ENOMEM = 12;
   private static final int EACCES = 13;
   private static final int EROFS = 30;
   private static final int ENOSYS = 38;
@@ -77,6 +79,7 @@ final class SandboxTest {
   private final List<WorkerProcess> started = new ArrayList<>();
   private final List<Grant> own = new ArrayList<>();
   private final Set<Path> closed = new HashSet<>();
+  private final List<String> limits = new ArrayList<>();
   private final Host host;
 
   /** The error for a file that is not granted: a view does not hold it. */
@@ -425,6 +428,44 @@ final class SandboxTest {
     return new Sandbox(options, environment, List.of(root.resolve("state")));
   }
 
+  @Test
+  void changesNoOtherProcessesAffinityOrPriority() throws Exception {
+    long other = linger(false).pid();
+    List<String> before = scheduling(other);
+
+    assertThat(attempt("pin", 0)).isZero();
+    assertThat(attempt("pin", other)).isZero();
+    assertThat(attempt("nice", other)).isEqualTo(ENOSYS);
+    assertThat(attempt("idle", other)).isEqualTo(ENOSYS);
+    assertThat(scheduling(other)).isEqualTo(before);
+  }
+
+  @Test
+  void limitsMemoryButNotReservedAddresses() throws Exception {
+    limits.addAll(List.of("--data", "" + (2L << 30)));
+
+    assertThat(attempt("reserve", 1024)).isZero();
+    assertThat(attempt("allocate", 1)).isZero();
+    assertThat(attempt("allocate", 3)).isEqualTo(ENOMEM);
+  }
+
+  @Test
+  void limitsProcessesOnlyWhereThoseOfOtherWorkersDoNotCount() throws Exception {
+    use(Start.AS_A_PLAIN_USER);
+    linger(false);
+    limits.addAll(List.of("--processes", "8"));
+
+    assertThat(attempt("fork", 5)).isZero();
+    assertThat(attempt("fork", 8)).isEqualTo(host == Host.LANDLOCK_ALONE ? 0 : EAGAIN);
+  }
+
+  /** Its cores, niceness and policy. */
+  private static List<String> scheduling(long pid) throws IOException {
+    String[] stat = Files.readString(Path.of("/proc/" + pid + "/stat")).split(" ", -1);
+    String status = Files.readString(Path.of("/proc/" + pid + "/status"));
+    return List.of(status.replaceAll("(?s).*Cpus_allowed_list:(\\V*).*", "$1"), stat[18], stat[40]);
+  }
+
   private int attempt(String what, Object target) throws IOException {
     return launch(false, what, target.toString()).exit().join().status();
   }
@@ -441,7 +482,8 @@ final class SandboxTest {
     List<Grant> grants = new ArrayList<>(own);
     grants.add(Grant.read(tools));
     List<String> command = List.of(tools.resolve("attempt").toString(), what, target);
-    List<String> line = new ArrayList<>(sandbox.wrap(command, scratch, grants, closed, idle));
+    List<String> line =
+        Sandbox.withOptions(sandbox.wrap(command, scratch, grants, closed, idle), limits);
     line.set(0, tools.resolve("launch").toString());
     line.addAll(0, start.words());
     if (host == Host.NAMESPACES_ALONE) {
