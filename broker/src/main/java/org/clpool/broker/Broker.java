@@ -52,7 +52,7 @@ import org.slf4j.LoggerFactory;
  */
 public final class Broker implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Broker.class);
-  private static final String TERM = "term";
+  static final String TERM = "term";
   private static final long ETCD_START_MS = 30_000;
 
   /** Undoes the start, last step first. */
@@ -79,7 +79,7 @@ public final class Broker implements AutoCloseable {
     directory = StateDirectory.open(config.stateDir());
     teardown.push(directory::close);
     store = openStore(config.etcd(), directory, teardown);
-    keys = openKeys(store);
+    keys = openKeys(store, directory);
     directory.publish(keys);
     writer = Executors.newSingleThreadExecutor(new DefaultThreadFactory("broker-store", true));
     teardown.push(writer::shutdown);
@@ -298,10 +298,13 @@ public final class Broker implements AutoCloseable {
   }
 
   /** etcd may be starting too, so it gets some time. */
-  private static PoolKeys openKeys(Store store) throws IOException {
+  private static PoolKeys openKeys(Store store, StateDirectory directory) throws IOException {
     long deadline = Clock.SYSTEM.nowMs() + ETCD_START_MS;
     for (boolean first = true; ; first = false) {
       try {
+        if (store.keys() == null) {
+          directory.requireNoPool();
+        }
         return PoolKeys.open(store, Clock.SYSTEM.wallMs());
       } catch (IOException e) {
         if (!(store instanceof EtcdStore)) {

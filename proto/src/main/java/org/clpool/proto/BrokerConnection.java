@@ -43,7 +43,9 @@ public final class BrokerConnection implements AutoCloseable {
         return open(broker, token, purpose);
       } catch (RefusedException e) {
         failures.add(broker + " (" + e.getMessage() + ")");
-        if (e.reason() != Refusal.Reason.REASON_UNAVAILABLE) {
+        // The word of the token's own pool says more than another pool's.
+        if (e.reason() != Refusal.Reason.REASON_UNAVAILABLE
+            && (refused == null || refused.reason() == Refusal.Reason.REASON_UNAUTHENTICATED)) {
           refused = new RefusedException(e.reason(), "broker " + broker + ": " + e.getMessage());
         }
       } catch (UnknownHostException e) {
@@ -66,7 +68,7 @@ public final class BrokerConnection implements AutoCloseable {
       throws IOException {
     BlockingLink link = BlockingLink.dial(broker, GREETING_TIMEOUT);
     try {
-      greet(link, token);
+      greet(link, token, purpose);
       Login.Builder login = Login.newBuilder().setToken(token.reveal()).setPurpose(purpose);
       if (link.localAddress() instanceof InetSocketAddress tcp) {
         login.setLocalPort(tcp.getPort());
@@ -83,7 +85,8 @@ public final class BrokerConnection implements AutoCloseable {
     }
   }
 
-  private static void greet(BlockingLink link, Token token) throws IOException {
+  private static void greet(BlockingLink link, Token token, Login.Purpose purpose)
+      throws IOException {
     link.send(
         Greeting.newBuilder()
             .setVersion(Frames.VERSION)
@@ -111,8 +114,10 @@ public final class BrokerConnection implements AutoCloseable {
       if (e.getCause() instanceof CertificateException) {
         throw new RefusedException(
             Refusal.Reason.REASON_UNAUTHENTICATED,
-            "it is not of the pool that made this token, so the token was not sent."
-                + " Check the address, or get a token from this broker");
+            purpose == Login.Purpose.PURPOSE_JOIN
+                ? "it is not of the pool that made the invitation, which was not sent. Copy the whole line again"
+                : "it is not of the pool that made this token, so the token was not sent."
+                    + " Check the address, or get a token from this broker");
       }
       throw e;
     }

@@ -40,8 +40,13 @@ public final class PoolKeys {
       store.create(new PoolKeys(Identity.authority(), Macs.random(SECRET_BYTES)).records(nowMs));
       stored = store.keys();
     }
+    return parse(stored == null ? new byte[0] : stored);
+  }
+
+  /** Reads the record {@link Store#KEYS}, or throws a {@link UserException}. */
+  public static PoolKeys parse(byte[] stored) {
     try {
-      StoredKeys keys = StoredKeys.parseFrom(stored == null ? new byte[0] : stored);
+      StoredKeys keys = StoredKeys.parseFrom(stored);
       if (keys.getFormat() > FORMAT) {
         throw new UserException(
             "the broker's state has format "

@@ -7,6 +7,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.clpool.broker.store.Journal;
 import org.clpool.broker.store.Records;
 import org.clpool.proto.Priority;
@@ -22,7 +23,7 @@ public final class Tenants {
 
   public static final int MAX_WEIGHT = 1000;
 
-  private static final String RECORDS = "tenants/";
+  public static final String RECORDS = "tenants/";
 
   private final Map<String, Tenant> byName = new TreeMap<>();
   private final Set<String> beingSaved = new HashSet<>();
@@ -97,6 +98,18 @@ public final class Tenants {
         .thenRun(() -> byName.put(name, tenant));
   }
 
+  /** Any other tenant loses its limits. */
+  CompletableFuture<Void> replaceAll(List<Tenant> wanted) {
+    Set<String> others = new HashSet<>(byName.keySet());
+    wanted.forEach(tenant -> others.remove(Refusals.checkName("tenant", tenant.getName())));
+    if (!beingSaved.isEmpty()) {
+      throw Refusals.busy("a tenant is being changed by another command; try again");
+    }
+    return CompletableFuture.allOf(
+        Stream.concat(wanted.stream().map(this::save), others.stream().map(this::delete))
+            .toArray(CompletableFuture<?>[]::new));
+  }
+
   public CompletableFuture<Void> remove(String name) {
     if (tokens.list().stream()
         .anyMatch(t -> t.getTenant().equals(name) && tokens.isValid(t.getId()))) {
@@ -109,6 +122,10 @@ public final class Tenants {
       throw Refusals.notFound(
           "there is no tenant " + Refusals.quoted(name) + "; see `clpool tenant list`");
     }
+    return delete(name);
+  }
+
+  private CompletableFuture<Void> delete(String name) {
     return journal.delete(RECORDS + name, true).thenRun(() -> byName.remove(name));
   }
 }

@@ -22,10 +22,11 @@ import org.clpool.proto.Text;
 import org.clpool.proto.Token;
 import org.clpool.proto.TokenInfo;
 import org.clpool.proto.UserException;
+import org.jspecify.annotations.Nullable;
 
 /** The pool's tokens, of which it keeps only hashes. On the broker's thread. */
 public final class Tokens {
-  static final String RECORDS = "tokens/";
+  public static final String RECORDS = "tokens/";
 
   private static final long MAX_LIFETIME_MS = 100L * 366 * 24 * 3600 * 1000;
 
@@ -61,10 +62,14 @@ public final class Tokens {
           "the token is of another pool. Use one from this broker's state directory, or from"
               + " `clpool token create`");
     }
-    StoredToken stored = byId.get(token.id());
-    if (stored == null || !Macs.equal(token.secretHash(), stored.getSecretSha256().toByteArray())) {
+    StoredToken stored = find(token);
+    if (stored == null) {
       throw Refusals.unauthenticated(
           "the token is wrong or was revoked. Get a new one with `clpool token create`");
+    }
+    if (stored.getInfo().getRole() == Role.ROLE_INVITATION) {
+      throw Refusals.unauthenticated(
+          "that is an invitation, not a token. Run the line that `clpool invite` printed");
     }
     if (!isValid(token.id())) {
       throw Refusals.unauthenticated(
@@ -94,10 +99,11 @@ public final class Tokens {
         .orElse(0);
   }
 
-  /** Oldest first, expired ones too. */
+  /** Oldest first, expired ones too, but no invitation that has ended. */
   public List<TokenInfo> list() {
     return byId.values().stream()
         .map(StoredToken::getInfo)
+        .filter(info -> info.getRole() != Role.ROLE_INVITATION || isValid(info.getId()))
         .sorted(Comparator.comparingLong(TokenInfo::getCreatedMs).thenComparing(TokenInfo::getRole))
         .toList();
   }
@@ -130,13 +136,7 @@ public final class Tokens {
                 .setJob(Text.harmless(request.getJob(), 64))
                 .setCreatedMs(now)
                 .setExpiresMs(request.getLifetimeMs() == 0 ? 0 : now + request.getLifetimeMs()));
-    return journal
-        .put(RECORDS + token.id(), stored, true)
-        .thenApply(
-            saved -> {
-              byId.put(token.id(), stored);
-              return token;
-            });
+    return save(stored).thenApply(saved -> token);
   }
 
   public CompletableFuture<Void> revoke(String id) {
@@ -151,7 +151,7 @@ public final class Tokens {
           "this is the last admin token that never expires. First make another with"
               + " `clpool token create --role admin`");
     }
-    return journal.delete(RECORDS + id, true).thenRun(() -> byId.remove(id));
+    return delete(id);
   }
 
   /** Forgets each token that is bound to a job that no longer runs. */
@@ -163,6 +163,35 @@ public final class Tokens {
         journal.deleteLater(RECORDS + info.getId());
       }
     }
+  }
+
+  /** The record of this very token, valid or not. */
+  @Nullable StoredToken find(Token token) {
+    StoredToken stored = byId.get(token.id());
+    return stored != null && Macs.equal(token.secretHash(), stored.getSecretSha256().toByteArray())
+        ? stored
+        : null;
+  }
+
+  @Nullable StoredToken record(String id) {
+    return byId.get(id);
+  }
+
+  List<StoredToken> records() {
+    return List.copyOf(byId.values());
+  }
+
+  /** They are stored in order, and then all take effect at once. */
+  CompletableFuture<Void> save(StoredToken... changed) {
+    return CompletableFuture.allOf(
+            Stream.of(changed)
+                .map(token -> journal.put(RECORDS + token.getInfo().getId(), token, true))
+                .toArray(CompletableFuture<?>[]::new))
+        .thenRun(() -> Stream.of(changed).forEach(t -> byId.put(t.getInfo().getId(), t)));
+  }
+
+  CompletableFuture<Void> delete(String id) {
+    return journal.delete(RECORDS + id, true).thenRun(() -> byId.remove(id));
   }
 
   static StoredToken stored(Token token, TokenInfo.Builder info) {

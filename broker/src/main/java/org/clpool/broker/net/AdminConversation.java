@@ -13,11 +13,12 @@ import org.clpool.broker.pool.Parting;
 import org.clpool.broker.pool.Pool;
 import org.clpool.proto.AdminReply;
 import org.clpool.proto.AdminRequest;
-import org.clpool.proto.CreateToken;
 import org.clpool.proto.MoveStatus;
 import org.clpool.proto.Refusal;
 import org.clpool.proto.Role;
+import org.clpool.proto.StoredAccess;
 import org.clpool.proto.Text;
+import org.clpool.proto.Token;
 import org.clpool.proto.TokenInfo;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -42,7 +43,8 @@ final class AdminConversation implements Conversation {
 
   @Override
   public int maxMessageBytes() {
-    return 64 << 10;
+    // A backup's tokens and tenants come in one.
+    return caller.getRole() == Role.ROLE_ADMIN ? 8 << 20 : 64 << 10;
   }
 
   @Override
@@ -71,7 +73,8 @@ final class AdminConversation implements Conversation {
     }
   }
 
-  private CompletableFuture<AdminReply.Builder> answer(AdminRequest request) {
+  private CompletableFuture<AdminReply.Builder> answer(AdminRequest request)
+      throws InvalidProtocolBufferException {
     AdminReply.Builder reply = AdminReply.newBuilder();
     return switch (request.getKindCase()) {
       case STATUS -> completedFuture(reply.setStatus(pool.status(caller)));
@@ -95,7 +98,15 @@ final class AdminConversation implements Conversation {
         pool.forget(request.getForgetNode());
         yield done(completedFuture(null), "forgot node", request.getForgetNode());
       }
-      case CREATE_TOKEN -> createToken(request.getCreateToken());
+      case CREATE_TOKEN ->
+          created(
+              pool.tokens().create(request.getCreateToken()), request.getCreateToken().getRole());
+      case INVITE -> created(pool.invitations().create(request.getInvite()), Role.ROLE_INVITATION);
+      case RESTORE ->
+          done(
+              pool.restore(caller, StoredAccess.parseFrom(request.getRestore())),
+              "restored",
+              "a backup");
       case LIST_TOKENS ->
           completedFuture(
               reply.setTokens(AdminReply.Tokens.newBuilder().addAllTokens(pool.tokens().list())));
@@ -123,18 +134,12 @@ final class AdminConversation implements Conversation {
     };
   }
 
-  private CompletableFuture<AdminReply.Builder> createToken(CreateToken request) {
-    return pool.tokens()
-        .create(request)
-        .thenApply(
-            token -> {
-              LOG.info(
-                  "token {} created {} token {}",
-                  caller.getId(),
-                  Tokens.word(request.getRole()),
-                  token.id());
-              return AdminReply.newBuilder().setToken(token.reveal());
-            });
+  private CompletableFuture<AdminReply.Builder> created(CompletableFuture<Token> made, Role role) {
+    return made.thenApply(
+        token -> {
+          LOG.info("token {} created {} token {}", caller.getId(), Tokens.word(role), token.id());
+          return AdminReply.newBuilder().setToken(token.reveal());
+        });
   }
 
   private CompletableFuture<AdminReply.Builder> done(

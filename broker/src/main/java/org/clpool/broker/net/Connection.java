@@ -276,7 +276,10 @@ final class Connection extends SimpleChannelInboundHandler<byte[]> {
     Pool leading = leadingPool();
     TokenInfo token;
     try {
-      token = leading.tokens().authenticate(login.getToken());
+      token =
+          login.getPurpose() == Login.Purpose.PURPOSE_JOIN
+              ? leading.invitations().authenticate(login.getToken())
+              : leading.tokens().authenticate(login.getToken());
       checkRole(token.getRole(), login.getPurpose());
     } catch (RefusedException e) {
       switchboard.countRefusedLogin();
@@ -293,6 +296,7 @@ final class Connection extends SimpleChannelInboundHandler<byte[]> {
           case PURPOSE_JOB -> new JobConversation(this, leading, token);
           case PURPOSE_AGENT -> new AgentConversation(this, leading, token);
           case PURPOSE_ADMIN -> new AdminConversation(this, leading, token);
+          case PURPOSE_JOIN -> new JoinConversation(this, leading, token);
           case UNRECOGNIZED -> throw Refusals.badRequest("this broker is too old; upgrade it");
         };
     // Address translation mostly keeps the port, and passes on what the caller's kernel sends.

@@ -4,8 +4,10 @@ import com.google.protobuf.ByteString;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
+import org.clpool.broker.access.Invitations;
 import org.clpool.broker.access.PoolKeys;
 import org.clpool.broker.access.Refusals;
+import org.clpool.broker.access.Restoration;
 import org.clpool.broker.access.Tenants;
 import org.clpool.broker.access.Tokens;
 import org.clpool.broker.store.Journal;
@@ -20,10 +22,12 @@ import org.clpool.proto.PoolStatus;
 import org.clpool.proto.Register;
 import org.clpool.proto.Role;
 import org.clpool.proto.SetTenant;
+import org.clpool.proto.StoredAccess;
 import org.clpool.proto.Tenant;
 import org.clpool.proto.TokenInfo;
 import org.clpool.proto.UsageQuery;
 import org.clpool.proto.UsageReport;
+import org.jspecify.annotations.Nullable;
 
 /**
  * All that a broker knows during one term, from a start or an election until it stops or loses the
@@ -41,6 +45,7 @@ public final class Pool {
 
   private final Tokens tokens;
   private final Tenants tenants;
+  private final Invitations invitations;
   private final Catalogue catalogue;
   private final Leases leases;
   private final Jobs jobs;
@@ -63,6 +68,7 @@ public final class Pool {
     tickedAtMs = clock.nowMs();
     tokens = new Tokens(keys, records, journal, clock::wallMs);
     tenants = new Tenants(records, journal, tokens);
+    invitations = new Invitations(keys, tokens, clock::wallMs);
     catalogue = new Catalogue(keys, records, journal, clock.nowMs());
     leases = new Leases(keys, term, plainDataLinks);
     jobs = new Jobs(catalogue, records, journal, clock, this::devicesFreed);
@@ -79,6 +85,10 @@ public final class Pool {
 
   public Tenants tenants() {
     return tenants;
+  }
+
+  public Invitations invitations() {
+    return invitations;
   }
 
   /** Acts on time that has passed. */
@@ -189,6 +199,12 @@ public final class Pool {
     }
   }
 
+  /** The id of the token with which this node is up, or null if it is not. */
+  public @Nullable String tokenOfLiveNode(String name) {
+    Node node = catalogue.find(name);
+    return node != null && node.isUp() ? node.tokenId : null;
+  }
+
   // ---- Operators
 
   public PoolStatus status(TokenInfo caller) {
@@ -258,6 +274,11 @@ public final class Pool {
 
   public CompletableFuture<Void> revoke(String tokenId) {
     return tokens.revoke(tokenId).thenRun(() -> jobs.dropTokens(tokens::isValid));
+  }
+
+  public CompletableFuture<Void> restore(TokenInfo caller, StoredAccess backup) {
+    backup.getTenantsList().forEach(DeviceFilter::of);
+    return Restoration.apply(backup, caller, tokens, tenants).thenRun(line::changed);
   }
 
   public CompletableFuture<Void> setTenant(SetTenant change) {
