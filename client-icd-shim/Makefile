@@ -1,4 +1,4 @@
-# make            target/native/libclpool_icd.so
+# make            target/native/libclpool_icd.so, and clpool-join beside it
 # make musl       the same for musl, in target/musl
 # make sanitized  target/sanitized/libclpool_icd.so, under AddressSanitizer and UBSan
 # make test       every src/test/c/**/*_test.c; TESTS="a b" picks a_test.c and b_test.c
@@ -17,6 +17,10 @@ MESSAGE_HEADERS := $(MESSAGES:%=$(GENERATED)/clpool/%.pb-c.h)
 SOURCES := $(call files,$(SOURCE),*.c) $(MESSAGE_HEADERS:.h=.c)
 OBJECTS := $(SOURCES:%.c=$(PLAIN)/%.o)
 SANITIZED_OBJECTS := $(SOURCES:%.c=target/objects/sanitized/%.o)
+
+JOIN_MESSAGES := $(GENERATED)/clpool/join.pb-c.h
+JOIN_SOURCES := $(wildcard src/main/join/*.c) $(JOIN_MESSAGES:.h=.c)
+JOIN_OBJECTS := $(JOIN_SOURCES:%.c=$(PLAIN)/%.o)
 
 TEST_SOURCES := $(call files,src/test/c,*_test.c)
 FAKE := src/test/c/backend/fake.c
@@ -39,6 +43,8 @@ GLIBC := src/main/glibc
 LIBC := $(shell $(CC) -print-file-name=libc.so.6)
 ifneq ($(shell grep -ls GLIBC_2.34 $(LIBC)),)
 OLD_GLIBC := $(PLAIN)/$(GLIBC)/functions.o target/stubs/libpthread.so.0 target/stubs/libdl.so.2
+OLD_START := $(PLAIN)/$(GLIBC)/start.o
+WRAP_START := -Wl,--wrap=__libc_start_main
 endif
 
 # musl-gcc sees only musl's own headers, and gets links to the others that the shim includes.
@@ -46,14 +52,14 @@ MUSL := CC='musl-gcc -isystem target/musl-headers -include src/main/musl/extras.
 	WARNINGS='$(WARNINGS) -Wno-sign-compare' PLAIN=target/objects/musl NATIVE=target/musl \
 	LIBRARIES=$(shell $(CC) -print-file-name=libprotobuf-c.a)
 
-PRODUCTS := $(NATIVE)/libclpool_icd.so
+PRODUCTS := $(NATIVE)/libclpool_icd.so $(NATIVE)/clpool-join
 
 .PHONY: all musl sanitized test portable syntax generated flags FORCE
 all: $(PRODUCTS)
-musl: target/musl-headers $(MESSAGE_HEADERS)
+musl: target/musl-headers
 	$(MAKE) $(MUSL) all
 sanitized: target/sanitized/libclpool_icd.so
-generated: $(MESSAGE_HEADERS)
+generated: $(MESSAGE_HEADERS) $(JOIN_MESSAGES)
 flags:
 	@echo $(PREPROCESS)
 
@@ -92,11 +98,20 @@ $(NATIVE)/libclpool_icd.so: $(OBJECTS) $(OLD_GLIBC) $(EXPORTS) target/sources
 	@mkdir -p $(@D)
 	$(CC) $(SHARED) $(LDFLAGS) -o $@ $(OBJECTS) $(OLD_GLIBC) $(LIBRARIES)
 
+# Archives, so that a program links only the parts that it uses.
+$(PLAIN)/shim.a: $(OBJECTS) target/sources
+	rm -f $@
+	$(AR) qcs $@ $(OBJECTS)
+
+$(JOIN_OBJECTS): | $(JOIN_MESSAGES)
+$(NATIVE)/clpool-join: $(JOIN_OBJECTS) $(PLAIN)/shim.a $(OLD_START) $(OLD_GLIBC)
+	@mkdir -p $(@D)
+	$(CC) -pie -pthread $(HARDEN_LINK) $(WRAP_START) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+
 target/sanitized/libclpool_icd.so: $(SANITIZED_OBJECTS) $(EXPORTS) target/sources
 	@mkdir -p $(@D)
 	$(CC) $(SHARED) $(SANITIZE) -o $@ $(SANITIZED_OBJECTS) $(LIBRARIES)
 
-# An archive, so that a test links only the parts that it uses.
 target/objects/tests.a: $(SANITIZED_OBJECTS) $(TEST_SUPPORT:%.c=target/objects/sanitized/%.o) target/sources
 	rm -f $@
 	$(AR) qcs $@ $(filter %.o,$^)
@@ -113,7 +128,7 @@ portable: $(PRODUCTS) target/musl-headers
 	$(MAKE) $(MUSL) syntax
 
 syntax:
-	$(CC) $(PREPROCESS) $(WARNINGS) -fsyntax-only $(SOURCES)
+	$(CC) $(PREPROCESS) $(WARNINGS) -fsyntax-only $(SOURCES) $(JOIN_SOURCES)
 
 test: $(CHOSEN_TESTS) | $(if $(TESTS),,portable)
 	$(if $(TESTS),$(if $(CHOSEN_TESTS),,$(error no test is named $(TESTS))))
@@ -124,4 +139,4 @@ test: $(CHOSEN_TESTS) | $(if $(TESTS),,portable)
 	done
 	@! grep -q ^FAILED target/test-results
 
--include $(patsubst %.o,%.d,$(OBJECTS) $(SANITIZED_OBJECTS) $(TEST_OBJECTS))
+-include $(patsubst %.o,%.d,$(OBJECTS) $(JOIN_OBJECTS) $(SANITIZED_OBJECTS) $(TEST_OBJECTS))
