@@ -112,6 +112,7 @@ static void set_up(cl_device_id device) {
 }
 
 int main(int argc, char **argv) {
+  setlinebuf(stdout);
   cl_device_id device = find_device(argc > 1 ? strtoul(argv[1], NULL, 10) : 0);
   char name[1024] = "";
   CHECK(clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof name - 1, name, NULL));

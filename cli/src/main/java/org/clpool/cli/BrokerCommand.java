@@ -3,17 +3,15 @@ package org.clpool.cli;
 import static org.clpool.cli.settings.Values.tcp;
 
 import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;
 import org.clpool.broker.Broker;
 import org.clpool.broker.BrokerConfig;
-import org.clpool.broker.store.EtcdConfig;
+import org.clpool.cli.settings.EtcdOptions;
 import org.clpool.proto.Address;
-import org.clpool.proto.UserException;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /** `clpool broker`. */
@@ -58,33 +56,7 @@ final class BrokerCommand implements Callable<Integer> {
               + " authenticated, and tokens still travel under TLS.")
   private boolean unencryptedDataLinks;
 
-  @Option(
-      names = "--etcd",
-      paramLabel = "URL",
-      split = ",",
-      description = "Keep the state in this etcd cluster, and elect a leader among its brokers.")
-  private List<String> etcd = new ArrayList<>();
-
-  @Option(
-      names = "--etcd-prefix",
-      paramLabel = "PREFIX",
-      description = "What this pool's keys in etcd start with (default: ${DEFAULT-VALUE}).")
-  private String etcdPrefix = "/clpool/";
-
-  @Option(
-      names = "--etcd-ca",
-      paramLabel = "FILE",
-      description = "The authority to trust for etcd (PEM).")
-  private @Nullable Path etcdAuthority;
-
-  @Option(
-      names = "--etcd-cert",
-      paramLabel = "FILE",
-      description = "The certificate to show etcd (PEM).")
-  private @Nullable Path etcdCertificate;
-
-  @Option(names = "--etcd-key", paramLabel = "FILE", description = "Its key (PKCS #8, PEM).")
-  private @Nullable Path etcdKey;
+  @Mixin private EtcdOptions etcd = new EtcdOptions();
 
   @Override
   public Integer call() throws InterruptedException {
@@ -94,7 +66,7 @@ final class BrokerCommand implements Callable<Integer> {
             tcp("--listen", listen, Address.BROKER_PORT),
             socketDir,
             http == null ? null : tcp("--http", http, HTTP_PORT),
-            etcdConfig(),
+            etcd.config(),
             unencryptedDataLinks);
     CountDownLatch stop = new CountDownLatch(1);
     Broker broker = Broker.start(config);
@@ -108,20 +80,5 @@ final class BrokerCommand implements Callable<Integer> {
     } finally {
       broker.close();
     }
-  }
-
-  private @Nullable EtcdConfig etcdConfig() {
-    if (!etcd.isEmpty()) {
-      return new EtcdConfig(
-          etcd.stream().map(EtcdConfig::endpoint).toList(),
-          etcdPrefix,
-          etcdAuthority,
-          etcdCertificate,
-          etcdKey);
-    }
-    if (etcdAuthority != null || etcdCertificate != null || etcdKey != null) {
-      throw new UserException("--etcd-ca, --etcd-cert and --etcd-key need --etcd");
-    }
-    return null;
   }
 }

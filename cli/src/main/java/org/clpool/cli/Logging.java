@@ -19,7 +19,7 @@ final class Logging {
     set("showShortLogName", "true");
     set("showDateTime", Boolean.toString(server));
     set("dateTimeFormat", "yyyy-MM-dd'T'HH:mm:ss.SSSXXX");
-    if (command.equals("broker")) {
+    if (command.equals("broker") || command.equals("state")) {
       // gRPC, under jetcd, would print a stack trace for each attempt that the broker reports.
       Logger.getLogger("").setLevel(Level.SEVERE);
     }

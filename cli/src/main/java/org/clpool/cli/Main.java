@@ -16,7 +16,11 @@ import org.clpool.cli.doctor.DoctorCommand;
 import org.clpool.cli.guest.GuestCommand;
 import org.clpool.cli.run.BenchCommand;
 import org.clpool.cli.run.RunCommand;
+import org.clpool.cli.setup.InitCommand;
+import org.clpool.cli.setup.InviteCommand;
+import org.clpool.cli.setup.JoinCommand;
 import org.clpool.cli.slurm.SlurmCommand;
+import org.clpool.cli.state.StateCommand;
 import org.clpool.cli.topology.TopologyCommand;
 import org.clpool.proto.Text;
 import org.clpool.proto.UserException;
@@ -37,6 +41,9 @@ import picocli.CommandLine.UnmatchedArgumentException;
     usageHelpWidth = 100,
     description = "Pool the OpenCL devices of many hosts, and show them as one platform.",
     subcommands = {
+      InitCommand.class,
+      InviteCommand.class,
+      JoinCommand.class,
       RunCommand.class,
       DevicesCommand.class,
       StatusCommand.class,
@@ -52,11 +59,13 @@ import picocli.CommandLine.UnmatchedArgumentException;
       NodeCommand.class,
       MoveCommand.class,
       KillCommand.class,
+      StateCommand.class,
       GuestCommand.class,
       TopologyCommand.class,
       SlurmCommand.class,
       CommandLine.HelpCommand.class,
       AutoComplete.GenerateCompletion.class,
+      ManualPages.class,
     })
 public final class Main {
   private static final int FAILED = 1;

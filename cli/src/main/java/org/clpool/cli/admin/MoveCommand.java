@@ -3,10 +3,12 @@ package org.clpool.cli.admin;
 import java.time.Duration;
 import java.util.List;
 import org.clpool.cli.settings.BrokerOptions;
+import org.clpool.cli.terminal.Progress;
 import org.clpool.proto.AdminRequest;
 import org.clpool.proto.MoveJob;
 import org.clpool.proto.MoveStatus;
 import org.clpool.proto.MoveText;
+import org.clpool.proto.Text;
 import org.clpool.proto.UserException;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -49,7 +51,21 @@ public final class MoveCommand implements Runnable {
 
   /** Sends a request that starts moves, and waits for their ends. */
   static List<MoveStatus> await(BrokerOptions pool, AdminRequest.Builder request) {
-    return pool.ask(request, TIMEOUT).getMoves().getMovesList();
+    return Progress.during(() -> underWay(pool), () -> pool.ask(request, TIMEOUT))
+        .getMoves()
+        .getMovesList();
+  }
+
+  private static String underWay(BrokerOptions pool) {
+    List<MoveStatus> moves =
+        StatusCommand.fetch(pool).getMovesList().stream()
+            .filter(move -> move.getState() == MoveStatus.State.STATE_UNDER_WAY)
+            .toList();
+    return moves.isEmpty()
+        ? "waiting for the broker"
+        : "%s under way: job %s %s"
+            .formatted(
+                Text.count(moves.size(), "move"), moves.get(0).getJob(), MoveText.of(moves.get(0)));
   }
 
   static void print(MoveStatus move) {

@@ -17,6 +17,12 @@ import org.clpool.proto.UserException;
 
 /** What this machine has: a loader, drivers, and the makings of a sandbox. */
 final class HostChecks {
+  static final String NO_LOADER =
+      "libOpenCL.so.1 does not load; install an ICD loader (Debian: ocl-icd-libopencl1)";
+  static final String DRIVER_MEND =
+      "install the vendor's OpenCL driver (for the CPU on Debian: pocl-opencl-icd) until"
+          + " `clinfo -l` lists one";
+
   private static final String SYSTEM_VENDORS = "/etc/OpenCL/vendors";
 
   private final Report report;
@@ -35,17 +41,10 @@ final class HostChecks {
 
   /** A machine that uses a pool needs no device of its own. */
   void run(boolean usesPool) {
-    Map<String, String> withoutPool = new HashMap<>(environment);
-    // With no broker in reach, a registered shim offers no device and starts no job.
-    withoutPool.putAll(Map.of("CLPOOL_BROKER", "unix:/dev/null", "CLPOOL_LOG", "off"));
-    withoutPool.putAll(Map.of("CLPOOL_WAIT", "0", "CLPOOL_PLATFORM_NAME", "clpool"));
-    withoutPool.remove("CLPOOL_JOB");
-    Probe probe = Probe.run(withoutPool, 0);
+    Probe probe = Probe.run(withoutPool(environment), 0);
     hasLoader = probe.hasLoader();
     if (!hasLoader) {
-      report.fail(
-          "loader",
-          "libOpenCL.so.1 does not load; install an ICD loader (Debian: ocl-icd-libopencl1)");
+      report.fail("loader", NO_LOADER);
       return;
     }
     checkLoader(probe, usesPool);
@@ -60,6 +59,22 @@ final class HostChecks {
       }
     }
     checkSandbox();
+  }
+
+  static Map<String, String> withoutPool(Map<String, String> environment) {
+    Map<String, String> withoutPool = new HashMap<>(environment);
+    // With no broker in reach, a registered shim offers no device and starts no job.
+    withoutPool.putAll(Map.of("CLPOOL_BROKER", "unix:/dev/null", "CLPOOL_LOG", "off"));
+    withoutPool.putAll(Map.of("CLPOOL_WAIT", "0", "CLPOOL_PLATFORM_NAME", "clpool"));
+    withoutPool.remove("CLPOOL_JOB");
+    return withoutPool;
+  }
+
+  static String brokenDriver(Probe probe) {
+    return "listing the devices failed, as "
+        + probe.ending()
+        + "; repair that driver, or remove its file from "
+        + SYSTEM_VENDORS;
   }
 
   private void checkLoader(Probe probe, boolean usesPool) {
@@ -112,21 +127,14 @@ final class HostChecks {
         report.ok("drivers", platform + ": " + line.substring("device ".length()));
       }
     }
-    String mend =
-        "install the vendor's OpenCL driver (for the CPU on Debian: pocl-opencl-icd) until"
-            + " `clinfo -l` lists one";
     if (!probe.succeeded()) {
-      report.fail(
-          "drivers",
-          "listing the devices failed, as "
-              + probe.ending()
-              + "; repair that driver, or remove its file from "
-              + SYSTEM_VENDORS);
+      report.fail("drivers", brokenDriver(probe));
     } else if (!hasDevices && usesPool) {
       report.ok(
-          "drivers", "no local device, and a guest needs none; to run an agent here, " + mend);
+          "drivers",
+          "no local device, and a guest needs none; to run an agent here, " + DRIVER_MEND);
     } else if (!hasDevices) {
-      report.fail("drivers", "no local device; to serve one, " + mend);
+      report.fail("drivers", "no local device; to serve one, " + DRIVER_MEND);
     }
   }
 

@@ -11,10 +11,12 @@ import java.nio.file.Path;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Stream;
 import org.clpool.cli.admin.JsonOption;
 import org.clpool.cli.admin.Table;
 import org.clpool.cli.settings.Setting;
+import org.clpool.cli.terminal.Progress;
 import org.clpool.proto.Lease;
 import org.clpool.proto.LeasedDevice;
 import org.clpool.proto.RefusedException;
@@ -56,8 +58,12 @@ public final class BenchCommand implements Callable<Integer>, PoolJob.Work {
           Locale.ROOT, "[%d/%d] measuring %s%n", i + 1, lease.getDevicesCount(), Text.harmless(id));
       JsonObject result = new JsonObject();
       result.addProperty("device", id);
-      measure(i, environment, result);
-      allWorked &= result.get("ok").getAsBoolean();
+      int index = i;
+      AtomicReference<String> stage = new AtomicReference<>("starting");
+      boolean worked =
+          Progress.during(stage::get, () -> measure(index, environment, result, stage));
+      result.addProperty("ok", worked);
+      allWorked &= worked;
       results.add(result);
     }
     json.print(() -> results, () -> print(results));
@@ -69,7 +75,11 @@ public final class BenchCommand implements Callable<Integer>, PoolJob.Work {
     System.err.println("clpool: " + Text.harmless(UserException.describe(refusal)));
   }
 
-  private void measure(int index, Map<String, String> environment, JsonObject result) {
+  private boolean measure(
+      int index,
+      Map<String, String> environment,
+      JsonObject result,
+      AtomicReference<String> stage) {
     Path program = Path.of(System.getProperty("clpool.home"), "native", name());
     ProcessBuilder builder =
         new ProcessBuilder(program.toString(), Integer.toString(index))
@@ -82,9 +92,20 @@ public final class BenchCommand implements Callable<Integer>, PoolJob.Work {
     try {
       Process process = builder.start();
       try (BufferedReader lines = process.inputReader(UTF_8)) {
-        lines.lines().forEach(line -> take(line, result));
+        lines
+            .lines()
+            .forEach(
+                line -> {
+                  take(line, result);
+                  stage.set(
+                      Figure.ALL.stream()
+                          .filter(figure -> !result.has(figure.key()))
+                          .findFirst()
+                          .map(figure -> "measuring " + figure.heading())
+                          .orElse("finishing"));
+                });
       }
-      result.addProperty("ok", process.onExit().join().exitValue() == 0);
+      return process.onExit().join().exitValue() == 0;
     } catch (IOException e) {
       throw UserException.of("cannot run " + program, e);
     }

@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import org.clpool.cli.terminal.Progress;
 import org.clpool.proto.Address;
 import org.clpool.proto.BrokerConnection;
 import org.clpool.proto.CheckLink;
@@ -18,6 +19,7 @@ import org.clpool.proto.Login;
 import org.clpool.proto.ReclaimJob;
 import org.clpool.proto.Refusal.Reason;
 import org.clpool.proto.RefusedException;
+import org.clpool.proto.Text;
 import org.clpool.proto.ToBroker;
 import org.clpool.proto.Token;
 import org.clpool.proto.UserException;
@@ -59,10 +61,16 @@ final class HeldJob implements AutoCloseable {
     this.lost = lost;
     opened = request.hasOpenJob();
     connection =
-        patience.retry(
-            () -> BrokerConnection.open(brokers, token, Login.Purpose.PURPOSE_JOB),
-            HeldJob::isPassing);
-    lease = acquire(request, patience);
+        Progress.during(
+            () -> "waiting for a broker",
+            () ->
+                patience.retry(
+                    () -> BrokerConnection.open(brokers, token, Login.Purpose.PURPOSE_JOB),
+                    HeldJob::isPassing));
+    String limit = Text.duration(patience.leftMs());
+    lease =
+        Progress.during(
+            () -> "waiting for devices, for up to " + limit, () -> acquire(request, patience));
   }
 
   private static boolean isPassing(RuntimeException failure) {

@@ -36,9 +36,15 @@ public final class BrokerOptions {
 
   /** The settings, with these flags on top. */
   public Settings settings() {
-    return Settings.load()
-        .withFlag(Setting.BROKER, "--broker", broker)
-        .withFlag(Setting.TOKEN_FILE, "--token-file", tokenFile);
+    return HostPool.orClient(
+        Settings.load()
+            .withFlag(Setting.BROKER, "--broker", broker)
+            .withFlag(Setting.TOKEN_FILE, "--token-file", tokenFile));
+  }
+
+  /** The settings for an operator's requests. */
+  public Settings operatorSettings() {
+    return HostPool.asAdmin(settings());
   }
 
   public List<Address> brokers() {
@@ -74,7 +80,7 @@ public final class BrokerOptions {
 
   /** As {@link #ask(AdminRequest.Builder)}, for an answer that may take long. */
   public AdminReply ask(AdminRequest.Builder request, Duration timeout) {
-    Settings settings = settings();
+    Settings settings = operatorSettings();
     try (BrokerConnection connection =
         BrokerConnection.open(brokers(settings), token(settings), Login.Purpose.PURPOSE_ADMIN)) {
       return connection.call(request.build(), timeout);

@@ -20,12 +20,12 @@ class RecipesTest {
   @Test
   void proxmoxAddsItsMountOnceAndBeforeAnySnapshot() throws Exception {
     Path config = Files.writeString(directory.resolve("101.conf"), "arch: amd64\n\n[old]\na: b\n");
-    String recipe =
-        new Recipes(List.of(), Path.of("/run/my pool"), Path.of("/it's")).proxmox("101");
-    String lines = recipe.replace("/etc/pve/lxc/", directory + "/");
+    Path token = Files.writeString(directory.resolve("it's"), "secret");
+    Recipe recipe = new Recipes(List.of(), Path.of("/run/my pool"), token, "").proxmox("101");
+    String lines = recipe.text().replace("/etc/pve/lxc/", directory + "/");
 
     runOnHost(lines);
-    assertThat(runOnHost(lines)).contains("<push><101></it's></root/client.token>");
+    assertThat(runOnHost(lines)).contains("<cat > /root/client.token>secret");
     assertThat(config)
         .hasContent(
             """
@@ -35,6 +35,9 @@ class RecipesTest {
             [old]
             a: b
             """);
+
+    runOnHost(recipe.removeOnHost().replace("/etc/pve/lxc/", directory + "/"));
+    assertThat(config).hasContent("arch: amd64\n\n[old]\na: b\n");
   }
 
   @Test
@@ -49,28 +52,43 @@ class RecipesTest {
     Path config = Files.writeString(directory.resolve("101.conf"), before);
     runOnHost(proxmox("101"));
     assertThat(config).content().startsWith("lxc.mount.entry: /run/clpool").endsWith(before);
+    runOnHost(recipes().proxmox("101").removeOnHost().replace("/etc/pve/lxc/", directory + "/"));
+    assertThat(config).hasContent(before);
+  }
+
+  @Test
+  void aVirtualMachineGetsItsInvitationAndItsLinesOverSsh() throws Exception {
+    Recipes recipes = new Recipes(List.of("[::2]:7470"), Path.of("/run/clpool"), null, "web");
+
+    assertThat(runOnHost(recipes.vm("me@web").apply()))
+        .contains("<me@web><cat > clpool-invitation><invite><guest><web><--address><[::2]:7470>")
+        .containsSubsequence("<me@web><sudo><sh><-e>{", "\nsh ./clpool-invitation\n");
   }
 
   private String proxmox(String id) {
-    return new Recipes(List.of(), Path.of("/run/clpool"), Path.of("/token"))
-        .proxmox(id)
-        .replace("/etc/pve/lxc/", directory + "/");
+    return recipes().proxmox(id).text().replace("/etc/pve/lxc/", directory + "/");
+  }
+
+  private static Recipes recipes() {
+    return new Recipes(List.of(), Path.of("/run/clpool"), null, "web");
   }
 
   @Test
   void aContainerGetsEitherTheSocketsOrTheAddresses() throws Exception {
     Path token = Files.writeString(directory.resolve("a token"), "secret\n");
-    Recipes local = new Recipes(List.of(), Path.of("/run/clpool"), token);
-    Recipes remote = new Recipes(List.of("a:7470", "[::2]:7470"), Path.of("/run/clpool"), token);
+    Recipes local = new Recipes(List.of(), Path.of("/run/clpool"), token, "");
+    Recipes remote =
+        new Recipes(List.of("a:7470", "[::2]:7470"), Path.of("/run/clpool"), token, "");
 
-    assertThat(runOnHost(local.docker("debian:12")))
+    assertThat(runOnHost(local.docker("debian:12").text()))
         .contains("</run/clpool:/mnt/clpool:ro>", "<CLPOOL_BROKER=unix:/mnt/clpool/broker.sock>")
         .doesNotContain("secret");
-    assertThat(runOnHost(remote.docker("debian:12")))
+    assertThat(runOnHost(remote.docker("debian:12").text()))
         .contains("<CLPOOL_BROKER=a:7470,[::2]:7470>")
         .doesNotContain("/mnt/clpool");
-    assertThat(runOnHost(remote.apptainer("a.sif"))).contains("<CLPOOL_BROKER=a:7470 [::2]:7470>");
-    assertThat(remote.apptainer("a.sif")).contains("libssl.so.3");
+    assertThat(runOnHost(remote.apptainer("a.sif").text()))
+        .contains("<CLPOOL_BROKER=a:7470 [::2]:7470>");
+    assertThat(remote.apptainer("a.sif").text()).contains("libssl.so.3");
   }
 
   @Test
@@ -78,6 +96,7 @@ class RecipesTest {
     assertRefused("cannot reach 127.0.0.1:7470", "vm", "--broker", "127.0.0.1");
     assertRefused("named by its id", "proxmox", "web");
     assertRefused("may hold only", "lxc", "a; b");
+    assertRefused("say which guest", "lxc", "--apply");
     assertRefused("choose lxc", "jail", "a");
   }
 
@@ -91,16 +110,18 @@ class RecipesTest {
   private String runOnHost(String recipe) throws IOException, InterruptedException {
     String tools =
         """
-        pct() { printf '<%s>' "$@"; }
+        pct() { printf '<%s>' "$@"; cat; }
         docker() { pct "$@"; }
         apptainer() { pct "$@"; }
+        ssh() { pct "$@"; }
+        clpool() { pct "$@"; }
         """;
     Process shell =
-        new ProcessBuilder(
-                "sh", "-ec", tools + recipe.substring(0, recipe.indexOf("# In the guest")))
+        new ProcessBuilder("sh", "-ec", tools + recipe.split("# In the guest", -1)[0])
             .directory(directory.toFile())
             .redirectErrorStream(true)
             .start();
+    shell.getOutputStream().close();
     String output = new String(shell.getInputStream().readAllBytes(), UTF_8);
     assertThat(shell.waitFor()).as(output).isZero();
     return output;
