@@ -45,7 +45,10 @@ class PackagesTest {
   /** Each part of `clpool check`, with few of the cases that BehaviourTest runs anyway. */
   private static final String SHORT_CHECK = "benchmark,random-model,fault,maps.,a_crashing_kernel";
 
-  /** The steps of docs/install.md, with a driver that tries to open the services' tokens. */
+  /**
+   * A pool that is set up by hand, with a driver that tries to open the services' tokens, and that
+   * `clpool init` then leaves as it is.
+   */
   private static final String SERVICES =
       """
       cd /var/lib/clpool
@@ -71,6 +74,12 @@ class PackagesTest {
         -- /run/test/scan
       stat -c '%U %n' /run/clpool/*
       cat /run/modprobe
+
+      running() { cat /etc/default/clpool-*; systemctl show -p MainPID clpool-broker clpool-agent; }
+      before=$(running)
+      clpool init
+      test "$(running)" = "$before"
+      systemctl is-enabled clpool-broker clpool-agent
       """;
 
   @RegisterExtension static final Lab lab = new Lab();
@@ -146,6 +155,16 @@ class PackagesTest {
   }
 
   @Test
+  void everyCommandHasAManualPageWithItsOptions() {
+    Path pages = home.resolve("share/man/man1");
+    assertThat(output(lab.command("zcat", pages.resolve("clpool.1.gz"))))
+        .contains("clpool\\-init(1)")
+        .doesNotContain("generate");
+    assertThat(output(lab.command("zcat", pages.resolve("clpool-invite-guest.1.gz"))))
+        .contains("\\-\\-expires=DURATION", "(default: 15m)");
+  }
+
+  @Test
   void tarballTakesJavaHomeUnlessThatIsTooOldAndLeavesTheHostItsLibraries() {
     // Stands for a Java, and shows whether the launcher has added libraries.
     Path java = lab.write("jdk/bin/java", "#!/bin/sh\necho \"theirs[$LD_LIBRARY_PATH]\"\n");
@@ -182,6 +201,9 @@ class PackagesTest {
     assertScans(in(system, scan).unset("OCL_ICD_VENDORS"));
     assertThat(output(lab.command("dpkg-deb", "-f", file("clpool-client_*.deb"))))
         .doesNotContain("jre", "java");
+    assertThat(output(in(system, "clpool-join", "--help"))).contains("INVITATION");
+    assertThat(output(lab.command("dpkg-deb", "-c", file("clpool-client_*.deb"))))
+        .contains("/java/clpool-microprogram.jar", "/jni/libclpool_microprogram.so");
   }
 
   @Test
@@ -238,6 +260,7 @@ class PackagesTest {
 
     assertThat(result.out())
         .contains("correct: ", "modprobe as 0: -c 255", "modprobe as 0: -c 0 -u")
+        .contains("127.0.0.1:7470 (this host only)", "No check failed.", "The pool is up.")
         .contains("clpool /run/clpool/node-", "clpool-broker /run/clpool/broker.sock");
     assertThat(result.err())
         .contains("tenant-default/own: opened")
