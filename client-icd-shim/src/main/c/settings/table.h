@@ -30,6 +30,7 @@
   X(LEASE_FILE, PATH, "")                 \
   X(SHIM, PATH, "")                       \
   X(SLICING, CHOICE, "auto|always|never") \
+  X(SWAPPING, CHOICE, "auto|always")      \
   X(PAYLOAD_PATH, CHOICE, "auto|mapped|ring")
 
 #define SETTING_ID(name, kind, choices) SETTING_##name,

@@ -139,6 +139,13 @@ final class AgentCommand implements Callable<Integer> {
   private int maxSessions = 256;
 
   @Option(
+      names = "--swap",
+      paramLabel = "SIZE",
+      description =
+          "The most RAM for memory that does not fit on the cards; 0 swaps nothing (default: half of the host's).")
+  private @Nullable String swap;
+
+  @Option(
       names = "--tenant-ram",
       paramLabel = "SIZE",
       description =
@@ -250,6 +257,7 @@ final class AgentCommand implements Callable<Integer> {
     config.tenantFiles = tenantFiles;
     config.grace = gracePeriod;
     config.spares = spares;
+    config.swapBytes = swap == null ? config.swapBytes : Values.size("--swap", swap);
     config.maxSessions = maxSessions;
     config.sandbox = sandboxOptions();
     bound(config);

@@ -130,7 +130,7 @@ public final class Agent implements AutoCloseable {
   private Bounds bounds(List<ProbedDevice> devices) {
     boolean hasCards = Exports.processors(devices).size() < devices.size();
     return Bounds.of(
-        config.tenantRamBytes, config.tenantProcesses, hasCards ? Bounds.hostRamBytes() / 2 : 0);
+        config.tenantRamBytes, config.tenantProcesses, hasCards ? config.swapBytes : 0);
   }
 
   private List<ProbedDevice> exported(List<ProbedDevice> all) {

@@ -5,6 +5,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import org.clpool.agent.memory.Swapping;
 import org.clpool.agent.sandbox.Sandbox;
 import org.clpool.proto.Address;
 import org.jspecify.annotations.Nullable;
@@ -28,6 +29,9 @@ public final class AgentConfig {
   // Port 0 in these stands for the port that the agent listens on.
   public @Nullable Address advertise;
   public @Nullable Address peerAdvertise;
+
+  /** The most RAM that workers use, together, for memory that is swapped off cards. */
+  public long swapBytes = Swapping.defaultLimitBytes();
 
   /** Device numbers, types and parts of names. None exports every device. */
   public List<String> export = List.of();
@@ -59,5 +63,9 @@ public final class AgentConfig {
     this.name = name;
     this.stateDir = stateDir;
     this.cacheDir = stateDir.resolve("cache");
+  }
+
+  Swapping swapping() {
+    return new Swapping(swapBytes, "always".equals(environment.get("CLPOOL_SWAPPING")));
   }
 }

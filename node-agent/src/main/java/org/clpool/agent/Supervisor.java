@@ -98,7 +98,8 @@ final class Supervisor implements AutoCloseable {
             Exports.processors(devices),
             cards,
             config.grace,
-            config.maxSessions);
+            config.maxSessions,
+            config.swapping());
     UsageBook usage =
         new UsageBook(usageFile.load(), () -> TimeUnit.NANOSECONDS.toMillis(System.nanoTime()));
     Sessions table = new Sessions(rules, gate, spares, peers, usage, loop, broker::hurry);

@@ -11,6 +11,7 @@ import org.clpool.proto.Attachment;
 import org.clpool.proto.Identity;
 import org.clpool.proto.Leave;
 import org.clpool.proto.Output;
+import org.clpool.proto.RoomOrder;
 import org.clpool.proto.ToShim;
 import org.clpool.proto.ToWorker;
 import org.clpool.proto.Turn;
@@ -90,6 +91,10 @@ final class Session {
         .setPeerReceivedBytes(peers.receivedBytes())
         .setPeerSentBytes(peers.sentBytes())
         .build();
+  }
+
+  void take(RoomOrder order) {
+    engine.storage().obey(order);
   }
 
   void take(Turn order) {

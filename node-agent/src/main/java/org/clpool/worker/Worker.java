@@ -3,11 +3,13 @@ package org.clpool.worker;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import org.clpool.proto.Assignment;
 import org.clpool.proto.Attachment;
 import org.clpool.proto.Leave;
 import org.clpool.proto.Left;
 import org.clpool.proto.ProbedDevice;
+import org.clpool.proto.RoomOrder;
 import org.clpool.proto.Turn;
 import org.clpool.proto.TurnRequest;
 import org.clpool.proto.Usage;
@@ -137,6 +139,11 @@ public final class Worker {
       assigned.take(order);
     }
     return assigned != null;
+  }
+
+  /** It comes only after the session's first report, and does not block. Any thread may call. */
+  public void take(RoomOrder order) {
+    Objects.requireNonNull(session).take(order);
   }
 
   /** Passes the order on to the shim, also one that is resuming. It does not block. */

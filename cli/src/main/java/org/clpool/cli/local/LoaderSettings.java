@@ -72,8 +72,13 @@ public final class LoaderSettings {
   /** An agent's environment, with the settings that its workers read. */
   public static Map<String, String> forAgent(Settings settings) {
     Map<String, String> environment = outsideJobs(System.getenv());
-    for (Setting setting : List.of(Setting.LOG, Setting.SLICING, Setting.PAYLOAD_PATH)) {
+    for (Setting setting :
+        List.of(Setting.LOG, Setting.SLICING, Setting.SWAPPING, Setting.PAYLOAD_PATH)) {
       settings.text(setting).ifPresent(value -> environment.put(setting.key(), value));
+    }
+    if ("always".equals(environment.get(Setting.SWAPPING.key()))) {
+      // A buffer that the program may map cannot move.
+      environment.put(Setting.PAYLOAD_PATH.key(), "ring");
     }
     return environment;
   }

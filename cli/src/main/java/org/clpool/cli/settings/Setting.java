@@ -31,6 +31,7 @@ public record Setting(String key) {
   public static final Setting LEASE_FILE = new Setting("CLPOOL_LEASE_FILE");
   public static final Setting SHIM = new Setting("CLPOOL_SHIM");
   public static final Setting SLICING = new Setting("CLPOOL_SLICING");
+  public static final Setting SWAPPING = new Setting("CLPOOL_SWAPPING");
   public static final Setting PAYLOAD_PATH = new Setting("CLPOOL_PAYLOAD_PATH");
 
   /** Every setting, in the table's order. */

@@ -16,6 +16,10 @@ import org.clpool.proto.FromSupervisor;
 import org.clpool.proto.HostAnswer;
 import org.clpool.proto.HostRequest;
 import org.clpool.proto.Left;
+import org.clpool.proto.RoomAnswer;
+import org.clpool.proto.RoomOrder;
+import org.clpool.proto.RoomReport;
+import org.clpool.proto.RoomRequest;
 import org.clpool.proto.ToSupervisor;
 import org.clpool.proto.Turn;
 import org.clpool.proto.TurnRequest;
@@ -54,6 +58,10 @@ final class LinkedHost implements Worker.Host {
       FromSupervisor.parseFrom(
           FromSupervisor.newBuilder().setTurn(Turn.newBuilder().setNanos(1)).build().toByteArray());
       ToSupervisor.newBuilder().setTurn(TurnRequest.newBuilder()).build().toByteArray();
+      RoomOrder.Builder room = RoomOrder.newBuilder().setAnswer(RoomAnswer.newBuilder());
+      FromSupervisor.parseFrom(FromSupervisor.newBuilder().setRoom(room).build().toByteArray());
+      RoomReport.Builder report = RoomReport.newBuilder().setRequest(RoomRequest.newBuilder());
+      ToSupervisor.newBuilder().setRoom(report).build().toByteArray();
     } catch (InvalidProtocolBufferException e) {
       throw new IllegalStateException("a message does not parse as itself", e);
     }
@@ -67,6 +75,11 @@ final class LinkedHost implements Worker.Host {
   @Override
   public void returnMemory(int device, long bytes) {
     link.send(ToSupervisor.newBuilder().setReturnMemory(memory(device, bytes)).build());
+  }
+
+  @Override
+  public void reportRoom(RoomReport report) {
+    link.send(ToSupervisor.newBuilder().setRoom(report).build());
   }
 
   @Override

@@ -107,6 +107,8 @@ public final class WorkerMain {
         preparation.complete(message.getPreparation());
       } else if (message.hasAnswer()) {
         host.join().answered(message.getAnswer(), socket);
+      } else if (message.hasRoom()) {
+        made.join().take(message.getRoom());
       } else if (message.hasTurn() && made.isDone() && made.join().take(message.getTurn())) {
         // Only the recall of a standing grant can come so early that it waits among the orders.
         continue;

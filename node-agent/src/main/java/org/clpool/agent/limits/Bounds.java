@@ -30,7 +30,7 @@ public record Bounds(long ramBytes, long processes, boolean isRamChosen) {
         ramBytes > 0);
   }
 
-  public static long hostRamBytes() {
+  static long hostRamBytes() {
     return 1024 * Long.parseLong(read("/proc/meminfo").split("\\s+", -1)[1]);
   }
 

@@ -2,9 +2,12 @@ package org.clpool.agent.session;
 
 import static org.clpool.proto.Refusal.Reason.REASON_NOT_FOUND;
 
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import org.clpool.proto.Answers;
 import org.clpool.proto.DeviceRight;
 import org.clpool.proto.ProbedDevice;
 import org.clpool.proto.RefusedException;
@@ -13,6 +16,8 @@ import org.clpool.proto.Ticket;
 
 /** The devices that a node exports, and which of them a ticket means. Immutable. */
 public record Offer(List<ProbedDevice> devices) {
+  private static final int CL_DEVICE_GLOBAL_MEM_SIZE = 0x101F;
+
   /** Throws a RefusedException if the device is not exported. */
   ProbedDevice find(DeviceRight right) {
     String id = right.getId();
@@ -26,6 +31,15 @@ public record Offer(List<ProbedDevice> devices) {
         "the node no longer exports device "
             + (id.isEmpty() ? Integer.toString(right.getIndex()) : Text.harmless(id))
             + "; start the job again");
+  }
+
+  /** Each device's memory, by its index. */
+  Map<Integer, Long> memoryBytes() {
+    Map<Integer, Long> sizes = new HashMap<>();
+    devices.forEach(
+        d ->
+            sizes.put(d.getIndex(), Answers.number(d.getDescription(), CL_DEVICE_GLOBAL_MEM_SIZE)));
+    return sizes;
   }
 
   /** The indices of the devices that an identified ticket leases, or that its tenant may use. */

@@ -2,16 +2,20 @@ package org.clpool.agent.session;
 
 import com.google.protobuf.ByteString;
 import io.netty.channel.EventLoop;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
 import org.clpool.agent.link.Link;
+import org.clpool.agent.memory.NodeMemory;
 import org.clpool.agent.spawn.Exit;
 import org.clpool.agent.spawn.WorkerProcess;
 import org.clpool.agent.turn.Turns;
 import org.clpool.proto.Assignment;
 import org.clpool.proto.Attachment;
 import org.clpool.proto.DeviceMemory;
+import org.clpool.proto.DeviceTime;
 import org.clpool.proto.FromSupervisor;
 import org.clpool.proto.HostAnswer;
 import org.clpool.proto.HostRequest;
@@ -35,11 +39,8 @@ final class Session {
       Offer offer,
       TicketGate gate,
       Turns turns,
-      Runnable changed) {
-    Context(EventLoop loop, PeerDialer peers, Offer offer, TicketGate gate, Runnable changed) {
-      this(loop, peers, offer, gate, new Turns(id -> false, gate::share, loop), changed);
-    }
-  }
+      NodeMemory cards,
+      Runnable changed) {}
 
   private static final Logger LOG = LoggerFactory.getLogger(Session.class);
 
@@ -59,8 +60,10 @@ final class Session {
   private final Context context;
   private final Departure departure;
   private final Turns.Seat seat;
+  private final NodeMemory.Account room;
   private final CompletableFuture<String> epitaph = new CompletableFuture<>();
   private @Nullable String reason;
+  private Usage usage = Usage.getDefaultInstance();
   private int dials;
 
   Session(
@@ -80,6 +83,17 @@ final class Session {
     this.context = context;
     departure = new Departure(credential.ticket().getEdition());
     seat = context.turns().seat(credential.ticket(), this::tell);
+    Map<Integer, Integer> devices = new HashMap<>();
+    for (var right : credential.ticket().getDevicesList()) {
+      devices.put(right.getIndex(), context.offer().find(right).getIndex());
+    }
+    room =
+        context
+            .cards()
+            .open(
+                credential.ticket().getTenant(),
+                devices,
+                order -> order(FromSupervisor.newBuilder().setRoom(order), Link.NONE));
   }
 
   ByteString id() {
@@ -97,8 +111,11 @@ final class Session {
   SessionReport report() {
     report.clearTime();
     for (var right : credential.ticket().getDevicesList()) {
-      report.addTime(seat.time(right.getIndex()).setDevice(context.offer().find(right).getIndex()));
+      int device = context.offer().find(right).getIndex();
+      DeviceTime.Builder time = seat.time(right.getIndex()).setDevice(device);
+      report.addTime(time.setWaitingNs(time.getWaitingNs() + room.waitingNanos(device)));
     }
+    report.clearSwap().addAllSwap(room.swap()).setUsage(room.reconcile(usage));
     return report.setEdition(departure.edition()).setObjection(departure.objection()).build();
   }
 
@@ -160,6 +177,8 @@ final class Session {
   String exited(Exit exit) {
     seat.close();
     memory.close();
+    // Only now is the card's memory free.
+    room.close();
     return settle("its worker " + exit.cause());
   }
 
@@ -194,10 +213,11 @@ final class Session {
         }
       }
       case LEFT -> left(message.getLeft());
+      case ROOM -> room.hear(message.getRoom());
       case TURN -> seat.take(message.getTurn());
       case USAGE -> {
         seat.take(message.getUsage().getWorkList());
-        report.setUsage(bounded(message.getUsage()));
+        usage = bounded(message.getUsage());
       }
       case ENDED -> {
         settle(Text.harmless(message.getEnded(), MAX_REASON_CHARS));
@@ -268,7 +288,7 @@ final class Session {
    * gets the number that the broker knows now, which may not be the session's.
    */
   private Usage bounded(Usage told) {
-    Usage.Builder usage =
+    Usage.Builder known =
         Usage.newBuilder()
             .setReceivedBytes(told.getReceivedBytes())
             .setSentBytes(told.getSentBytes())
@@ -281,11 +301,11 @@ final class Session {
           .limit(1)
           .forEach(
               memory ->
-                  usage
+                  known
                       .addMemoryBuilder()
                       .setDevice(context.offer().find(right).getIndex())
                       .setBytes(memory.getBytes()));
     }
-    return usage.build();
+    return known.build();
   }
 }

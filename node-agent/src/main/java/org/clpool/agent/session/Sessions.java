@@ -1,5 +1,7 @@
 package org.clpool.agent.session;
 
+import static org.clpool.proto.Assignment.Swapping.SWAPPING_ALL;
+import static org.clpool.proto.Assignment.Swapping.SWAPPING_CARDS;
 import static org.clpool.proto.Refusal.Reason.REASON_BUSY;
 import static org.clpool.proto.Refusal.Reason.REASON_UNAVAILABLE;
 
@@ -19,9 +21,12 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.clpool.agent.cards.Cards;
+import org.clpool.agent.memory.NodeMemory;
+import org.clpool.agent.memory.Swapping;
 import org.clpool.agent.spawn.Exit;
 import org.clpool.agent.spawn.Spares;
 import org.clpool.agent.spawn.WorkerProcess;
+import org.clpool.agent.turn.Turns;
 import org.clpool.proto.Assignment;
 import org.clpool.proto.DeviceRight;
 import org.clpool.proto.EndSessions;
@@ -49,7 +54,12 @@ public final class Sessions {
    * @param cards the exported devices' files
    */
   public record Rules(
-      Offer offer, Set<String> processors, Cards cards, Duration grace, int maxSessions) {}
+      Offer offer,
+      Set<String> processors,
+      Cards cards,
+      Duration grace,
+      int maxSessions,
+      Swapping swapping) {}
 
   private record Applicant(
       Credential credential, String program, CompletableFuture<Session> admitted) {}
@@ -96,7 +106,17 @@ public final class Sessions {
     this.spares = spares;
     this.usage = usage;
     this.loans = new Loans(gate, running.values());
-    this.context = new Session.Context(loop, peers, rules.offer(), gate, changed);
+    NodeMemory cards =
+        new NodeMemory(
+            rules.offer().memoryBytes(),
+            rules.swapping(),
+            gate::share,
+            System::nanoTime,
+            tick -> {
+              var unused = loop.schedule(tick, NodeMemory.TICK_MILLIS, TimeUnit.MILLISECONDS);
+            });
+    Turns turns = new Turns(rules.processors()::contains, gate::share, loop);
+    this.context = new Session.Context(loop, peers, rules.offer(), gate, turns, cards, changed);
   }
 
   /** The node's state. Each ended session is in one heartbeat. */
@@ -104,6 +124,7 @@ public final class Sessions {
     Heartbeat.Builder heartbeat =
         Heartbeat.newBuilder()
             .setLeaving(leaving)
+            .addAllRoom(context.cards().obtainable())
             .setRosterSerial(gate.rosterSerial())
             .addAllEnded(unreported);
     unreported.clear();
@@ -124,6 +145,7 @@ public final class Sessions {
   /** Acts on a Roll that the gate has been given. */
   public void rolled(Roll roll) {
     usage.rolled(roll);
+    context.turns().reshare();
     if (roll.getRoster().getMovedCount() > 0) {
       running.values().forEach(Session::follow);
       context.changed().run();
@@ -285,6 +307,7 @@ public final class Sessions {
         .setPrivateKey(ByteString.copyFrom(identity.privateKeyDer()))
         .setCertificate(ByteString.copyFrom(identity.certificateDer()))
         .addAllDevices(ticket.getDevicesList())
+        .setSwapping(rules.swapping().forced() ? SWAPPING_ALL : SWAPPING_CARDS)
         .setGraceMs(rules.grace().toMillis())
         .setKernelTimeLimitMs(ticket.getKernelTimeLimitMs())
         .setEncryptPeers(!ticket.getPlainDataLinks())

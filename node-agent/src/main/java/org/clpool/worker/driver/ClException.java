@@ -23,6 +23,11 @@ public class ClException extends RuntimeException {
     return reason;
   }
 
+  /** Whether it may be for want of the device's memory. */
+  public boolean isShortage() {
+    return status == Cl.MEM_OBJECT_ALLOCATION_FAILURE || status == Cl.OUT_OF_RESOURCES;
+  }
+
   static void check(int status, String call) {
     if (status != Cl.SUCCESS) {
       throw new ClException(

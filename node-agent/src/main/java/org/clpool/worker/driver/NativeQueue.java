@@ -200,6 +200,15 @@ public final class NativeQueue {
     check(Unparked.unmap(handle, buffer.handle, mapped), "clEnqueueUnmapMemObject");
   }
 
+  /** Gives an event to a command that needed nothing of the driver. */
+  public void mark(@Nullable NativeEvent event) {
+    if (event != null) {
+      check(
+          CL.clEnqueueMarkerWithWaitList(handle, 0, null, of(event)),
+          "clEnqueueMarkerWithWaitList");
+    }
+  }
+
   public void flush() {
     check(CL.clFlush(handle), "clFlush");
   }

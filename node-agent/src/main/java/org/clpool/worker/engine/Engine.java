@@ -72,7 +72,7 @@ public final class Engine {
         rights.put(device, right);
       }
     }
-    storage = new Storage(rights, quota, shim, objects);
+    storage = new Storage(rights, assignment.getSwapping(), quota, shim, objects);
     gates = new Gates(rights, assignment.getSharedDevicesList(), agent, runner);
     boolean limited = assignment.getKernelTimeLimitMs() != 0;
     commands = new Commands(shim, runner, objects, storage, gates, limited, owner);
@@ -105,6 +105,10 @@ public final class Engine {
 
   public ObjectTable objects() {
     return objects;
+  }
+
+  public Storage storage() {
+    return storage;
   }
 
   public Commands commands() {

@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.clpool.agent.cards.Cards;
+import org.clpool.agent.memory.Swapping;
 import org.clpool.agent.spawn.Spares;
 import org.clpool.proto.Frames;
 import org.clpool.proto.Macs;
@@ -58,7 +59,8 @@ public final class HandshakeFuzzer {
               Set.of(),
               new Cards(Path.of("/"), List.of(), List.of()),
               Duration.ofSeconds(1),
-              1);
+              1,
+              new Swapping(0, false));
       Spares spares = new Spares(starter, loop, 0, false);
       Sessions sessions =
           new Sessions(

@@ -6,6 +6,7 @@ import java.util.Optional;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.IntFunction;
+import java.util.function.LongPredicate;
 import org.clpool.proto.DeviceDescription;
 import org.clpool.proto.Partition;
 import org.clpool.proto.ProbedDevice;
@@ -24,6 +25,10 @@ public final class Device {
   private static final Logger LOG = LoggerFactory.getLogger(Device.class);
   private static final int HALF_PAGE_BYTES = 2048;
 
+  // A context takes from a few megabytes of a card to several hundred.
+  private static final long LEAST_CONTEXT_BYTES = 16 << 20;
+  private static final long MOST_CONTEXT_BYTES = 1 << 30;
+
   private final ProbedDevice listing;
   private final boolean mayOpen;
   private final NativeDevice driver;
@@ -37,6 +42,7 @@ public final class Device {
   private final Queue<NativeQueue> idleQueues = new ConcurrentLinkedQueue<>();
   private @Nullable NativeContext context;
   private @Nullable Boolean coherent;
+  private volatile LongPredicate makeRoom = bytes -> false;
 
   private Device(ProbedDevice listing, NativeDevice driver, PayloadPath path, boolean mayOpen) {
     this.listing = listing;
@@ -115,6 +121,11 @@ public final class Device {
     return hasSvm;
   }
 
+  /** Whether its memory is not the host's. */
+  public boolean hasOwnMemory() {
+    return !isCpu() && info(Cl.DEVICE_HOST_UNIFIED_MEMORY).number() == 0;
+  }
+
   public long maxAllocationBytes() {
     return maxAllocationBytes;
   }
@@ -161,11 +172,22 @@ public final class Device {
   }
 
   /** Opens the context on first use. */
-  public synchronized NativeContext context() {
-    if (context == null) {
-      context = newContext();
+  public NativeContext context() {
+    for (long bytes = LEAST_CONTEXT_BYTES; ; bytes *= 2) {
+      try {
+        return openContext();
+      } catch (ClException e) {
+        boolean full = e.isShortage() || e.status() == Cl.OUT_OF_HOST_MEMORY;
+        if (!full || bytes > MOST_CONTEXT_BYTES || !makeRoom.test(bytes)) {
+          throw e;
+        }
+      }
     }
-    return context;
+  }
+
+  /** Says how to have some bytes of a card freed that is too full for a context, if they can be. */
+  public void whenFull(LongPredicate makeRoom) {
+    this.makeRoom = makeRoom;
   }
 
   public SubDevices subDevices() {
@@ -202,6 +224,13 @@ public final class Device {
           Cl.INVALID_OPERATION, "the device stays closed until a session uses it");
     }
     return new NativeContext(driver);
+  }
+
+  private synchronized NativeContext openContext() {
+    if (context == null) {
+      context = newContext();
+    }
+    return context;
   }
 
   private static Description describe(NativeDevice driver) {

@@ -71,8 +71,28 @@ public record Area(Memory memory, Box box) {
     }
   }
 
+  /** Copies all of it to or from host memory, if it is swapped. It may block. */
+  public boolean moveIfSwapped(boolean write, long host) {
+    return memory.root().moveIfSwapped(inRoot(), write, host);
+  }
+
+  /** Writes some packed bytes through an idle queue, and waits for that. It needs no hold. */
+  public void writeNow(NativeQueue queue, long offset, long size, long host) {
+    Memory root = memory.root();
+    root.openForChunks(false);
+    NativeEvent copy = root.startChunk(queue, inRoot(), true, offset, size, host);
+    if (copy != null) {
+      try {
+        copy.await();
+      } finally {
+        queue.drain();
+        root.endChunk(copy);
+      }
+    }
+  }
+
   /**
-   * Starts a bulk transfer on an idle queue.
+   * Starts a bulk transfer on an idle queue. It needs no hold.
    *
    * @param forShim whether windows should lie in segments where they can
    */
@@ -81,6 +101,20 @@ public record Area(Memory memory, Box box) {
     return pages != null
         ? new MappedTransfer(queue, this, pages, write, forShim)
         : new RingTransfer(queue, this, write, forShim);
+  }
+
+  /** The same bytes. An image over a buffer is a rectangle of it. */
+  Area inRoot() {
+    Memory root = memory.root();
+    if (root.equals(memory)) {
+      return this;
+    }
+    int pixelBytes = memory.elementBytes();
+    long pitch = memory instanceof Image image ? image.rowPitch() : 0;
+    long start = memory.offsetInRoot() + box.x() * pixelBytes + box.y() * pitch;
+    return new Area(
+        root,
+        new Box(start, 0, 0, box.width() * pixelBytes, box.height(), 1, pitch, 0).collapsed());
   }
 
   Box packed() {

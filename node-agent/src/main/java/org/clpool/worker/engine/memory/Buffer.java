@@ -52,7 +52,7 @@ public final class Buffer extends Memory {
     return new Buffer(device, storage, Cl.MEM_READ_WRITE, asked.getSize(), fixed);
   }
 
-  /** Whether the program has pointers into it, so that it must stay where it is. */
+  @Override
   public boolean isFixed() {
     return fixed != null;
   }
@@ -114,8 +114,8 @@ public final class Buffer extends Memory {
   }
 
   @Override
-  long ownBytes() {
-    return size;
+  Box whole() {
+    return Box.range(0, size);
   }
 
   @Override

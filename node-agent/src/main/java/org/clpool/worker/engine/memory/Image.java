@@ -84,8 +84,23 @@ public final class Image extends Memory {
   }
 
   @Override
-  long ownBytes() {
-    return buffer == null ? bytes : 0;
+  Box whole() {
+    return whole;
+  }
+
+  /** The bytes from one row to the next, if it lies in a buffer. */
+  long rowPitch() {
+    return shape.rowPitch() != 0 ? shape.rowPitch() : whole.width() * pixelBytes;
+  }
+
+  @Override
+  Memory root() {
+    return buffer == null ? this : buffer.root();
+  }
+
+  @Override
+  long offsetInRoot() {
+    return buffer == null ? 0 : buffer.offsetInRoot();
   }
 
   @Override

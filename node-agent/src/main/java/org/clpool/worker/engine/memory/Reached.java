@@ -1,8 +1,11 @@
 package org.clpool.worker.engine.memory;
 
+import java.util.Arrays;
 import java.util.List;
+import java.util.stream.Stream;
 import org.clpool.worker.engine.contract.ProtocolViolation;
 import org.clpool.worker.engine.device.Device;
+import org.jspecify.annotations.Nullable;
 
 /** The buffers that a kernel may reach through pointers. It keeps them alive until released. */
 public final class Reached {
@@ -40,6 +43,13 @@ public final class Reached {
       return NO_ADDRESSES;
     }
     return buffers.stream().filter(b -> b.pages() == null).mapToLong(Buffer::address).toArray();
+  }
+
+  /** A launch's arguments, and with them those of these buffers that have yet to find room. */
+  public @Nullable Object[] with(@Nullable Object[] arguments) {
+    return isReady()
+        ? arguments
+        : Stream.concat(Arrays.stream(arguments), buffers.stream()).toArray();
   }
 
   public void release() {

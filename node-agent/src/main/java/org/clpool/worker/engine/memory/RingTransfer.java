@@ -1,7 +1,6 @@
 package org.clpool.worker.engine.memory;
 
 import org.clpool.worker.driver.NativeEvent;
-import org.clpool.worker.driver.NativeMemory;
 import org.clpool.worker.driver.NativeQueue;
 import org.jspecify.annotations.Nullable;
 
@@ -16,7 +15,7 @@ final class RingTransfer implements Transfer {
   private final Area area;
   private final boolean write;
   private final boolean blank;
-  private final NativeMemory memory;
+  private final Memory root;
   private final Ring ring;
   private final long chunkBytes;
   private final long chunks;
@@ -30,18 +29,16 @@ final class RingTransfer implements Transfer {
 
   RingTransfer(NativeQueue queue, Area area, boolean write, boolean forShim) {
     this.queue = queue;
-    this.area = area;
+    this.area = area.inRoot();
     this.write = write;
-    Memory target = area.memory();
-    chunkBytes = (long) Ring.CHUNK_BYTES - Ring.CHUNK_BYTES % target.elementBytes();
+    root = this.area.memory();
+    chunkBytes = (long) Ring.CHUNK_BYTES - Ring.CHUNK_BYTES % area.memory().elementBytes();
     chunks = (area.bytes() - 1) / chunkBytes + 1;
-    ring = target.storage.borrowRing(target.device(), forShim);
+    ring = root.storage.borrowRing(root.device(), forShim);
     try {
-      NativeMemory unzeroed = write && area.bytes() == target.bytes() ? target.claimBlank() : null;
-      blank = unzeroed != null;
-      memory = unzeroed != null ? unzeroed : target.handle();
+      blank = root.openForChunks(write && area.bytes() == root.bytes());
     } catch (RuntimeException e) {
-      target.storage.giveBack(ring);
+      root.storage.giveBack(ring);
       throw e;
     }
   }
@@ -96,22 +93,20 @@ final class RingTransfer implements Transfer {
       queue.drain();
       for (NativeEvent copy : copies) {
         if (copy != null) {
-          copy.release();
+          root.endChunk(copy);
         }
       }
     }
     if (blank) {
-      area.memory().settleBlank(finished);
+      root.settleBlank(finished);
     }
-    area.memory().storage.giveBack(ring);
+    root.storage.giveBack(ring);
   }
 
   private void copy(long chunk) {
-    NativeEvent copy = new NativeEvent();
     int slot = slot(chunk);
-    copies[slot] = copy;
-    area.move(queue, memory, write, chunk * chunkBytes, size(chunk), ring.address(slot), copy);
-    queue.flush();
+    copies[slot] =
+        root.startChunk(queue, area, write, chunk * chunkBytes, size(chunk), ring.address(slot));
   }
 
   private void awaitCopy(int slot) {
@@ -119,7 +114,7 @@ final class RingTransfer implements Transfer {
     if (copy != null) {
       copy.await();
       copies[slot] = null;
-      copy.release();
+      root.endChunk(copy);
     }
   }
 

@@ -8,18 +8,22 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
+import org.clpool.proto.Assignment;
 import org.clpool.proto.DeviceMemory;
 import org.clpool.proto.DeviceRight;
+import org.clpool.proto.RoomOrder;
 import org.clpool.worker.driver.Answer;
 import org.clpool.worker.driver.Cl;
 import org.clpool.worker.driver.ClException;
 import org.clpool.worker.engine.contract.Quota;
 import org.clpool.worker.engine.contract.Shim;
 import org.clpool.worker.engine.device.Device;
+import org.clpool.worker.engine.memory.Gathering.Manner;
 import org.clpool.worker.os.Native;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -34,7 +38,8 @@ public final class Storage {
 
   private static final int IDLE_RINGS = 2;
 
-  private record Account(int number, long limitBytes, AtomicLong usedBytes) {}
+  private record Account(
+      int number, long limitBytes, AtomicLong usedBytes, @Nullable Residence residence) {}
 
   private record RingKind(Device device, boolean shared) {}
 
@@ -47,15 +52,55 @@ public final class Storage {
   private final Map<RingKind, ArrayDeque<Ring>> idleRings = new HashMap<>();
   private boolean trimmed;
 
-  public Storage(Map<Device, DeviceRight> rights, Quota quota, Shim shim, ObjectTable objects) {
+  public Storage(
+      Map<Device, DeviceRight> rights,
+      Assignment.Swapping swapping,
+      Quota quota,
+      Shim shim,
+      ObjectTable objects) {
     this.quota = quota;
     this.shim = shim;
     this.objects = objects;
     rights.forEach(
-        (device, right) ->
-            accounts.put(
-                device,
-                new Account(right.getIndex(), right.getMemoryLimitBytes(), new AtomicLong())));
+        (device, right) -> {
+          Residence residence = null;
+          if (swaps(device, swapping)) {
+            residence = new Residence(right.getIndex(), quota::reportRoom, objects::sweep);
+            device.whenFull(residence::clear);
+          }
+          accounts.put(
+              device,
+              new Account(
+                  right.getIndex(), right.getMemoryLimitBytes(), new AtomicLong(), residence));
+        });
+  }
+
+  /**
+   * Brings a command's memory onto its device. It may wait long, and fail. What is no {@link
+   * Memory} is passed over.
+   */
+  public Hold hold(Device device, @Nullable Object[] objects) {
+    return Objects.requireNonNull(hold(device, objects, Manner.WAITING));
+  }
+
+  /** As {@link #hold}, for a thread that has holds: null in place of a wait or a failure. */
+  public @Nullable Hold tryHold(Device device, @Nullable Object[] objects) {
+    try {
+      return hold(device, objects, Manner.AT_ONCE);
+    } catch (ClException e) {
+      LOG.debug("Trying again when earlier commands have freed their memory: {}", e.reason());
+      return null;
+    }
+  }
+
+  /** It does not block. */
+  public void obey(RoomOrder order) {
+    for (Account account : accounts.values()) {
+      Residence residence = account.residence();
+      if (residence != null && account.number() == order.getDevice()) {
+        residence.obey(order);
+      }
+    }
   }
 
   /** What is allocated on each device. */
@@ -92,6 +137,11 @@ public final class Storage {
     trimmed = true;
     idleRings.values().forEach(rings -> rings.forEach(Ring::free));
     idleRings.clear();
+  }
+
+  /** Null if the device does not swap. */
+  @Nullable Residence residence(Device device) {
+    return account(device).residence();
   }
 
   void reserve(Device device, long bytes) {
@@ -188,6 +238,17 @@ public final class Storage {
       }
     }
     ring.free();
+  }
+
+  private @Nullable Hold hold(Device device, @Nullable Object[] objects, Manner manner) {
+    Residence residence = objects.length == 0 ? null : residence(device);
+    return residence == null ? Hold.NONE : residence.hold(objects, manner);
+  }
+
+  private static boolean swaps(Device device, Assignment.Swapping swapping) {
+    return !device.mapsBuffers()
+        && (swapping == Assignment.Swapping.SWAPPING_ALL
+            || (swapping == Assignment.Swapping.SWAPPING_CARDS && device.hasOwnMemory()));
   }
 
   private ArrayDeque<Ring> idle(Device device, boolean shared) {

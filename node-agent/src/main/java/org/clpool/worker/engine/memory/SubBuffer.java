@@ -46,8 +46,18 @@ public final class SubBuffer extends Memory {
   }
 
   @Override
-  long ownBytes() {
-    return 0;
+  Box whole() {
+    return Box.range(0, size);
+  }
+
+  @Override
+  Memory root() {
+    return parent;
+  }
+
+  @Override
+  long offsetInRoot() {
+    return offset;
   }
 
   @Override

@@ -36,7 +36,7 @@ final class Bindings {
     }
   }
 
-  private final Device device;
+  final Device device;
   private final ObjectTable objects;
   private final List<Resource> retained = new ArrayList<>();
   private final @Nullable Memory[] buffers;
@@ -64,6 +64,10 @@ final class Bindings {
 
   Call call(int step) {
     return Objects.requireNonNull(calls[step]);
+  }
+
+  Object[] objects() {
+    return retained.toArray();
   }
 
   /** Gives all the memory its storage. It may block, and fail. */

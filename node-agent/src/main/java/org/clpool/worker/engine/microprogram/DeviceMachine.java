@@ -12,6 +12,7 @@ import org.clpool.worker.driver.Cl;
 import org.clpool.worker.driver.ClException;
 import org.clpool.worker.driver.NativeMemory;
 import org.clpool.worker.driver.NativeQueue;
+import org.clpool.worker.engine.memory.Hold;
 import org.clpool.worker.engine.memory.Reached;
 import org.clpool.worker.engine.memory.SubBuffer;
 import org.clpool.worker.engine.program.Shape;
@@ -41,6 +42,9 @@ final class DeviceMachine implements Machine, AutoCloseable {
   private final NativeQueue queue;
   private final Passage passage;
 
+  /** Open while anything is in flight. */
+  private final Hold hold;
+
   /** A chunk, and then a cell for the value of each command in flight. */
   private final long staging;
 
@@ -49,11 +53,12 @@ final class DeviceMachine implements Machine, AutoCloseable {
   private int allowedInFlight = 4;
   private long busySinceNanos;
 
-  DeviceMachine(Run run, Bindings bindings, NativeQueue queue, Passage passage) {
+  DeviceMachine(Run run, Bindings bindings, NativeQueue queue, Passage passage, Hold hold) {
     this.run = run;
     this.bindings = bindings;
     this.queue = queue;
     this.passage = passage;
+    this.hold = hold;
     staging = Native.allocate(STAGING_BYTES);
     if (staging == 0) {
       throw new ClException(Cl.OUT_OF_HOST_MEMORY, "the node is out of memory");
@@ -148,7 +153,7 @@ final class DeviceMachine implements Machine, AutoCloseable {
     makeWayFor(work);
     Cut cut = passage.cut(work);
     if (cut != null) {
-      passage.run(cut, queue);
+      passage.run(cut, queue, hold);
       return;
     }
     passage.admit(work);
@@ -226,6 +231,7 @@ final class DeviceMachine implements Machine, AutoCloseable {
       inFlight = 0;
       passage.drained(true);
     }
+    hold.close();
   }
 
   /** After a fault, the driver may still be using the staging memory. */
@@ -247,6 +253,7 @@ final class DeviceMachine implements Machine, AutoCloseable {
     if (passage.mustDrainBefore(work)) {
       finish();
     }
+    hold.renew();
   }
 
   private void inChunks(Range whole, ChunkAction action) throws IOException {
@@ -293,6 +300,7 @@ final class DeviceMachine implements Machine, AutoCloseable {
 
   /** Some drivers crash in a transfer that names a sub-buffer. */
   private NativeMemory root(Range range) {
+    hold.renew();
     return bindings.buffer(range.buffer()) instanceof SubBuffer part
         ? part.parent().handle()
         : bindings.buffer(range.buffer()).handle();

@@ -5,6 +5,8 @@ import org.clpool.proto.MicroPiece;
 import org.clpool.proto.MicroRun;
 import org.clpool.proto.ToShim;
 import org.clpool.worker.driver.NativeQueue;
+import org.clpool.worker.engine.device.Device;
+import org.clpool.worker.engine.memory.Hold;
 import org.clpool.worker.engine.turn.Passage;
 
 /** One enqueued micro-program. The thread that runs its queue calls. */
@@ -24,13 +26,23 @@ public final class Run {
     this.session = session;
   }
 
+  public Device device() {
+    return bindings.device;
+  }
+
+  /** All that it names. */
+  public Object[] objects() {
+    return bindings.objects();
+  }
+
   /**
-   * Runs all steps on an idle queue, and leaves it idle. Throws a {@code ClException} on failure.
+   * Runs all steps on an idle queue, and leaves it idle. It lets go of its {@link #objects} at each
+   * wait. Throws a {@code ClException} on failure.
    */
-  public void execute(NativeQueue queue, Passage passage) {
+  public void execute(NativeQueue queue, Passage passage, Hold hold) {
     // A run that is refused for memory must not be half done.
     bindings.allocate();
-    try (DeviceMachine machine = new DeviceMachine(this, bindings, queue, passage)) {
+    try (DeviceMachine machine = new DeviceMachine(this, bindings, queue, passage, hold)) {
       started = !control.isCancelled();
       new Interpreter(program, machine, control::isCancelled).run();
     } finally {
@@ -39,8 +51,9 @@ public final class Run {
   }
 
   /** Like {@link #execute}, with a command buffer's steps. */
-  public void replay(NativeQueue queue, Passage passage, List<? extends RecordedStep> steps) {
-    try (DeviceMachine machine = new DeviceMachine(this, bindings, queue, passage)) {
+  public void replay(
+      NativeQueue queue, Passage passage, Hold hold, List<? extends RecordedStep> steps) {
+    try (DeviceMachine machine = new DeviceMachine(this, bindings, queue, passage, hold)) {
       started = true;
       machine.replay(steps);
     } finally {

@@ -184,10 +184,12 @@ public final class Kernel {
       }
       for (int i = 0; i < arguments.length; i++) {
         Object argument = arguments[i];
-        if (argument == null || !argument.equals(instance.arguments[i])) {
+        // Memory that was swapped has another handle.
+        Object given = argument instanceof Memory memory ? memory.handle() : argument;
+        if (given == null || !given.equals(instance.arguments[i])) {
           instance.arguments[i] = null;
           set(instance.handle, i, argument);
-          instance.arguments[i] = argument;
+          instance.arguments[i] = given;
         }
       }
       queue.launch(instance.handle, shape.offset, shape.global, local, event);

@@ -4,6 +4,7 @@ import org.clpool.worker.driver.Cl;
 import org.clpool.worker.driver.ClException;
 import org.clpool.worker.engine.memory.Area;
 import org.clpool.worker.os.Native;
+import org.jspecify.annotations.Nullable;
 
 /** An operation on an area of the queue's own device, which it keeps alive. */
 abstract class AreaOperation implements Operation {
@@ -24,6 +25,11 @@ abstract class AreaOperation implements Operation {
     }
     stagingBytes = bytes;
     return staging;
+  }
+
+  @Override
+  public @Nullable Object[] uses() {
+    return blocks() ? NOTHING : new Object[] {area.memory()};
   }
 
   @Override

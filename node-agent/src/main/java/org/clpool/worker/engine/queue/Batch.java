@@ -7,6 +7,7 @@ import org.clpool.proto.ToShim;
 import org.clpool.worker.driver.ClException;
 import org.clpool.worker.driver.NativeEvent;
 import org.clpool.worker.driver.NativeQueue;
+import org.clpool.worker.engine.memory.Hold;
 import org.clpool.worker.engine.turn.Cut;
 import org.clpool.worker.engine.turn.Passage;
 import org.clpool.worker.engine.turn.Work;
@@ -59,15 +60,26 @@ final class Batch {
         || (hasLaunches && session.limitsKernelTime && !operation.enqueuesAtOnce());
   }
 
-  /** Starts a command; see {@link #mustSettleBefore}. */
+  /**
+   * Holds a command's memory on the device, if that needs no wait for room. Else the batch must be
+   * settled, as the room may be its own.
+   */
+  boolean tryHold(QueuedCommand command) {
+    command.hold = session.storage.tryHold(queue.device(), command.operation.uses());
+    return command.hold != null;
+  }
+
+  /** Starts a command; see {@link #mustSettleBefore} and {@link #tryHold}. */
   void start(QueuedCommand command) {
     Work work = command.operation.work();
     try {
+      Hold hold = command.hold != null ? command.hold : awaitRoom(command.operation);
+      command.hold = hold;
       if (work != null) {
         command.operation.prepare();
         Cut cut = commands.isEmpty() ? passage.cut(work) : null;
         if (cut != null) {
-          runInSlices(command, cut);
+          runInSlices(command, cut, hold);
           return;
         }
         // The first call makes the driver's queue, which is no part of the work.
@@ -82,9 +94,16 @@ final class Batch {
     enqueue(command);
   }
 
-  private void runInSlices(QueuedCommand command, Cut cut) {
+  private Hold awaitRoom(Operation operation) {
+    session.runner.freeSocket();
+    return operation.runWhileSwapped()
+        ? Hold.NONE
+        : session.storage.hold(queue.device(), operation.uses());
+  }
+
+  private void runInSlices(QueuedCommand command, Cut cut, Hold hold) {
     mayPrint = command.operation instanceof LaunchOperation launch && launch.mayPrint();
-    command.startNanos = passage.run(cut, handle());
+    command.startNanos = passage.run(cut, handle(), hold);
     command.started = true;
     commands.add(command);
     if (command.profile) {
@@ -277,6 +296,13 @@ final class Batch {
 
   /** Reports the commands before index {@code end} in one write, and lets their followers go. */
   private void report(int end) {
+    // First, as a program that does not read could keep this thread waiting.
+    for (int i = reported; i < end; i++) {
+      Hold hold = commands.get(i).hold;
+      if (hold != null) {
+        hold.close();
+      }
+    }
     if (mayPrint) {
       session.owner.flushKernelOutput();
     }

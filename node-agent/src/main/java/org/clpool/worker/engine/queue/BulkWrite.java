@@ -64,7 +64,7 @@ final class BulkWrite extends AreaOperation {
 
   @Override
   public boolean mayHaveWritten() {
-    return opened && area.memory().isReady();
+    return opened && area.memory().hasContents();
   }
 
   /** For the reader: takes in one part, or says where its payload belongs. */

@@ -118,6 +118,9 @@ public final class CommandQueue extends Resource {
     if (batch.mustSettleBefore(command.operation)) {
       batch.settle();
     }
+    if (!doomed && !batch.tryHold(command)) {
+      batch.settle();
+    }
     for (QueuedCommand earlier : command.needs) {
       doomed |= earlier.failure != null;
     }

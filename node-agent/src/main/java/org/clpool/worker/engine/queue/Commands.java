@@ -44,13 +44,13 @@ public final class Commands {
   // For the queues' threads too.
   final Shim shim;
   final Runner runner;
+  final Storage storage;
   final Gates gates;
   final boolean limitsKernelTime;
   final Owner owner;
   final Ledger ledger = new Ledger();
 
   private final ObjectTable objects;
-  private final Storage storage;
   private final Runs microprograms;
   private final Map<Long, PullSource> peers = new HashMap<>();
   private final Set<CommandQueue> queues = ConcurrentHashMap.newKeySet();

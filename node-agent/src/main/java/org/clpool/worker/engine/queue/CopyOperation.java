@@ -20,13 +20,11 @@ import org.jspecify.annotations.Nullable;
 /** Copies between buffers and images, on one device or from another of this worker's. */
 final class CopyOperation extends AreaOperation {
   private final Area source;
-  private final Storage storage;
-  private @Nullable Buffer between;
+  private final @Nullable Buffer between;
 
   CopyOperation(Area source, Area target, Storage storage) {
     super(target);
     this.source = source;
-    this.storage = storage;
     source.memory().retain();
     Box from = source.box();
     Box to = target.box();
@@ -43,6 +41,11 @@ final class CopyOperation extends AreaOperation {
     if (source.memory() instanceof Image image && target.memory() instanceof Image other) {
       require(image.hasFormatOf(other), "a copy's two images differ in format");
     }
+    // Drivers refuse two pitches within one buffer, and misjudge which rectangles overlap.
+    between =
+        source.memory().equals(target.memory()) && !target.isImage() && !to.isRow()
+            ? new Buffer(target.memory().device(), storage, Cl.MEM_READ_WRITE, target.bytes())
+            : null;
   }
 
   @Override
@@ -53,6 +56,11 @@ final class CopyOperation extends AreaOperation {
   @Override
   public @Nullable Work work() {
     return blocks() ? null : Work.Bytes.copied(area.bytes());
+  }
+
+  @Override
+  public @Nullable Object[] uses() {
+    return blocks() ? NOTHING : new Object[] {source.memory(), area.memory(), between};
   }
 
   @Override
@@ -75,8 +83,8 @@ final class CopyOperation extends AreaOperation {
       queue.copyImageToBuffer(from, source.box(), to, area.box().x(), event);
     } else if (area.isImage()) {
       queue.copyBufferToImage(from, source.box().x(), to, area.box(), event);
-    } else if (from.equals(to) && !area.box().isRow()) {
-      copyWithinBuffer(queue, to, event);
+    } else if (between != null) {
+      copyWithinBuffer(queue, to, between.handle(), event);
     } else {
       queue.copyBuffer(from, source.box(), to, area.box(), event);
     }
@@ -84,13 +92,11 @@ final class CopyOperation extends AreaOperation {
 
   @Override
   public boolean mayHaveWritten() {
-    return blocks() && area.memory().isReady();
+    return blocks() && area.memory().hasContents();
   }
 
-  /** Drivers refuse two pitches within one buffer, and misjudge which rectangles overlap. */
-  private void copyWithinBuffer(NativeQueue queue, NativeMemory both, @Nullable NativeEvent event) {
-    between = new Buffer(area.memory().device(), storage, Cl.MEM_READ_WRITE, area.bytes());
-    NativeMemory temporary = between.handle();
+  private void copyWithinBuffer(
+      NativeQueue queue, NativeMemory both, NativeMemory temporary, @Nullable NativeEvent event) {
     Box to = area.box();
     long slice = to.depth() == 1 ? 0 : to.width() * to.height();
     Box packed = new Box(0, 0, 0, to.width(), to.height(), to.depth(), to.width(), slice);
@@ -104,11 +110,7 @@ final class CopyOperation extends AreaOperation {
     try (Transfer from = source.open(otherQueue, false, false)) {
       while (from.hasNext()) {
         Window window = from.next();
-        try {
-          area.move(queue, true, window.offset(), window.size(), window.address(), null);
-        } finally {
-          queue.finish();
-        }
+        area.writeNow(queue, window.offset(), window.size(), window.address());
         from.done();
       }
       from.finish();

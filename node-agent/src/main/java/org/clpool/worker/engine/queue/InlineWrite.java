@@ -10,14 +10,24 @@ final class InlineWrite extends AreaOperation {
   /** Where the reader puts them. */
   final long bytes;
 
+  private boolean done;
+
   InlineWrite(Area target) {
     super(target);
     bytes = stage(target.bytes());
   }
 
   @Override
+  public boolean runWhileSwapped() {
+    done = area.moveIfSwapped(true, bytes);
+    return done;
+  }
+
+  @Override
   public void run(NativeQueue queue, @Nullable NativeEvent event) {
-    if (event != null || !area.startFrom(bytes)) {
+    if (done) {
+      queue.mark(event);
+    } else if (event != null || !area.startFrom(bytes)) {
       area.move(queue, true, 0, area.bytes(), bytes, event);
     }
   }

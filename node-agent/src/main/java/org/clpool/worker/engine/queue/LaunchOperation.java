@@ -90,6 +90,11 @@ final class LaunchOperation implements Operation, Call, Work {
   }
 
   @Override
+  public @Nullable Object[] uses() {
+    return reached.with(arguments);
+  }
+
+  @Override
   public void prepare() {
     for (Object argument : arguments) {
       if (argument instanceof Memory memory) {

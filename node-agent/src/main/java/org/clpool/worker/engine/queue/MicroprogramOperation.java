@@ -2,6 +2,7 @@ package org.clpool.worker.engine.queue;
 
 import org.clpool.worker.driver.NativeEvent;
 import org.clpool.worker.driver.NativeQueue;
+import org.clpool.worker.engine.memory.Hold;
 import org.clpool.worker.engine.microprogram.Run;
 import org.clpool.worker.engine.turn.Passage;
 import org.jspecify.annotations.Nullable;
@@ -15,8 +16,8 @@ record MicroprogramOperation(Run program, Passage passage, Commands session) imp
 
   @Override
   public void run(NativeQueue queue, @Nullable NativeEvent event) {
-    try {
-      program.execute(queue, passage);
+    try (Hold hold = session.storage.hold(program.device(), program.objects())) {
+      program.execute(queue, passage, hold);
     } finally {
       session.owner.flushKernelOutput();
     }

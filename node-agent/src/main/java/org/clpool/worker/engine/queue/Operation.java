@@ -11,6 +11,8 @@ import org.jspecify.annotations.Nullable;
  * happens on the thread that runs its queue.
  */
 interface Operation {
+  Object[] NOTHING = {};
+
   /**
    * Whether {@link #run} needs an idle queue, and returns only when the work is done. Otherwise it
    * enqueues the work, and the event stands for that.
@@ -21,6 +23,22 @@ interface Operation {
 
   /** Whether {@link #run} is sure not to wait for the device, as zeroing and some copies do. */
   default boolean enqueuesAtOnce() {
+    return false;
+  }
+
+  /**
+   * Among these is each {@code Memory} whose handle {@link #run} takes. They are held on the device
+   * until the command has ended. One that {@link #blocks} sees to that itself.
+   */
+  default @Nullable Object[] uses() {
+    return NOTHING;
+  }
+
+  /**
+   * Does the work on the swapped memory, if it can, so that nobody is displaced for it. The queue
+   * is idle. After that, {@link #run} only sees to the event.
+   */
+  default boolean runWhileSwapped() {
     return false;
   }
 

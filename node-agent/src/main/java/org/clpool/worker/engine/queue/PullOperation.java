@@ -29,6 +29,6 @@ final class PullOperation extends AreaOperation {
 
   @Override
   public boolean mayHaveWritten() {
-    return area.memory().isReady();
+    return area.memory().hasContents();
   }
 }

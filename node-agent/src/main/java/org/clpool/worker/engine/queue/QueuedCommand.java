@@ -3,6 +3,7 @@ package org.clpool.worker.engine.queue;
 import org.clpool.proto.Command;
 import org.clpool.worker.driver.ClException;
 import org.clpool.worker.driver.NativeEvent;
+import org.clpool.worker.engine.memory.Hold;
 import org.clpool.worker.os.Threads;
 import org.jspecify.annotations.Nullable;
 
@@ -26,6 +27,7 @@ final class QueuedCommand {
   /** It may have changed memory. */
   boolean started;
 
+  @Nullable Hold hold;
   @Nullable NativeEvent event;
   boolean polled;
   long startNanos;

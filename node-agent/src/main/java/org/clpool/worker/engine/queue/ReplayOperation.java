@@ -1,12 +1,14 @@
 package org.clpool.worker.engine.queue;
 
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import org.clpool.proto.Command;
 import org.clpool.worker.driver.ClException;
 import org.clpool.worker.driver.NativeEvent;
 import org.clpool.worker.driver.NativeQueue;
+import org.clpool.worker.engine.memory.Hold;
 import org.clpool.worker.engine.microprogram.RecordedStep;
 import org.clpool.worker.engine.microprogram.Run;
 import org.clpool.worker.engine.turn.Passage;
@@ -60,16 +62,25 @@ final class ReplayOperation implements Operation {
       for (Command command : commands) {
         steps.add(new Step(session.repeatable(command, recording.device())));
       }
-      // A replay that is refused for memory must not be half done.
-      steps.forEach(step -> step.operation().prepare());
-      run.replay(queue, passage, steps);
-    } catch (ClException e) {
-      // A part of the step that failed may have been enqueued.
-      queue.drain();
-      throw e;
+      replay(queue, steps);
     } finally {
       steps.forEach(step -> step.operation().release());
       session.owner.flushKernelOutput();
+    }
+  }
+
+  private void replay(NativeQueue queue, List<Step> steps) {
+    Object[] used = steps.stream().flatMap(s -> Arrays.stream(s.operation().uses())).toArray();
+    // A replay that is refused for memory must not be half done.
+    try (Hold hold = session.storage.hold(recording.device(), used)) {
+      try {
+        steps.forEach(step -> step.operation().prepare());
+        run.replay(queue, passage, hold, steps);
+      } catch (ClException e) {
+        // A part of the step that failed may have been enqueued.
+        queue.drain();
+        throw e;
+      }
     }
   }
 

@@ -14,6 +14,7 @@ final class SmallRead extends AreaOperation {
 
   private final long command;
   private long bytes;
+  private boolean done;
 
   SmallRead(long command, Area source) {
     super(source);
@@ -21,14 +22,28 @@ final class SmallRead extends AreaOperation {
   }
 
   @Override
+  public boolean runWhileSwapped() {
+    done = area.moveIfSwapped(false, staged());
+    return done;
+  }
+
+  @Override
   public void run(NativeQueue queue, @Nullable NativeEvent event) {
-    bytes = stage(area.bytes());
-    area.move(queue, false, 0, area.bytes(), bytes, event);
+    if (done) {
+      queue.mark(event);
+    } else {
+      area.move(queue, false, 0, area.bytes(), staged(), event);
+    }
   }
 
   @Override
   public void postResults(Shim shim) {
     Data.Builder data = Data.newBuilder().setCommand(command).setSize(area.bytes());
     shim.post(ToShim.newBuilder().setData(data).build(), bytes, (int) area.bytes());
+  }
+
+  private long staged() {
+    bytes = bytes != 0 ? bytes : stage(area.bytes());
+    return bytes;
   }
 }

@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 import org.clpool.worker.driver.NativeQueue;
 import org.clpool.worker.engine.contract.Runner;
+import org.clpool.worker.engine.memory.Hold;
 import org.clpool.worker.engine.program.Slices;
 import org.jspecify.annotations.Nullable;
 
@@ -82,11 +83,18 @@ public final class Passage {
     return cut != null && cut.pays() ? cut : null;
   }
 
-  /** Runs all slices, each in a turn, and returns when the first began. */
-  public long run(Cut cut, NativeQueue queue) {
+  /**
+   * Runs all slices, each in a turn, and returns when the first began. Between two, its memory may
+   * be swapped.
+   */
+  public long run(Cut cut, NativeQueue queue, Hold hold) {
     long began = 0;
     try {
       for (long from = 0; from < cut.groups(); ) {
+        if (from > 0 && hold.isWanted()) {
+          hold.close();
+          hold.renew();
+        }
         long wantedNanos = boundNanos();
         long size = cut.next(from, wantedNanos);
         width = (double) size;

@@ -1,0 +1,134 @@
+package org.clpool.system.node;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.gson.JsonObject;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.stream.Stream;
+import org.clpool.system.api.Programs;
+import org.clpool.system.api.StrictCard;
+import org.clpool.system.fixture.Await;
+import org.clpool.system.fixture.Child;
+import org.clpool.system.fixture.Command;
+import org.clpool.system.fixture.Lab;
+import org.clpool.system.fixture.Pool;
+import org.clpool.system.fixture.Result;
+import org.clpool.system.fixture.Server;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+
+/** More memory than a card has. probes/sweeper.c lists the steps that the programs take. */
+class SwappingTest {
+  private static final long MIB = 1 << 20;
+
+  @RegisterExtension static final Lab lab = new Lab();
+  private static Pool pool;
+  private static Path sweeper;
+
+  @BeforeAll
+  static void startASmallCardAndDevicesThatAlwaysSwap() {
+    sweeper = Programs.get(lab, "sweeper");
+    Path sockets = lab.newDirectory("sockets");
+    pool = new Pool(lab, lab.broker().args("--socket-dir", sockets).start());
+    StrictCard.in(lab, pool.agent("small"))
+        .args("--swap", "80M", "--socket-dir", sockets)
+        .env("POCL_STRICT_MEMORY_MIB", 64)
+        .env("POCL_STRICT_CONTEXT_MIB", 2)
+        .launch();
+    StrictCard.in(lab, pool.agent("cards"))
+        .args("--socket-dir", sockets)
+        .env("POCL_STRICT_CARDS", "0 1")
+        .env("CLPOOL_SLICING", "always")
+        .env("CLPOOL_SWAPPING", "always")
+        .launch();
+    pool.agent("processor").env("CLPOOL_SWAPPING", "always").launch();
+    pool.agents().forEach(Server::awaitReady);
+  }
+
+  @BeforeEach
+  void awaitAnEmptyCard() {
+    Await.until("earlier programs are gone", () -> figure("memory_used_bytes") == 0);
+  }
+
+  @Test
+  void programsThatTogetherExceedTheCardAllEndRight() {
+    List<Child> programs =
+        Stream.generate(() -> sweep("take 44 pause full sweep 5 check 0")).limit(2).toList();
+    programs.forEach(program -> program.awaitOutput("checkpoint full"));
+
+    Await.until("status shows the swapped memory", () -> figure("swapped_bytes") >= 24 * MIB);
+    assertThat(figure("memory_used_bytes")).isLessThanOrEqualTo(64 * MIB);
+    programs.forEach(Child::closeInput);
+
+    programs.forEach(p -> assertThat(p.await().succeeded().out()).contains("44 MiB are right"));
+  }
+
+  @Test
+  void pastTheBoundAnAllocationFailsAndNothingIsLost() {
+    Child first = sweep("take 48 sweep 1 pause full sweep 2 check 0").awaitOutput("checkpoint");
+    Child second = sweep("exhaust 0 sweep 2 check 0");
+
+    // One tenant that has more than the card holds gets half of the 80 MiB, less a margin of 8.
+    assertThat(second.await().succeeded().out()).contains("got 44 MiB", "44 MiB are right");
+    assertThat(second.err()).contains("--swap");
+    assertThat(first.closeInput().await().succeeded().out()).contains("48 MiB are right");
+  }
+
+  @Test
+  void theRandomModelPassesWithSwappingForced() {
+    Command model =
+        pool.guest(
+                Programs.get(lab, "random-model"),
+                "--seed",
+                Integer.getInteger("clpool.model.seed", 4))
+            .args("--operations", Integer.getInteger("clpool.model.operations", 1000))
+            .env("CLPOOL_NODE", "cards,processor");
+
+    assertThat(model.run().succeeded().out()).contains("on 3 devices matched the model");
+    Await.until("status shows it", () -> figure("processor", "swapped_in_bytes") > 0);
+  }
+
+  @Test
+  void microprogramsPassWithSwappingForced() {
+    Command random = pool.guest(Programs.get(lab, "microprograms"), "random", 1, 10);
+
+    assertThat(random.env("CLPOOL_NODE", "cards").run().succeeded().out()).contains("passed");
+  }
+
+  /** With slices too, between which memory leaves. */
+  @Test
+  void theBehaviourSuitePassesWithSwappingForced() {
+    String topics = System.getProperty("clpool.swapping.topics", "command_buffers.* pointers.*");
+    Command suite =
+        pool.guest(Programs.get(lab, "behaviour")).args((Object[]) topics.split(" ", -1));
+
+    Result result = suite.env("CLPOOL_NODE", "cards").timeout(Duration.ofMinutes(10)).run();
+
+    assertThat(result.succeeded().err()).contains("ok command_buffers.").doesNotContain("FAILED");
+  }
+
+  private static Child sweep(String steps) {
+    Command program = pool.guest(sweeper).args((Object[]) steps.split(" ", -1));
+    return program.env("CLPOOL_NODE", "small").start();
+  }
+
+  private static long figure(String name) {
+    return figure("small", name);
+  }
+
+  private static long figure(String node, String name) {
+    for (var element : pool.status().getAsJsonArray("devices")) {
+      JsonObject device = element.getAsJsonObject();
+      if (device.get("node").getAsString().equals(node)) {
+        return (device.has(name) ? device : device.getAsJsonObject("activity"))
+            .get(name)
+            .getAsLong();
+      }
+    }
+    throw new AssertionError("node " + node + " has no device");
+  }
+}
