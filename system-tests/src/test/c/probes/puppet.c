@@ -12,7 +12,8 @@
 //   include DEVICE PATH   builds a program that includes the file, and prints the log
 //
 // Line N is answered by "N begun", and then "N done: ok" or "N done: error CODE". A wrong word
-// ends the program with status 1.
+// ends the program with status 1. With the argument "linger" it says "listed" when it has its
+// devices, and waits for a line before it makes the context.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -156,7 +157,7 @@ static cl_int obey(char *line) {
   exit(64);
 }
 
-int main(void) {
+int main(int argc, char **argv) {
   setvbuf(stdout, NULL, _IOLBF, 0);
   cl_platform_id platform;
   cl_uint count;
@@ -165,6 +166,11 @@ int main(void) {
   require(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_DEVICES, devices, &count),
           "clGetDeviceIDs");
   if (count > MAX_DEVICES) count = MAX_DEVICES;
+  char line[LINE_SIZE];
+  if (argc > 1 && strcmp(argv[1], "linger") == 0) {
+    puts("listed");
+    if (fgets(line, sizeof line, stdin) == NULL) return 0;
+  }
   context = clCreateContext(NULL, count, devices, NULL, NULL, &status);
   require(status, "clCreateContext");
   program = clCreateProgramWithSource(context, 1, &source, NULL, &status);
@@ -179,7 +185,6 @@ int main(void) {
   }
   printf("ready with %u devices\n", count);
 
-  char line[LINE_SIZE];
   for (int number = 1; fgets(line, sizeof line, stdin) != NULL; number++) {
     line[strcspn(line, "\n")] = '\0';
     printf("%d begun\n", number);

@@ -212,7 +212,11 @@ static Clpool__Lease *take_ticket(uint32_t slot, const Clpool__LeasedNode **node
     const Clpool__LeasedDevice *leased = lease_device(slot);
     copy = leased ? lease_copy_rights() : NULL;
     if (copy) *node = copy->nodes[leased->node];
-    if (!leased) problem_set(why, "the job no longer has this device; start the program again");
+    if (!leased) {
+      problem_set(why,
+                  "the job no longer has this device: it has left the pool, or an exclusive job "
+                  "took it while this one was idle, which CLPOOL_DEVICES prevents");
+    }
     if (leased && !copy) problem_out_of_memory(why);
   }
   lock_acquire(current);

@@ -1,6 +1,5 @@
 #include "backend/remote/net/lease.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,6 +9,7 @@
 #include "backend/remote/net/broker.h"
 #include "backend/remote/net/connect.h"
 #include "backend/remote/net/hold.h"
+#include "backend/remote/net/saved_lease.h"
 #include "backend/remote/net/share.h"
 #include "settings/settings.h"
 #include "settings/text.h"
@@ -69,22 +69,9 @@ static broker_outcome open_job(const settings *config, Clpool__DeviceRequest dev
 
 static broker_outcome ask(const Clpool__ToBroker *request, broker_grant *grant, problem *why) {
   if (!held.has_credential) return BROKER_UNAVAILABLE;
-  return broker_ask(settings_get(), &held.credential, request, 0, grant, why);
-}
-
-/* The job's lease as `clpool run` saved it, or NULL with a note added to the problem. */
-static Clpool__Lease *read_lease_file(const settings *config, problem *why) {
-  const char *path = config->all.values[SETTING_LEASE_FILE].text;
-  if (!path) return NULL;
-  size_t size = 0;
-  char *bytes = os_read_file(path, FRAME_MAX_MESSAGE, &size);
-  const char *fault = bytes ? "it is not this job's lease" : strerror(errno);
-  Clpool__Lease *lease = bytes ? clpool__lease__unpack(NULL, size, (uint8_t *)bytes) : NULL;
-  free(bytes);
-  if (lease && strcmp(lease->job, text_of(config, SETTING_JOB)) == 0) return lease;
-  clpool__lease__free_unpacked(lease, NULL);
-  problem_set(why, "%s (and %s is of no use: %s)", why->text, path, fault);
-  return NULL;
+  broker_outcome outcome = broker_ask(settings_get(), &held.credential, request, 0, grant, why);
+  if (outcome == BROKER_ANSWERED) saved_lease_renew(grant->lease);
+  return outcome;
 }
 
 static broker_outcome join_job(const settings *config, broker_grant *grant, problem *why) {
@@ -94,7 +81,7 @@ static broker_outcome join_job(const settings *config, broker_grant *grant, prob
   broker_outcome outcome = ask(&request, grant, why);
   if (outcome == BROKER_ANSWERED || outcome == BROKER_REFUSED) return outcome;
 
-  Clpool__Lease *saved = read_lease_file(config, why);
+  Clpool__Lease *saved = saved_lease_read(why);
   /* A broker that has just restarted may not have heard of the job again yet. */
   if (saved && outcome == BROKER_JOB_UNKNOWN)
     outcome = hold_reclaim(&held.credential, saved, grant, why);

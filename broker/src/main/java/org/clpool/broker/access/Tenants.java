@@ -74,6 +74,7 @@ public final class Tenants {
     }
     if (tenant.getMemoryLimitBytes() < 0
         || tenant.getSessionLimit() < 0
+        || tenant.getExclusiveTimeLimitMs() < 0
         || tenant.getKernelTimeLimitMs() < 0) {
       throw Refusals.badRequest("a limit is too large");
     }

@@ -118,6 +118,8 @@ public final class StatusJson {
     json.addProperty("host", job.getHost());
     json.addProperty("kept_as", job.getKeptAs().isEmpty() ? null : job.getKeptAs());
     json.addProperty("exclusive", job.getExclusive());
+    long until = job.getExclusiveUntilMs();
+    json.addProperty("exclusive_until", until == 0 ? null : time(until));
     json.add("devices", strings(job.getDevicesList()));
     json.addProperty("started", time(job.getStartedMs()));
     json.addProperty("sessions", job.getSessions());

@@ -11,6 +11,7 @@ import java.util.concurrent.CompletableFuture;
 import org.clpool.broker.access.Refusals;
 import org.clpool.broker.access.Tenants;
 import org.clpool.broker.access.Tokens;
+import org.clpool.proto.DeviceMemory;
 import org.clpool.proto.Drain;
 import org.clpool.proto.Heartbeat;
 import org.clpool.proto.ProbedDevice;
@@ -31,7 +32,7 @@ final class Agents {
   private static final Logger LOG = LoggerFactory.getLogger(Agents.class);
   private static final long DOWN_KEPT_MS = 24 * 3600_000L;
 
-  private final Map<String, Integer> sessionsByTenant = new HashMap<>();
+  private final Seats seats;
   private final Catalogue catalogue;
   private final Jobs jobs;
   private final WaitingLine line;
@@ -55,6 +56,7 @@ final class Agents {
     this.tenants = tenants;
     this.tokens = tokens;
     this.clock = clock;
+    seats = new Seats(jobs, line, tenants, clock);
   }
 
   Node register(AgentLink link, String tokenId, Register registration) {
@@ -72,6 +74,8 @@ final class Agents {
     node.link = link;
     node.instance = registration.getInstance();
     node.heardAtMs = clock.nowMs();
+    node.upSinceMs = clock.nowMs();
+    node.seatsGranted = Set.of();
     node.rosterChanged = true;
     node.peers = null;
     node.leaving = false;
@@ -185,7 +189,8 @@ final class Agents {
         if (silenceMs > Node.SILENCE_MS) {
           lost(node, "it has been silent for " + Text.duration(silenceMs));
         }
-      } else if (silenceMs > Jobs.GRACE_MS && !node.sessions.isEmpty()) {
+      } else if (silenceMs > Jobs.GRACE_MS
+          && !(node.sessions.isEmpty() && node.seatsGranted.isEmpty())) {
         node.jobs.stream()
             .filter(job -> job.sessions.containsKey(node))
             .forEach(job -> job.silent = true);
@@ -242,6 +247,25 @@ final class Agents {
       setStopping(node, clock.wallMs());
     }
     absorb(node, heartbeat);
+    node.devices.values().forEach(device -> measure(device, heartbeat));
+  }
+
+  private void measure(Device device, Heartbeat heartbeat) {
+    long room = told(device, heartbeat.getRoomList(), Long.MAX_VALUE);
+    long unallocated = told(device, heartbeat.getUnallocatedList(), room);
+    if (room != device.roomBytes || unallocated != device.unallocatedBytes) {
+      device.roomBytes = room;
+      device.unallocatedBytes = unallocated;
+      line.changed();
+    }
+  }
+
+  private static long told(Device device, List<DeviceMemory> figures, long otherwise) {
+    return figures.stream()
+        .filter(figure -> figure.getDevice() == device.index && figure.getBytes() >= 0)
+        .mapToLong(DeviceMemory::getBytes)
+        .findFirst()
+        .orElse(otherwise);
   }
 
   private void setStopping(Node node, long wallMs) {
@@ -280,10 +304,7 @@ final class Agents {
         byTenant.merge(job.about.getTenant(), 1, Integer::sum);
       }
     }
-    node.sessionsByTenant.forEach((tenant, n) -> sessionsByTenant.merge(tenant, -n, Integer::sum));
-    byTenant.forEach((tenant, n) -> sessionsByTenant.merge(tenant, n, Integer::sum));
-    sessionsByTenant.values().removeIf(n -> n == 0);
-    node.sessionsByTenant = byTenant;
+    seats.hear(node, byTenant, heartbeat.getSeatsList());
     node.sessions = heartbeat.getSessionsList();
     byJob.forEach((job, sessions) -> jobs.report(job, node, sessions));
   }
@@ -334,20 +355,7 @@ final class Agents {
       roll.setPeers(catalogue.peers());
     }
     node.peers = catalogue.peers();
-    sessionsByTenant.forEach(
-        (tenant, all) -> {
-          if (tenants.get(tenant).getSessionLimit() != 0) {
-            roll.putSessionsElsewhere(tenant, all - node.sessionsByTenant.getOrDefault(tenant, 0));
-          }
-        });
-    for (Job job : jobs.moved()) {
-      String tenant = job.about.getTenant();
-      int leaving = roll.containsSessionsElsewhere(tenant) ? job.leavingSessions(clock.nowMs()) : 0;
-      if (leaving > 0) {
-        roll.putLeavingByJob(job.id(), leaving);
-        roll.putLeavingByTenant(tenant, roll.getLeavingByTenantOrDefault(tenant, 0) + leaving);
-      }
-    }
+    seats.tell(node, roll);
     return roll.build();
   }
 }

@@ -48,6 +48,10 @@ final class Demand {
     return wish.getExclusive();
   }
 
+  boolean hasRoom(Device device) {
+    return wish.getMinMemoryBytes() == 0 || device.room() >= wish.getMinMemoryBytes();
+  }
+
   boolean isHome(Node node) {
     // Containers of one machine have names of their own, but its boot id.
     return request.getBootId().isEmpty()
@@ -131,6 +135,9 @@ final class Demand {
     if (!device.admits(exclusive())) {
       return device.exclusive ? "held exclusively" : "busy with shared jobs";
     }
+    if (!hasRoom(device)) {
+      return "with only " + Text.size(device.room()) + " left";
+    }
     return Placement.isOpen(device, exclusive(), reserved) ? "free" : "kept for a waiting job";
   }
 
@@ -153,7 +160,9 @@ final class Demand {
                             d,
                             d.facts.type.word(),
                             d.facts.name,
-                            Text.size(d.facts.memoryWithin(tenant.getMemoryLimitBytes()))))
+                            Text.size(
+                                Math.min(
+                                    d.room(), d.facts.memoryWithin(tenant.getMemoryLimitBytes())))))
             .collect(Collectors.joining(", "))
         + (free.size() > DEVICES_SHOWN ? " and " + (free.size() - DEVICES_SHOWN) + " more" : "");
   }

@@ -75,6 +75,14 @@ final class Destinations {
     return plan;
   }
 
+  /** The like devices that the job may have in place of one, best first. */
+  List<Device> openFor(Device source) {
+    return like(source).stream()
+        .filter(device -> obstacle(device) == null)
+        .sorted(ranking(source, Map.of(), Set.of()))
+        .toList();
+  }
+
   /** {@code siblings} are the nodes to which other slots of the source's node go. */
   private Comparator<Device> ranking(
       Device source, Map<Device, Integer> taken, Set<Node> siblings) {
@@ -111,6 +119,12 @@ final class Destinations {
     }
     if (avoided.test(device)) {
       return "tried in vain just now";
+    }
+    long minimum = job.about.getRequest().getMinMemoryBytes();
+    if (minimum != 0
+        && !job.holds(device)
+        && Math.min(device.room(), device.facts.memoryBytes) < minimum) {
+      return "short of the job's --min-memory";
     }
     boolean exclusive = job.about.getExclusive();
     if (job.holds(device) || Placement.isOpen(device, exclusive, reserved)) {

@@ -1,6 +1,7 @@
 package org.clpool.broker.pool;
 
 import java.util.List;
+import java.util.stream.Stream;
 import org.clpool.proto.Property;
 
 /** One device of a node, and how it is leased. The same object while its node is known. */
@@ -26,6 +27,14 @@ final class Device {
   /** How many of those jobs use it, or are expected to. */
   int load;
 
+  /** Heartbeat.room and Heartbeat.unallocated. Long.MAX_VALUE if its node tells of no bound. */
+  long roomBytes = Long.MAX_VALUE;
+
+  long unallocatedBytes = Long.MAX_VALUE;
+
+  /** Until then its activity may still be that from before a move of the {@link Balancer}'s. */
+  long unsettledUntilMs = Long.MIN_VALUE;
+
   Device(Node node, int index, DeviceFacts facts) {
     this.node = node;
     this.index = index;
@@ -34,6 +43,16 @@ final class Device {
 
   boolean admits(boolean exclusiveLease) {
     return exclusiveLease ? jobs == 0 : !exclusive;
+  }
+
+  Stream<Job> holders() {
+    return node.jobs.stream().filter(job -> job.holds(this));
+  }
+
+  /** What one more job could allocate, after those that have yet to take their minimum. */
+  long room() {
+    long promised = holders().mapToLong(job -> job.promisedOn(this)).reduce(0, Tally::plus);
+    return Math.max(0, Math.min(roomBytes, unallocatedBytes - promised));
   }
 
   @Override

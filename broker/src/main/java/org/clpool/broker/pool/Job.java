@@ -18,11 +18,14 @@ import org.jspecify.annotations.Nullable;
 
 /** A job and its lease. */
 final class Job {
-  /** What never changes. */
-  final StoredJob about;
+  /** What never changes, but that an exclusive lease may become a shared one. */
+  StoredJob about;
 
   /** The devices that programs see, in their order, and where each is now. Two may share one. */
   final Map<Integer, Device> slots;
+
+  /** The slots that are out of the lease for now; see {@link IdleJobs}. */
+  final Map<Integer, Device> lent = new TreeMap<>();
 
   /** All that it holds: those of the slots, and those that sessions have yet to leave. */
   final Map<Node, List<Device>> devicesByNode = new LinkedHashMap<>();
@@ -54,6 +57,18 @@ final class Job {
   long abandonedAtMs = Long.MAX_VALUE;
 
   long lapsedAtMs;
+
+  /** When it last had a session, or a process joined it. */
+  long activeAtMs;
+
+  /** When it last worked on each device, or waited for it. */
+  final Map<Device, Long> activeOnAtMs = new HashMap<>();
+
+  /** StoredJob.parked. */
+  boolean parked;
+
+  /** How often the {@link Balancer} has tried to move it. */
+  int balancings;
 
   /** Lease.edition, and when it began: by the clock, and among the serials of rosters. */
   long edition;
@@ -89,8 +104,11 @@ final class Job {
             .clearMove()
             .clearTokenIds()
             .clearLapsed()
+            .clearLentDevices()
+            .clearParked()
             .build();
     edition = stored.getEdition();
+    parked = stored.getParked();
     tokenIds.addAll(stored.getTokenIdsList());
     numbers.keySet().forEach(this::list);
   }
@@ -154,8 +172,37 @@ final class Job {
 
   /** Whether it has memory there. */
   boolean uses(Device device) {
+    return memoryOn(device) > 0;
+  }
+
+  long memoryOn(Device device) {
     return sessions.getOrDefault(device.node, List.of()).stream()
-        .anyMatch(session -> Tally.memoryOn(device, session) > 0);
+        .mapToLong(session -> Tally.memoryOn(device, session))
+        .reduce(0, Tally::plus);
+  }
+
+  /** The part of its --min-memory that it has yet to allocate on a device that it loads. */
+  long promisedOn(Device device) {
+    long minimum = loaded.contains(device) ? about.getRequest().getMinMemoryBytes() : 0;
+    return Math.max(0, minimum - memoryOn(device));
+  }
+
+  /** Whether its lease is exclusive, and the time for that is up. */
+  boolean isOverdue(long wallMs) {
+    return about.getExclusiveUntilMs() != 0 && wallMs >= about.getExclusiveUntilMs();
+  }
+
+  /** Makes its lease a shared one. The caller frees its devices first, if it runs. */
+  void share() {
+    about = about.toBuilder().clearExclusive().clearExclusiveUntilMs().build();
+  }
+
+  /** Takes its slots on these devices out of the lease, and returns whether it had any. */
+  boolean lend(Collection<Device> devices) {
+    Map<Integer, Device> going = new TreeMap<>(slots);
+    going.values().retainAll(devices);
+    lent.putAll(going);
+    return slots.keySet().removeAll(going.keySet());
   }
 
   /** Whether the session has a right to no device of the lease. */
@@ -211,6 +258,7 @@ final class Job {
       }
     }
     slots.putAll(places);
+    lent.keySet().removeAll(places.keySet());
     edition++;
     movedAtMs = nowMs;
     devicesByNode.keySet().forEach(node -> node.rosterChanged = true);
@@ -220,6 +268,7 @@ final class Job {
   /** Lets go of one of {@link #formerDevices}. */
   void giveUp(Device device) {
     numbers.remove(device);
+    activeOnAtMs.remove(device);
     free(device);
     List<Device> neighbours = Objects.requireNonNull(devicesByNode.get(device.node));
     neighbours.remove(device);
@@ -241,14 +290,19 @@ final class Job {
     if (about.getCounted() || about.getExclusive()) {
       load(List.copyOf(numbers.keySet()));
     } else {
-      load(allocated.isEmpty() ? List.of(slots.values().iterator().next()) : allocated);
+      load(allocated.isEmpty() ? slots.values().stream().limit(1).toList() : allocated);
     }
   }
 
   StoredJob stored(boolean lapsed) {
     StoredJob.Builder stored =
-        about.toBuilder().addAllTokenIds(tokenIds).setLapsed(lapsed).setEdition(edition);
+        about.toBuilder()
+            .addAllTokenIds(tokenIds)
+            .setLapsed(lapsed)
+            .setEdition(edition)
+            .setParked(parked);
     slots.forEach((slot, device) -> stored.addDevices(stored(device).setSlot(slot)));
+    lent.forEach((slot, device) -> stored.addLentDevices(stored(device).setSlot(slot)));
     formerDevices().forEach(device -> stored.addFormerDevices(stored(device)));
     if (move != null && !move.hasFailed() && !lapsed) {
       StoredJob.Move.Builder underWay =
@@ -261,7 +315,7 @@ final class Job {
   private StoredJob.Device.Builder stored(Device device) {
     return StoredJob.Device.newBuilder()
         .setNode(device.node.name)
-        .setIndex(numberOf(device))
+        .setIndex(numbers.getOrDefault(device, device.index))
         .setId(device.id);
   }
 

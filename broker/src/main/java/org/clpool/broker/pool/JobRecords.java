@@ -15,7 +15,8 @@ final class JobRecords {
   static @Nullable Job read(StoredJob stored, Catalogue catalogue) {
     Map<Device, Integer> numbers = new LinkedHashMap<>();
     Map<Integer, Device> slots = find(stored.getDevicesList(), catalogue, numbers);
-    if (slots.isEmpty() || stored.getTokenIdsCount() == 0) {
+    Map<Integer, Device> lent = find(stored.getLentDevicesList(), catalogue, new LinkedHashMap<>());
+    if ((slots.isEmpty() && lent.isEmpty()) || stored.getTokenIdsCount() == 0) {
       return null;
     }
     Map<Device, Integer> former = new LinkedHashMap<>();
@@ -24,6 +25,7 @@ final class JobRecords {
     former.keySet().removeIf(device -> !device.admits(stored.getExclusive()));
     numbers.putAll(former);
     Job job = new Job(stored, slots, numbers);
+    job.lent.putAll(lent);
     StoredJob.Move move = stored.getMove();
     Map<Integer, Device> from = find(move.getFromList(), catalogue, new LinkedHashMap<>());
     from.entrySet().removeIf(e -> !slots.containsKey(e.getKey()) || !job.holds(e.getValue()));

@@ -125,7 +125,9 @@ final class Jobs {
     return job.equals(running.get(job.id()));
   }
 
-  Job start(Holder holder, OpenJob request, List<Device> devices) {
+  /** An exclusive lease becomes a shared one after {@code exclusiveMs}, unless that is zero. */
+  Job start(Holder holder, OpenJob request, List<Device> devices, long exclusiveMs) {
+    boolean bounded = request.getRequest().getExclusive() && exclusiveMs != 0;
     StoredJob about =
         StoredJob.newBuilder()
             .setId(HexFormat.of().formatHex(Macs.random(6)))
@@ -135,6 +137,8 @@ final class Jobs {
             .setHost(Text.harmless(request.getHost(), 100))
             .setExclusive(request.getRequest().getExclusive())
             .setCounted(request.getRequest().getCount() != 0)
+            .setRequest(request.getRequest().toBuilder().clearIds())
+            .setExclusiveUntilMs(bounded ? Tally.plus(clock.wallMs(), exclusiveMs) : 0)
             .setKeptAs(holder.keptAs())
             .setStartedMs(clock.wallMs())
             .build();
@@ -204,6 +208,9 @@ final class Jobs {
     if (lapsed != null && test.test(lapsed)) {
       silent.remove(id);
       hungUp.remove(id);
+      if (lapsed.isOverdue(clock.wallMs())) {
+        lapsed.share();
+      }
       // Found anew, as a node may have come back with other devices.
       Job job = JobRecords.read(lapsed.stored(true), catalogue);
       if (job == null || job.slots.size() < lapsed.slots.size() || !fits(job)) {
@@ -222,6 +229,7 @@ final class Jobs {
   boolean hold(Job job, Holder holder) {
     held.put(holder, job);
     job.holders.add(holder);
+    job.activeAtMs = Math.max(job.activeAtMs, clock.nowMs());
     if (job.missing == 0) {
       job.silent = false;
       job.keptUntilMs = Long.MIN_VALUE;
@@ -258,10 +266,21 @@ final class Jobs {
 
   /** Sets a job's sessions on one node. */
   void report(Job job, Node node, List<SessionReport> sessions) {
+    boolean wasIdle = job.sessions.isEmpty();
     if (sessions.isEmpty()) {
       job.sessions.remove(node);
     } else {
       job.sessions.put(node, sessions);
+    }
+    // Only an idle job makes way for an exclusive one.
+    if (wasIdle != job.sessions.isEmpty()) {
+      devicesFreed.run();
+    }
+    job.activeAtMs = clock.nowMs();
+    boolean parked = job.sessions.isEmpty() && (node.leaving || !node.isUp());
+    if (parked != job.parked) {
+      job.parked = parked;
+      saveLater(job);
     }
     job.weigh();
     review(job);
@@ -307,6 +326,17 @@ final class Jobs {
   }
 
   void tick() {
+    for (Job job : running.values()) {
+      if (job.isOverdue(clock.wallMs())) {
+        LOG.info(
+            "job {} has had its tenant's time for an exclusive lease, and shares now", job.id());
+        job.freeDevices();
+        job.share();
+        job.takeDevices();
+        saveLater(job);
+        devicesFreed.run();
+      }
+    }
     running.values().stream().filter(job -> job.holders.isEmpty()).toList().forEach(this::review);
     trim(silent, MAX_SILENT, SILENT_KEPT_MS);
     trim(hungUp, MAX_REMEMBERED, HUNG_UP_KEPT_MS);
@@ -350,6 +380,7 @@ final class Jobs {
 
   private void run(Job job) {
     running.put(job.id(), job);
+    job.activeAtMs = clock.nowMs();
     job.takeDevices();
     if (job.edition != 0) {
       moved.add(job);
@@ -383,6 +414,9 @@ final class Jobs {
       return;
     }
     job.silent = true;
+    if (job.isOverdue(clock.wallMs())) {
+      job.share();
+    }
     if (stored.getLapsed() || !fits(job)) {
       job.lapsedAtMs = clock.nowMs();
       silent.put(job.id(), job);

@@ -57,6 +57,7 @@ final class Leases {
             .setSerial(nextSerial())
             .setEdition(job.edition)
             .setExclusive(job.about.getExclusive())
+            .setExclusiveUntilMs(job.about.getExclusiveUntilMs())
             .setSessionLimit(tenant.getSessionLimit())
             .setKernelTimeLimitMs(tenant.getKernelTimeLimitMs())
             .setPlainDataLinks(plainDataLinks)

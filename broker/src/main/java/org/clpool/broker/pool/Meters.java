@@ -113,6 +113,9 @@ final class Meters {
     Device device = node.devices.get(index);
     if (device != null) {
       meters.add(device.meter);
+      if (jobs.runs(session.getJob())) {
+        jobs.get(session.getJob(), null).activeOnAtMs.put(device, clock.nowMs());
+      }
     }
     return meters;
   }

@@ -5,6 +5,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.clpool.proto.MoveStatus;
+import org.clpool.proto.SessionReport;
 
 /** One attempt to give some of a job's slots other devices. */
 final class Move {
@@ -28,6 +29,9 @@ final class Move {
 
   /** Why it has failed, or empty. It then only waits for the sessions that had moved. */
   String failure = "";
+
+  /** Why a session was ended before it had left, or empty. The others still move. */
+  String casualty = "";
 
   /** The destinations that may be to blame for that. */
   final Set<Device> suspects = new HashSet<>();
@@ -55,6 +59,18 @@ final class Move {
 
   boolean hasFailed() {
     return !failure.isEmpty();
+  }
+
+  boolean involves(Device device) {
+    return from.containsValue(device) || to.containsValue(device);
+  }
+
+  /** Whether this session of the node has yet to leave for the move. */
+  boolean awaits(Node node, SessionReport session) {
+    return session.getJob().equals(job.id())
+        && session.getEdition() < edition
+        && vacated().stream()
+            .anyMatch(d -> d.node.equals(node) && session.getDevicesList().contains(d.id));
   }
 
   /** The devices that the sessions are now to leave. */

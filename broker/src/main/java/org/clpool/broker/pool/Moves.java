@@ -16,8 +16,10 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.BiPredicate;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.clpool.broker.access.Refusals;
 import org.clpool.broker.access.Tenants;
+import org.clpool.proto.Heartbeat;
 import org.clpool.proto.MoveStatus;
 import org.clpool.proto.MoveText;
 import org.clpool.proto.SessionReport;
@@ -112,6 +114,26 @@ final class Moves {
         new Wish(job, cause, device -> !device.node.equals(to), nodes, true), new HashSet<>(), 1);
   }
 
+  /** Starts a move of a job that is not moving. See {@link Move} for the arguments. */
+  Move start(Job job, String cause, Map<Integer, Device> to, Map<Device, String> stranded) {
+    Move move = draft(job, cause, to);
+    move.stranded = stranded;
+    job.move = move;
+    underWay.add(move);
+    LOG.info(
+        "job {} {} ({})",
+        job.id(),
+        MoveText.of(move.status(STATE_UNDER_WAY, clock.wallMs())),
+        move.cause);
+    order(move, move.to);
+    return move;
+  }
+
+  /** Where the job could go from one device without passing a waiting job, best first. */
+  List<Device> openTo(Job job, Device source) {
+    return destinations(job, catalogue.nodes(), device -> false, true).openFor(source);
+  }
+
   /** Moves every job off a node that takes no jobs, and tells its agent how each has fared. */
   CompletableFuture<List<MoveStatus>> evacuate(Node node, String cause) {
     CompletableFuture<List<MoveStatus>> all = CompletableFuture.completedFuture(new ArrayList<>());
@@ -134,12 +156,19 @@ final class Moves {
   }
 
   /**
-   * Gives other devices to those of the slots whose nodes are down or leaving. That is never put
-   * back: a process that cannot follow keeps its session, and the job the old device.
+   * Gives other devices to those of the slots that are lent, or whose nodes are down or leaving.
+   * That is never put back: a process that cannot follow keeps its session, and the job the old
+   * device.
    */
   void rescue(Job job, Collection<Integer> unreachable) {
     if (job.move != null) {
       review(job.move);
+    }
+    for (int slot : unreachable) {
+      Device lent = job.lent.get(slot);
+      if (lent != null && job.move == null) {
+        openTo(job, lent).stream().findFirst().ifPresent(like -> relocate(job, Map.of(slot, like)));
+      }
     }
     Set<Integer> lost =
         slotsOf(
@@ -161,6 +190,15 @@ final class Moves {
       Move move = draft(job, "a process could not reach its node", to);
       relocate(job, to);
       log.add(move.status(STATE_DONE, clock.wallMs()));
+    }
+  }
+
+  /** Notes the sessions that were ended in mid-move. Their silence would pass for having left. */
+  void noteCutOff(Node node, Heartbeat heartbeat) {
+    for (Move move : underWay) {
+      Stream.concat(heartbeat.getEndedList().stream(), heartbeat.getSessionsList().stream())
+          .filter(session -> !session.getCutOff().isEmpty() && move.awaits(node, session))
+          .forEach(session -> move.casualty = Text.harmless(session.getCutOff(), 500));
     }
   }
 
@@ -207,16 +245,7 @@ final class Moves {
       }
       return CompletableFuture.completedFuture(status);
     }
-    Move move = draft(job, wish.cause(), plan.to());
-    move.stranded = plan.stranded();
-    job.move = move;
-    underWay.add(move);
-    LOG.info(
-        "job {} {} ({})",
-        job.id(),
-        MoveText.of(move.status(STATE_UNDER_WAY, clock.wallMs())),
-        move.cause);
-    order(move, move.to);
+    Move move = start(job, wish.cause(), plan.to(), plan.stranded());
     return move.outcome.thenCompose(
         outcome -> {
           boolean again =
@@ -266,7 +295,8 @@ final class Moves {
     relocate(move.job, places);
   }
 
-  private void relocate(Job job, Map<Integer, Device> places) {
+  /** Begins a new edition of the job's lease, and tells its nodes. */
+  void relocate(Job job, Map<Integer, Device> places) {
     job.relocate(places, clock.nowMs());
     job.movedAtSerial = leases.nextSerial();
     straddling.add(job);
@@ -353,7 +383,10 @@ final class Moves {
   private @Nullable Node unreachableSource(Move move) {
     return move.vacated().stream()
         .filter(
-            device -> device.node.isLost(clock.nowMs()) && !move.job.sessionsOn(device).isEmpty())
+            device ->
+                device.node.isLost(clock.nowMs())
+                    && move.job.sessionsOn(device).stream()
+                        .anyMatch(s -> s.getEdition() < move.edition))
         .map(device -> device.node)
         .findFirst()
         .orElse(null);
@@ -392,6 +425,9 @@ final class Moves {
     Job job = move.job;
     underWay.remove(move);
     job.move = null;
+    if (!move.hasFailed() && !move.casualty.isEmpty()) {
+      move.failure = "a session ended first, so only its lease has moved: " + move.casualty;
+    }
     if (jobs.runs(job)) {
       releaseUnused(job);
       jobs.saveLater(job);

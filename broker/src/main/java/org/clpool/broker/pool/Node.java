@@ -42,6 +42,7 @@ public final class Node {
   boolean drained;
   boolean leaving;
   @Nullable AgentLink link;
+  long upSinceMs;
   long heardAtMs;
   boolean rosterChanged;
 
@@ -59,8 +60,11 @@ public final class Node {
 
   List<SessionReport> sessions = List.of();
 
-  /** How many of those sessions each tenant has. */
-  Map<String, Integer> sessionsByTenant = Map.of();
+  /** How many of those sessions, and of the granted seats, each tenant has. */
+  Map<String, Integer> seatsByTenant = Map.of();
+
+  /** By SeatRequest.id. */
+  Set<Long> seatsGranted = Set.of();
 
   /** Its sessions as they were last counted, which an outage does not clear, and when. */
   Map<ByteString, SessionReport> metered = Map.of();

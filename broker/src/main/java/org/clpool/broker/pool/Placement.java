@@ -25,7 +25,7 @@ final class Placement {
     Map<Integer, List<Device>> tiers = new TreeMap<>();
     int open = 0;
     for (Device device : matching) {
-      if (isOpen(device, demand.exclusive(), reserved)) {
+      if (isOpen(device, demand.exclusive(), reserved) && demand.hasRoom(device)) {
         tiers.computeIfAbsent(tier(device), tier -> new ArrayList<>()).add(device);
         open++;
       }
@@ -75,7 +75,7 @@ final class Placement {
         && (wantedAlone == null || !(wantedAlone || exclusive));
   }
 
-  private static int tier(Device device) {
+  static int tier(Device device) {
     boolean fast =
         device.facts.type == DeviceType.GPU || device.facts.type == DeviceType.ACCELERATOR;
     return 2 * device.load + (fast ? 0 : 1);

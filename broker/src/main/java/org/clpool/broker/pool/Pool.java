@@ -52,6 +52,8 @@ public final class Pool {
   private final WaitingLine line;
   private final Agents agents;
   private final Moves moves;
+  private final IdleJobs idleJobs;
+  private final Balancer balancer;
   private final Meters meters;
   private final UsageLedger usage;
   private final Clock clock;
@@ -75,6 +77,8 @@ public final class Pool {
     line = new WaitingLine(catalogue, jobs, tenants, clock);
     agents = new Agents(catalogue, jobs, line, leases, tenants, tokens, clock);
     moves = new Moves(catalogue, jobs, line, leases, tenants, clock, agents::update);
+    idleJobs = new IdleJobs(jobs, line, moves, clock);
+    balancer = new Balancer(catalogue, moves, tenants, clock);
     meters = new Meters(catalogue, jobs, clock);
     usage = new UsageLedger(records, journal, clock);
   }
@@ -105,6 +109,8 @@ public final class Pool {
     meters.tick();
     usage.tick();
     moves.review();
+    idleJobs.review();
+    balancer.tick();
     line.serve();
   }
 
@@ -121,14 +127,24 @@ public final class Pool {
     checkIdle(holder);
     checkReach(holder.token(), id);
     Job job = jobs.get(id, holder.token().getTenant());
-    return jobs.hold(job, holder) ? saveAndIssue(job, holder) : issue(job, holder);
+    if (job.slots.isEmpty()) {
+      moves.rescue(job, List.of(job.lent.keySet().iterator().next()));
+    }
+    if (job.slots.isEmpty()) {
+      throw Refusals.busy(
+          "job "
+              + id
+              + " was idle, and exclusive jobs have its devices until they end."
+              + " A job that is started with --devices keeps its own");
+    }
+    return hold(job, holder);
   }
 
   public CompletableFuture<Lease> reclaim(Holder holder, ByteString claim) {
     checkIdle(holder);
     Job job = claimed(holder.token(), claim);
     job.returned();
-    return join(holder, job.id());
+    return hold(job, holder);
   }
 
   /** The job's lease as it is now, for a caller that does not hold the job. */
@@ -140,6 +156,9 @@ public final class Pool {
     }
     if (jobs.addToken(job, token)) {
       jobs.saveLater(job);
+    }
+    if (request.getUnreachableCount() > 0) {
+      job.activeAtMs = clock.nowMs();
     }
     moves.rescue(job, request.getUnreachableList());
     return issue(job, token, () -> true);
@@ -308,6 +327,7 @@ public final class Pool {
   }
 
   private void heard(Node node, Heartbeat heartbeat, boolean wasLeaving) {
+    moves.noteCutOff(node, heartbeat);
     usage.hear(node, heartbeat.getUsageList());
     if (node.leaving && !wasLeaving) {
       var unused = moves.evacuate(node, "the agent of node " + node.name + " is stopping");
@@ -347,6 +367,10 @@ public final class Pool {
     if (jobs.heldBy(holder) != null || line.has(holder)) {
       throw Refusals.badRequest("this connection holds a job already; open another for the next");
     }
+  }
+
+  private CompletableFuture<Lease> hold(Job job, Holder holder) {
+    return jobs.hold(job, holder) ? saveAndIssue(job, holder) : issue(job, holder);
   }
 
   private CompletableFuture<Lease> saveAndIssue(Job job, Holder holder) {

@@ -134,6 +134,7 @@ final class StatusView {
         .setProgram(job.about.getProgram())
         .setHost(job.about.getHost())
         .setExclusive(job.about.getExclusive())
+        .setExclusiveUntilMs(job.about.getExclusiveUntilMs())
         .addAllDevices(job.slots.values().stream().map(Device::toString).toList())
         .setStartedMs(job.about.getStartedMs())
         .setSessions(sessions.size())

@@ -1,15 +1,18 @@
 package org.clpool.broker.pool;
 
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.clpool.broker.access.Refusals;
 import org.clpool.broker.access.Tenants;
 import org.clpool.proto.OpenJob;
 import org.clpool.proto.RefusedException;
+import org.clpool.proto.Tenant;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -27,12 +30,20 @@ final class WaitingLine {
   /** And how long those wait that cannot be met without them. */
   private static final long RECOVERY_MS = 7_000;
 
+  /** How long an exclusive request waits, unasked, for idle jobs to make way. */
+  private static final long MAKING_WAY_MS = IdleJobs.IDLE_MS + 3_000;
+
   private static final Logger LOG = LoggerFactory.getLogger(WaitingLine.class);
   private static final int MAX_WAITING_PER_TENANT = 1024;
   private static final long MAX_WAIT_MS = Long.MAX_VALUE / 4;
 
   private record Waiter(
-      Holder holder, OpenJob request, long sinceMs, long waitMs, CompletableFuture<Job> job) {}
+      Holder holder,
+      OpenJob request,
+      long sinceMs,
+      long waitMs,
+      Set<Device> coveted,
+      CompletableFuture<Job> job) {}
 
   private final Map<Holder, Waiter> waiters = new LinkedHashMap<>();
   private final Map<Device, Boolean> reserved = new HashMap<>();
@@ -67,6 +78,17 @@ final class WaitingLine {
     return reserved;
   }
 
+  /** The devices that exclusive requests wait for idle jobs to lend. */
+  List<Device> coveted() {
+    serve();
+    return waiters.values().stream().flatMap(waiter -> waiter.coveted().stream()).toList();
+  }
+
+  /** Whether the term is young, and some known node has yet to tell of its sessions. */
+  boolean isCallingTheRoll() {
+    return clock.nowMs() < termStartMs + ROLL_CALL_MS && isRecovering();
+  }
+
   boolean has(Holder holder) {
     return waiters.containsKey(holder);
   }
@@ -81,7 +103,9 @@ final class WaitingLine {
       throw Refusals.busy(
           "tenant " + tenant + " has " + MAX_WAITING_PER_TENANT + " jobs waiting; try later");
     }
-    Waiter waiter = new Waiter(holder, request, clock.nowMs(), waitMs, new CompletableFuture<>());
+    Waiter waiter =
+        new Waiter(
+            holder, request, clock.nowMs(), waitMs, new HashSet<>(), new CompletableFuture<>());
     if (!settle(waiter)) {
       waiters.put(holder, waiter);
     }
@@ -121,37 +145,78 @@ final class WaitingLine {
       return true;
     }
     long now = clock.nowMs();
-    boolean recovering =
-        now < termStartMs + RECOVERY_MS
-            && catalogue.nodes().stream().anyMatch(n -> !n.isUp() && n.instance.isEmpty());
-    Demand demand = new Demand(waiter.request(), tenants.get(waiter.holder().token().getTenant()));
-    if (recovering && now < termStartMs + ROLL_CALL_MS) {
+    Tenant tenant = tenants.get(waiter.holder().token().getTenant());
+    Demand demand = new Demand(waiter.request(), tenant);
+    // A scheduler's leases are the administrator's own doing.
+    boolean isOwn = waiter.holder().keptAs().isEmpty();
+    if (demand.exclusive() && isOwn && tenant.getExclusiveForbidden()) {
+      return refuse(
+          waiter,
+          Refusals.forbidden(
+              "tenant "
+                  + tenant.getName()
+                  + " may not lease devices exclusively. Leave out --exclusive and"
+                  + " CLPOOL_EXCLUSIVE, or ask an administrator"));
+    }
+    if (isCallingTheRoll()) {
       nextDeadlineMs = Math.min(nextDeadlineMs, termStartMs + ROLL_CALL_MS);
       return false;
     }
     List<Device> matching = demand.matching(catalogue.nodes());
     List<Device> chosen = Placement.choose(demand, matching, reserved);
+    if (demand.exclusive() && awaitsIdleJobs(waiter, demand, matching, chosen)) {
+      return false;
+    }
     if (!chosen.isEmpty()) {
-      waiter.job().complete(jobs.start(waiter.holder(), waiter.request(), chosen));
+      long exclusiveMs = isOwn ? tenant.getExclusiveTimeLimitMs() : 0;
+      waiter.job().complete(jobs.start(waiter.holder(), waiter.request(), chosen, exclusiveMs));
       return true;
     }
     long deadline =
         waiter.sinceMs() + Math.max(waiter.waitMs(), isAboutToFree(matching) ? PATIENCE_MS : 0);
-    if (recovering) {
+    if (isRecovering()) {
       deadline = Math.max(deadline, termStartMs + RECOVERY_MS);
     }
     // Waiting does not mend a mistyped filter. An empty pool is only starting, though.
     boolean hopeless = matching.size() < demand.fewest() && !catalogue.nodes().isEmpty();
     if (hopeless || now >= deadline) {
-      RefusedException refusal = demand.refusal(catalogue.nodes(), reserved, waiter.waitMs());
-      LOG.info("refused tenant {}: {}", waiter.holder().token().getTenant(), refusal.getMessage());
-      refused++;
-      waiter.job().completeExceptionally(refusal);
-      return true;
+      return refuse(waiter, demand.refusal(catalogue.nodes(), reserved, waiter.waitMs()));
     }
     nextDeadlineMs = Math.min(nextDeadlineMs, deadline);
     Placement.reserve(demand, matching, reserved);
     return false;
+  }
+
+  /** If so, it reserves their devices. {@code chosen} are those that could be had without. */
+  private boolean awaitsIdleJobs(
+      Waiter waiter, Demand demand, List<Device> matching, List<Device> chosen) {
+    // A request for all devices does not leave with the first that are lent to it.
+    boolean wantsMore = demand.count() == 0 && !waiter.coveted().isEmpty();
+    waiter.coveted().clear();
+    long deadline = waiter.sinceMs() + Math.max(waiter.waitMs(), MAKING_WAY_MS);
+    if ((!chosen.isEmpty() && !wantsMore) || clock.nowMs() >= deadline) {
+      return false;
+    }
+    List<Device> more = IdleJobs.choose(demand, matching, reserved);
+    if (more.size() <= chosen.size()) {
+      return false;
+    }
+    waiter.coveted().addAll(more);
+    more.forEach(device -> reserved.put(device, true));
+    nextDeadlineMs = Math.min(nextDeadlineMs, deadline);
+    return true;
+  }
+
+  private boolean refuse(Waiter waiter, RefusedException refusal) {
+    LOG.info("refused tenant {}: {}", waiter.holder().token().getTenant(), refusal.getMessage());
+    refused++;
+    waiter.job().completeExceptionally(refusal);
+    return true;
+  }
+
+  private boolean isRecovering() {
+    return clock.nowMs() < termStartMs + RECOVERY_MS
+        && catalogue.nodes().stream().anyMatch(n -> !n.isUp() && n.instance.isEmpty());
   }
 
   /** One program of a script has exited and the next asks, before the node has said so. */

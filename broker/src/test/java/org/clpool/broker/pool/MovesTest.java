@@ -26,7 +26,6 @@ import org.clpool.proto.MoveText;
 import org.clpool.proto.RefusedException;
 import org.clpool.proto.Register;
 import org.clpool.proto.Role;
-import org.clpool.proto.SetTenant;
 import org.clpool.proto.StoredJob;
 import org.clpool.proto.Tenant;
 import org.clpool.proto.TokenInfo;
@@ -85,7 +84,7 @@ class MovesTest {
     List.of("busy", "drained", "forbidden").forEach(name -> sim.agent(name, "g"));
     sim.start(exclusive(1).setNode("busy"));
     sim.await(sim.pool.drain("drained"));
-    limit(Tenant.newBuilder().setNode("a,busy,drained"), Tenant.NODE_FIELD_NUMBER);
+    sim.limit(Tenant.newBuilder().setNode("a,busy,drained"), Tenant.NODE_FIELD_NUMBER);
     assertThat(says(job.move("")))
         .endsWith(
             "1 is held exclusively, 1 is not allowed for tenant default, 1 is on a node that is drained");
@@ -252,6 +251,40 @@ class MovesTest {
   }
 
   @Test
+  void aMoveThatIsCutOffByTheEndOfADrainIsNotDone() {
+    Agent a = sim.agent("a", "g");
+    Program job = sim.start(shared(1), 0);
+    sim.agent("b", "g");
+    job.frozen = true;
+    CompletableFuture<MoveStatus> move = job.move("");
+    sim.pass(1000);
+    a.endSessions();
+    a.exit();
+    assertThat(sim.await(move).getState()).isEqualTo(STATE_FAILED);
+    assertThat(says(move)).endsWith("only its lease has moved: the node was shut down");
+    assertThat(job.leased()).containsExactly("b/0");
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aMoveThatWasAnsweredJustBeforeItsNodeWentIsDone(boolean inOrder) {
+    Agent a = sim.agent("a", "g");
+    Program job = sim.start(shared(1), 0);
+    sim.agent("b", "g");
+    CompletableFuture<MoveStatus> move = job.move("");
+    sim.pass(Pool.TICK_MS);
+    assertThat(job.bytes()).containsValue("b/0");
+    assertThat(move).isNotDone();
+    if (inOrder) {
+      a.endSessions();
+      a.exit();
+    } else {
+      a.cutOff();
+    }
+    assertThat(sim.await(move).getState()).isEqualTo(STATE_DONE);
+  }
+
+  @Test
   void aLookupBringsAJobBackButDoesNotHoldIt() {
     sim.agent("a", "g");
     Program job = sim.start(shared(1));
@@ -265,7 +298,7 @@ class MovesTest {
   @Test
   void nodesHearOfLeavingSessionsOnlyWhileTheyMayLeave() {
     sim.agent("a", "g");
-    limit(Tenant.newBuilder().setSessionLimit(1), Tenant.SESSION_LIMIT_FIELD_NUMBER);
+    sim.limit(Tenant.newBuilder().setSessionLimit(1), Tenant.SESSION_LIMIT_FIELD_NUMBER);
     Program job = sim.start(shared(1), 0);
     Agent b = sim.agent("b", "g");
     CompletableFuture<MoveStatus> move = job.move("b");
@@ -328,12 +361,5 @@ class MovesTest {
 
   private String says(CompletableFuture<MoveStatus> move) {
     return MoveText.of(sim.await(move));
-  }
-
-  private void limit(Tenant.Builder tenant, int field) {
-    sim.pool
-        .setTenant(
-            SetTenant.newBuilder().setTenant(tenant.setName("default")).addFields(field).build())
-        .join();
   }
 }

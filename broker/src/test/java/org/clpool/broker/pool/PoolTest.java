@@ -79,7 +79,7 @@ class PoolTest implements Clock {
             shared(0).setMinMemoryBytes(3 * GIB))) {
       assertThat(open(request).devices()).containsExactly("a1/0");
     }
-    assertThat(open(shared(0).setLabel("rack=b")).devices()).containsExactly("b/0");
+    assertThat(open(shared(1).setLabel("rack=b")).devices()).containsExactly("b/0");
     open(shared(2).setType("gpu").setWaitMs(9000))
         .refused("2 devices with type 'gpu', but the pool has only 1. Free now: a1/0 (gpu");
     open(exclusive(1).setNode("b")).refused("1 busy with shared jobs");

@@ -13,6 +13,7 @@ import java.util.concurrent.CompletableFuture;
 import org.clpool.broker.MemoryStore;
 import org.clpool.broker.Samples;
 import org.clpool.broker.access.PoolKeys;
+import org.clpool.broker.access.Refusals;
 import org.clpool.broker.store.Journal;
 import org.clpool.broker.store.Records;
 import org.clpool.proto.CreateToken;
@@ -30,6 +31,8 @@ import org.clpool.proto.RefusedException;
 import org.clpool.proto.Register;
 import org.clpool.proto.Role;
 import org.clpool.proto.SessionReport;
+import org.clpool.proto.SetTenant;
+import org.clpool.proto.Tenant;
 import org.clpool.proto.Ticket;
 import org.clpool.proto.TicketGate;
 import org.clpool.proto.ToAgent;
@@ -98,6 +101,13 @@ final class Simulation implements Clock {
     CreateToken create =
         CreateToken.newBuilder().setRole(Role.ROLE_CLIENT).setTenant(tenant).build();
     return pool.tokens().authenticate(pool.tokens().create(create).join().reveal());
+  }
+
+  /** Changes one field of the tenant "default". */
+  void limit(Tenant.Builder tenant, int field) {
+    pool.setTenant(
+            SetTenant.newBuilder().setTenant(tenant.setName("default")).addFields(field).build())
+        .join();
   }
 
   /** Time in which nothing runs. */
@@ -188,7 +198,7 @@ final class Simulation implements Clock {
 
     Program(TokenInfo token, DeviceRequest.Builder request) {
       this.token = token;
-      opened = pool.open(this, OpenJob.newBuilder().setRequest(request).build()).join();
+      opened = await(pool.open(this, OpenJob.newBuilder().setRequest(request).build()));
     }
 
     @Override
@@ -229,7 +239,7 @@ final class Simulation implements Clock {
     }
 
     void bind(int slot, Lease lease) {
-      LeasedDevice device = lease.getDevices(slot);
+      LeasedDevice device = slotOf(lease, slot);
       var node = lease.getNodes(device.getNode());
       Agent agent = Objects.requireNonNull(agents.get(node.getName()));
       Session session =
@@ -249,7 +259,7 @@ final class Simulation implements Clock {
       Lease lease = find();
       String objection = "";
       for (Map.Entry<Integer, Place> entry : new TreeMap<>(places).entrySet()) {
-        LeasedDevice device = lease.getDevices(entry.getKey());
+        LeasedDevice device = slotOf(lease, entry.getKey());
         String node = lease.getNodes(device.getNode()).getName();
         if (!entry.getValue().session().equals(session)
             || name(lease, device).equals(entry.getValue().toString())) {
@@ -270,6 +280,13 @@ final class Simulation implements Clock {
       return objection;
     }
 
+    private static LeasedDevice slotOf(Lease lease, int slot) {
+      return lease.getDevicesList().stream()
+          .filter(device -> device.getSlot() == slot)
+          .findFirst()
+          .orElseThrow(() -> Refusals.notFound("the job no longer has this device"));
+    }
+
     private static String name(Lease lease, LeasedDevice device) {
       return lease.getNodes(device.getNode()).getName() + "/" + device.getIndex();
     }
@@ -286,6 +303,9 @@ final class Simulation implements Clock {
     private @Nullable Node node;
     boolean alive = true;
     boolean leaving;
+
+    /** What its heartbeats say besides. */
+    final Heartbeat.Builder extras = Heartbeat.newBuilder();
 
     Agent(Register.Builder registration) {
       this.registration = registration;
@@ -313,6 +333,12 @@ final class Simulation implements Clock {
       ended.clear();
       usage = new UsageBook(usage.sheets(), Simulation.this::nowMs);
       connect();
+    }
+
+    /** Its time to drain is up. */
+    void endSessions() {
+      sessions.forEach(session -> session.report.setCutOff("the node was shut down"));
+      List.copyOf(sessions).forEach(this::end);
     }
 
     void exit() {
@@ -402,7 +428,7 @@ final class Simulation implements Clock {
 
     private Heartbeat.Builder state() {
       Heartbeat.Builder state =
-          Heartbeat.newBuilder().setLeaving(leaving).setRosterSerial(gate.rosterSerial());
+          extras.clone().setLeaving(leaving).setRosterSerial(gate.rosterSerial());
       for (Session session : sessions) {
         session.report.clearUsage();
         session.program.places.values().stream()

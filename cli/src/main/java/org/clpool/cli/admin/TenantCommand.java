@@ -72,6 +72,18 @@ public final class TenantCommand {
         description = "A kernel that runs longer ends its session.")
     private @Nullable String kernelTime;
 
+    @Option(
+        names = "--exclusive",
+        paramLabel = "yes|no",
+        description = "Whether it may lease devices exclusively (at first: yes).")
+    private @Nullable String exclusive;
+
+    @Option(
+        names = "--exclusive-time",
+        paramLabel = "DURATION",
+        description = "After so long, an exclusive lease becomes a shared one.")
+    private @Nullable String exclusiveTime;
+
     @Option(names = "--device-type", paramLabel = "TYPE", description = "Allow only these types.")
     private @Nullable String type;
 
@@ -110,6 +122,18 @@ public final class TenantCommand {
           Tenant.KERNEL_TIME_LIMIT_MS_FIELD_NUMBER,
           kernelTime,
           v -> t.setKernelTimeLimitMs(Amounts.millis("--kernel-time", v)));
+      if (exclusive != null) {
+        // Here `none` would mean the opposite of what it seems to.
+        if (!exclusive.matches("(?i)yes|no")) {
+          throw new UserException("--exclusive takes yes or no");
+        }
+        change.addFields(Tenant.EXCLUSIVE_FORBIDDEN_FIELD_NUMBER);
+        t.setExclusiveForbidden(exclusive.equalsIgnoreCase("no"));
+      }
+      set(
+          Tenant.EXCLUSIVE_TIME_LIMIT_MS_FIELD_NUMBER,
+          exclusiveTime,
+          v -> t.setExclusiveTimeLimitMs(Amounts.millis("--exclusive-time", v)));
       set(Tenant.DEVICE_TYPE_FIELD_NUMBER, type, t::setDeviceType);
       set(Tenant.DEVICE_VENDOR_FIELD_NUMBER, vendor, t::setDeviceVendor);
       set(Tenant.DEVICE_NAME_FIELD_NUMBER, deviceName, t::setDeviceName);
@@ -182,6 +206,8 @@ public final class TenantCommand {
     json.addProperty("memory_bytes", limit(tenant.getMemoryLimitBytes()));
     json.addProperty("sessions", limit(tenant.getSessionLimit()));
     json.addProperty("kernel_time_ms", limit(tenant.getKernelTimeLimitMs()));
+    json.addProperty("exclusive", !tenant.getExclusiveForbidden());
+    json.addProperty("exclusive_time_ms", limit(tenant.getExclusiveTimeLimitMs()));
     filters(tenant).forEach((key, value) -> json.addProperty(key, value.isEmpty() ? null : value));
     return json;
   }
@@ -190,9 +216,22 @@ public final class TenantCommand {
     return amount == 0 ? null : Long.valueOf(amount);
   }
 
+  private static String exclusive(Tenant tenant) {
+    long limitMs = tenant.getExclusiveTimeLimitMs();
+    return tenant.getExclusiveForbidden() ? "no" : limitMs == 0 ? "yes" : Text.duration(limitMs);
+  }
+
   private static void print(List<Tenant> tenants) {
     Table table =
-        new Table("TENANT", "MEMORY", "SESSIONS", "KERNEL TIME", "DEVICES", "WEIGHT", "PRIORITY");
+        new Table(
+            "TENANT",
+            "MEMORY",
+            "SESSIONS",
+            "KERNEL TIME",
+            "DEVICES",
+            "WEIGHT",
+            "PRIORITY",
+            "EXCLUSIVE");
     for (Tenant tenant : tenants) {
       String devices =
           filters(tenant).entrySet().stream()
@@ -206,7 +245,8 @@ public final class TenantCommand {
           tenant.getKernelTimeLimitMs() == 0 ? "" : Text.duration(tenant.getKernelTimeLimitMs()),
           devices.isEmpty() ? "all" : devices,
           Tenants.shareOf(tenant).getWeight(),
-          StatusJson.word(tenant.getPriority()));
+          StatusJson.word(tenant.getPriority()),
+          exclusive(tenant));
     }
     table.print();
   }

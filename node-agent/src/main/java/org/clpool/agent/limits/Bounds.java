@@ -11,8 +11,9 @@ import org.clpool.proto.UserException;
  *
  * @param processes counts threads too, as the kernel does
  * @param isRamChosen whether the administrator gave the bound on RAM
+ * @param nodeRamBytes what all tenants may have together
  */
-public record Bounds(long ramBytes, long processes, boolean isRamChosen) {
+public record Bounds(long ramBytes, long processes, boolean isRamChosen, long nodeRamBytes) {
   private static final long MOST_RESERVED_BYTES = 1L << 30;
 
   /**
@@ -24,10 +25,17 @@ public record Bounds(long ramBytes, long processes, boolean isRamChosen) {
   public static Bounds of(long ramBytes, long processes, long swapBytes) {
     long total = hostRamBytes();
     long tasks = Math.min(kernelSetting("pid_max"), kernelSetting("threads-max"));
+    long usable = total - Math.min(MOST_RESERVED_BYTES, total / 16);
     return new Bounds(
-        ramBytes > 0 ? ramBytes + swapBytes : total - Math.min(MOST_RESERVED_BYTES, total / 16),
+        ramBytes > 0 ? ramBytes + swapBytes : usable,
         processes > 0 ? processes : tasks / 2,
-        ramBytes > 0);
+        ramBytes > 0,
+        usable);
+  }
+
+  /** Without the bounds of each tenant, for when the kernel enforces those. */
+  Bounds ofNodeAlone() {
+    return new Bounds(Long.MAX_VALUE, Long.MAX_VALUE, false, nodeRamBytes);
   }
 
   static long hostRamBytes() {
@@ -38,6 +46,12 @@ public record Bounds(long ramBytes, long processes, boolean isRamChosen) {
     return "its tenant reached this node's bound of "
         + Text.size(ramBytes)
         + " of RAM (--tenant-ram)";
+  }
+
+  String nodeRamPassed() {
+    return "the node's "
+        + Text.size(nodeRamBytes)
+        + " of RAM are used up, and its tenant had most for its weight";
   }
 
   String processesPassed() {

@@ -8,6 +8,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -25,6 +26,9 @@ import org.slf4j.LoggerFactory;
  * Stands in for control groups. The kernel's resource limits count for one process or one user, so
  * this adds up each tenant's use from /proc, and ends the largest worker of a tenant that has too
  * much. Resource limits only catch what grows too fast for that.
+ *
+ * <p>If all tenants together fill the node, the one that has most for its weight loses a worker.
+ * The kernel would kill the largest process, and spare a tenant with many small ones.
  */
 final class Census implements Enforcer {
   private static final Logger LOG = LoggerFactory.getLogger(Census.class);
@@ -88,16 +92,26 @@ final class Census implements Enforcer {
     tenants.values().forEach(members -> members.forEach(member -> groups.add(member.pid())));
     groups.remove(0L);
     Map<Long, Use> uses = measure(groups);
+    ToLongFunction<Member> ram = m -> uses.getOrDefault(m.pid(), Use.NONE).ramBytes();
+    Map<String, Long> ramByTenant = new HashMap<>();
+    tenants.forEach((t, members) -> ramByTenant.put(t, members.stream().mapToLong(ram).sum()));
+    String greediest =
+        Collections.max(
+                ramByTenant.entrySet(),
+                Comparator.comparingLong(t -> t.getValue() / weights.applyAsInt(t.getKey())))
+            .getKey();
+    boolean isFull = uses.values().stream().mapToLong(Use::ramBytes).sum() > bounds.nodeRamBytes();
     tenants.forEach(
         (tenant, members) -> {
-          ToLongFunction<Member> ram = m -> uses.getOrDefault(m.pid(), Use.NONE).ramBytes();
+          boolean hasTooMuch = ramByTenant.getOrDefault(tenant, 0L) > bounds.ramBytes();
           ToLongFunction<Member> processes = m -> uses.getOrDefault(m.pid(), Use.NONE).processes();
           if (members.stream().mapToLong(processes).sum() > bounds.processes()) {
             stopLargest(tenant, members, processes, bounds.processesPassed());
-          } else if (members.stream().mapToLong(ram).sum() > bounds.ramBytes()) {
+          } else if (hasTooMuch || (isFull && tenant.equals(greediest))) {
             suspects.add(tenant);
             if (earlier.contains(tenant)) {
-              stopLargest(tenant, members, ram, bounds.ramPassed());
+              stopLargest(
+                  tenant, members, ram, hasTooMuch ? bounds.ramPassed() : bounds.nodeRamPassed());
             }
           }
         });

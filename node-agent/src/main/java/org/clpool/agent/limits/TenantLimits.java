@@ -73,6 +73,10 @@ public final class TenantLimits implements AutoCloseable {
     Enforcer chosen = cgroup == null ? new Census(bounds) : new ControlGroups(cgroup, bounds);
     enforcer = chosen;
     repeat(() -> review(chosen, weights));
+    if (cgroup != null) {
+      Census ofNode = new Census(bounds.ofNodeAlone());
+      repeat(() -> review(ofNode, weights));
+    }
     return "a tenant may have %s of RAM and %d processes, through %s"
         .formatted(Text.size(bounds.ramBytes()), bounds.processes(), chosen.means());
   }

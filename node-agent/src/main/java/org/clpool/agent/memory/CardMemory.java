@@ -122,12 +122,17 @@ final class CardMemory {
 
   /** What a new job of normal priority could allocate. */
   long obtainableBytes() {
+    long staying = sum(o -> true, o -> tenures.isHigh(o) ? o.totalBytes() : o.fixedBytes);
+    return Math.max(0, Math.min(unallocatedBytes(), capacityBytes - staying));
+  }
+
+  /** What all new jobs could allocate together. */
+  long unallocatedBytes() {
     long total = sum(o -> true, Occupant::totalBytes);
     // Few programs have an object of over a quarter of the card, which is most drivers' limit.
     long margin = 2 * Math.max(largestBytes(), capacityBytes / 4);
     long inAll = Math.max(capacityBytes, swap.leftFor(this) + Math.max(0, capacityBytes - margin));
-    long staying = sum(o -> true, o -> tenures.isHigh(o) ? o.totalBytes() : o.fixedBytes);
-    return Math.max(0, Math.min(inAll - total, capacityBytes - staying));
+    return Math.max(0, inAll - total);
   }
 
   void decide(long now) {

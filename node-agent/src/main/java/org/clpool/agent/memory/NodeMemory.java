@@ -7,6 +7,7 @@ import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.LongSupplier;
+import java.util.function.ToLongFunction;
 import org.clpool.proto.DeviceMemory;
 import org.clpool.proto.DeviceSwap;
 import org.clpool.proto.RoomOrder;
@@ -55,13 +56,22 @@ public final class NodeMemory {
 
   /** What a new job could allocate on each device. */
   public List<DeviceMemory> obtainable() {
+    return ofEachCard(CardMemory::obtainableBytes);
+  }
+
+  /** What all new jobs could allocate together. */
+  public List<DeviceMemory> unallocated() {
+    return ofEachCard(CardMemory::unallocatedBytes);
+  }
+
+  private List<DeviceMemory> ofEachCard(ToLongFunction<CardMemory> bytes) {
     List<DeviceMemory> all = new ArrayList<>();
     cards.forEach(
         (device, card) ->
             all.add(
                 DeviceMemory.newBuilder()
                     .setDevice(device)
-                    .setBytes(card.obtainableBytes())
+                    .setBytes(bytes.applyAsLong(card))
                     .build()));
     return all;
   }

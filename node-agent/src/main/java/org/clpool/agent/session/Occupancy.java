@@ -8,6 +8,9 @@ import org.clpool.proto.Ticket;
 
 /** Decides whether one more session fits beside those that a node has. */
 final class Occupancy {
+  /** A tenant leaves one session free for each so many that it has, so none locks others out. */
+  private static final int SESSIONS_PER_FREE_ONE = 8;
+
   private Occupancy() {}
 
   /**
@@ -17,18 +20,18 @@ final class Occupancy {
    * @param tenantAllowance how many the ticket's tenant may have here
    */
   static Optional<String> obstacle(
-      Ticket ticket, Collection<Ticket> running, int tenantAllowance, int nodeLimit) {
+      Ticket ticket, Collection<Ticket> running, int tenantAllowance, int nodeLimit, long wallMs) {
     int ofTenant = 0;
     for (Ticket other : running) {
       ofTenant += other.getTenant().equals(ticket.getTenant()) ? 1 : 0;
-      if ((ticket.getExclusive() || other.getExclusive())
+      if ((isExclusive(ticket, wallMs) || isExclusive(other, wallMs))
           && !other.getJob().equals(ticket.getJob())) {
         for (DeviceRight right : ticket.getDevicesList()) {
           if (other.getDevicesList().stream().anyMatch(r -> r.getId().equals(right.getId()))) {
             return Optional.of(
                 "device "
                     + right.getIndex()
-                    + (other.getExclusive() ? " is held exclusively by" : " is still used by")
+                    + (isExclusive(other, wallMs) ? " is held exclusively by" : " is still used by")
                     + " another job; try again when that has ended");
           }
         }
@@ -48,6 +51,20 @@ final class Occupancy {
               + Text.count(nodeLimit, "session")
               + "; try again later, or raise the agent's --max-sessions");
     }
+    if (nodeLimit - running.size() <= ofTenant / SESSIONS_PER_FREE_ONE) {
+      return Optional.of(
+          "tenant "
+              + ticket.getTenant()
+              + " has "
+              + Text.count(ofTenant, "session")
+              + " on the node, which keeps its last ones for others; end another program, or raise"
+              + " the agent's --max-sessions");
+    }
     return Optional.empty();
+  }
+
+  private static boolean isExclusive(Ticket ticket, long wallMs) {
+    return ticket.getExclusive()
+        && (ticket.getExclusiveUntilMs() == 0 || wallMs < ticket.getExclusiveUntilMs());
   }
 }

@@ -167,7 +167,7 @@ final class Session {
 
   void end(String why) {
     if (!isEnding()) {
-      settle(why);
+      report.setCutOff(settle(why));
       order(FromSupervisor.newBuilder().setEnd(why), Link.NONE);
       var unused = context.loop().schedule(worker::kill, FAREWELL_MILLIS, TimeUnit.MILLISECONDS);
     }
@@ -179,7 +179,10 @@ final class Session {
     memory.close();
     // Only now is the card's memory free.
     room.close();
-    return settle("its worker " + exit.cause());
+    if (reason == null) {
+      report.setCutOff(settle("its worker " + exit.cause()));
+    }
+    return epitaph.join();
   }
 
   /** The first reason stands. */

@@ -73,6 +73,7 @@ public final class Sessions {
   /** The broker gives a device away before its last session here has ended. */
   private static final Duration PATIENCE = Duration.ofSeconds(3);
 
+  private static final Duration SEAT_PERIOD = Duration.ofMillis(250);
   private static final Duration PARKING_PERIOD = Duration.ofSeconds(1);
 
   private final Rules rules;
@@ -86,6 +87,7 @@ public final class Sessions {
   private final List<Applicant> applicants = new ArrayList<>();
   private final CompletableFuture<Void> drained = new CompletableFuture<>();
   private final Loans loans;
+  private final SeatRequests seats;
   private final UsageBook usage;
   private boolean leaving;
   private boolean parking;
@@ -103,6 +105,7 @@ public final class Sessions {
       Runnable changed) {
     this.rules = rules;
     this.gate = gate;
+    this.seats = new SeatRequests(changed, System::nanoTime);
     this.spares = spares;
     this.usage = usage;
     this.loans = new Loans(gate, running.values());
@@ -125,7 +128,9 @@ public final class Sessions {
         Heartbeat.newBuilder()
             .setLeaving(leaving)
             .addAllRoom(context.cards().obtainable())
+            .addAllUnallocated(context.cards().unallocated())
             .setRosterSerial(gate.rosterSerial())
+            .addAllSeats(seats.open())
             .addAllEnded(unreported);
     unreported.clear();
     running.values().forEach(session -> heartbeat.addSessions(session.report()));
@@ -144,6 +149,7 @@ public final class Sessions {
 
   /** Acts on a Roll that the gate has been given. */
   public void rolled(Roll roll) {
+    seats.rolled(roll);
     usage.rolled(roll);
     context.turns().reshare();
     if (roll.getRoster().getMovedCount() > 0) {
@@ -196,15 +202,21 @@ public final class Sessions {
             credential, Text.harmless(program, MAX_PROGRAM_CHARS), new CompletableFuture<>());
     if (!decide(applicant, applicants.size() < MAX_APPLICANTS)) {
       applicants.add(applicant);
-      Runnable lastTry =
-          () -> {
-            if (applicants.remove(applicant)) {
-              decide(applicant, false);
-            }
-          };
-      var unused = context.loop().schedule(lastTry, PATIENCE.toMillis(), TimeUnit.MILLISECONDS);
+      refuseAfter(applicant, PATIENCE);
     }
     return applicant.admitted();
+  }
+
+  /** One that lacks only its seat waits on, until the broker has answered or fallen silent. */
+  private void refuseAfter(Applicant applicant, Duration wait) {
+    Runnable lastTry =
+        () -> {
+          if (applicants.remove(applicant) && !decide(applicant, false)) {
+            applicants.add(applicant);
+            refuseAfter(applicant, SEAT_PERIOD);
+          }
+        };
+    var unused = context.loop().schedule(lastTry, wait.toMillis(), TimeUnit.MILLISECONDS);
   }
 
   @Nullable Session find(ByteString id) {
@@ -220,6 +232,7 @@ public final class Sessions {
   /** Returns false if the applicant is to wait. */
   private boolean decide(Applicant applicant, boolean mayWait) {
     if (applicant.admitted().isDone()) {
+      seats.withdraw(applicant);
       return true;
     }
     try {
@@ -229,10 +242,17 @@ public final class Sessions {
       List<Ticket> others = running.values().stream().map(s -> s.credential().ticket()).toList();
       requireOpen(ticket, others);
       int allowed = new SessionLimit(ticket, gate.latest()).allowed();
-      Optional<String> obstacle = Occupancy.obstacle(ticket, others, allowed, rules.maxSessions());
+      Optional<String> obstacle =
+          Occupancy.obstacle(
+              ticket, others, allowed, rules.maxSessions(), System.currentTimeMillis());
       if (obstacle.isEmpty()) {
+        if (!seats.permits(applicant, ticket)) {
+          return false;
+        }
         applicant.admitted().complete(start(applicant, ticket));
       } else if (mayWait) {
+        // A seat that it cannot use is left to other nodes.
+        seats.withdraw(applicant);
         return false;
       } else {
         throw new RefusedException(REASON_BUSY, obstacle.get());
@@ -240,6 +260,7 @@ public final class Sessions {
     } catch (RefusedException e) {
       applicant.admitted().completeExceptionally(e);
     }
+    seats.withdraw(applicant);
     return true;
   }
 

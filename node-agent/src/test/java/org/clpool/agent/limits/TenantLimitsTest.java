@@ -24,7 +24,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** The real launcher around shell commands, under each way to bound them. */
 final class TenantLimitsTest {
-  private static final Bounds BOUNDS = new Bounds(64 << 20, 20, true);
+  private static final Bounds BOUNDS = new Bounds(64 << 20, 20, true, 1 << 30);
 
   /** Reads so many MiB into its memory, and then waits to write them. */
   private static final String HOLD = "dd if=/dev/zero bs=%dM count=1 iflag=fullblock | sleep 100";
@@ -88,6 +88,18 @@ final class TenantLimitsTest {
     assertThat(large.stoppedFor().get(60, TimeUnit.SECONDS)).contains("20", "--tenant-processes");
     assertThat(small.stoppedFor()).isNotDone();
     assertThat(other.stoppedFor()).isNotDone();
+  }
+
+  @Test
+  void aFullNodeEndsAWorkerOfTheTenantThatHasMostForItsWeight() throws Exception {
+    limits.enforce(new Bounds(1 << 30, 20, false, 130 << 20), null, t -> t.equals("c") ? 4 : 1);
+    Shell largest = start("b", HOLD.formatted(30));
+    Shell weighty = start("c", HOLD.formatted(60));
+    Shell small = start("a", HOLD.formatted(20));
+    Shell larger = start("a", HOLD.formatted(25));
+
+    assertThat(larger.stoppedFor().get(60, TimeUnit.SECONDS)).contains("130.0 MiB", "used up");
+    assertThat(List.of(largest, weighty, small)).noneMatch(shell -> shell.stoppedFor().isDone());
   }
 
   @Test

@@ -107,6 +107,26 @@ final class MovingTest {
     stopping.await().succeeded();
   }
 
+  /** As under Slurm, where nothing but the job's own processes runs on its host. */
+  @Test
+  void aProcessThatMovesRenewsTheSavedLeaseOfItsJob() {
+    start(pool.agent("a"), pool.agent("b"));
+    Path saved = lab.newDirectory("job").resolve("lease");
+    String script = "cp $CLPOOL_LEASE_FILE $1; CLPOOL_LEASE_FILE=$1 exec $0";
+    Puppet first =
+        new Puppet(
+            pool.client(
+                "run", "--devices", 1, "--", "sh", "-c", script, Puppet.program(lab), saved));
+    String job = mover.jobs().get(0);
+
+    assertThat(move(job)).startsWith("moved");
+    assertThat(edition(saved)).isEqualTo(1);
+    pool.broker().kill();
+    Command second = pool.guest(Puppet.program(lab)).env("CLPOOL_JOB", job);
+    new Puppet(second.env("CLPOOL_LEASE_FILE", saved)).does("step 0").exits();
+    first.does("step 0");
+  }
+
   @Test
   void aDestinationThatIsKilledInMidMoveLeavesTheProgramWhereItWas() {
     Server doomed = pool.agent("b");

@@ -17,7 +17,11 @@ final class Puppet {
 
   /** Starts a command that runs {@link #program}, and waits until it has its sessions. */
   Puppet(Command command) {
-    child = command.start().awaitOutput("ready with");
+    this(command.start());
+  }
+
+  Puppet(Child started) {
+    child = started.awaitOutput("ready with");
   }
 
   static Path program(Lab lab) {

@@ -1,15 +1,11 @@
 package org.clpool.system.node;
 
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
 import java.util.function.DoublePredicate;
-import java.util.regex.Pattern;
 import org.clpool.system.api.Programs;
 import org.clpool.system.api.StrictCard;
-import org.clpool.system.fixture.Child;
 import org.clpool.system.fixture.Lab;
 import org.clpool.system.fixture.Pool;
 import org.junit.jupiter.api.Test;
@@ -25,25 +21,12 @@ class SharingTest {
   /** Directly, the two would end one kernel each in turn, so counts show the scheduler. */
   @Test
   void theNodeDividesTimeFollowsAChangeAndNeedsNoBroker() throws IOException {
-    Path shared = lab.newDirectory("card");
-    Path engine = Files.createFile(shared.resolve("engine"));
-    Files.setPosixFilePermissions(engine, PosixFilePermissions.fromString("rw-rw-rw-"));
-    Path profile = Files.writeString(shared.resolveSibling("card.profile"), "write " + shared);
     Pool pool = new Pool(lab, lab.broker().start());
-    StrictCard.in(lab, pool.agent("card"))
-        .env("POCL_STRICT_ENGINE", engine)
-        .env("POCL_MAX_PTHREAD_COUNT", 1)
-        .args("--sandbox-profile", profile)
-        .start();
-    String token = pool.admin("token", "create", "--tenant", "b").run().succeeded().out().strip();
+    StrictCard.withOneEngine(lab, pool.agent("card")).start();
+    String token = pool.tokenOf("b");
     Path program = Programs.get(lab, "sharer");
     Sharer renderer = new Sharer(pool.guest(program, "stream", LONG_LOOPS).start());
-    Sharer other =
-        new Sharer(
-            pool.guest(program, "stream", SHORT_LOOPS)
-                .unset("CLPOOL_TOKEN_FILE")
-                .env("CLPOOL_TOKEN", token)
-                .start());
+    Sharer other = new Sharer(pool.guestOf(token, program, "stream", SHORT_LOOPS).start());
 
     awaitWork("equal shares", other, renderer, ratio -> ratio > 0.5 && ratio < 2);
     pool.admin("tenant", "set", "b", "--weight", "6").run().succeeded();
@@ -82,35 +65,5 @@ class SharingTest {
           long longOnes = renderer.awaitKernels(4);
           return holds.test((double) other.tally() * SHORT_LOOPS / (longOnes * LONG_LOOPS));
         });
-  }
-
-  /** A running probes/sharer.c. */
-  private static final class Sharer {
-    final Child child;
-    private int tallies;
-
-    Sharer(Child child) {
-      this.child = child.awaitOutput("ready");
-    }
-
-    /** How many kernels have ended since the last call. It waits for one more. */
-    long tally() {
-      Pattern answer = Pattern.compile("tally " + ++tallies + " (\\d+) ");
-      child.send("\n").awaitThat("a tally", () -> answer.matcher(child.out()).find());
-      return answer.matcher(child.out()).results().mapToLong(m -> Long.parseLong(m.group(1))).sum();
-    }
-
-    /** Waits until at least this many have ended since the last tally, and says how many. */
-    long awaitKernels(long count) {
-      long ended = 0;
-      while (ended < count) {
-        ended += tally();
-      }
-      return ended;
-    }
-
-    void finish() {
-      child.closeInput().await().succeeded();
-    }
   }
 }

@@ -3,7 +3,9 @@ package org.clpool.system.node;
 import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.gson.JsonArray;
 import com.google.gson.JsonElement;
+import com.google.gson.JsonParser;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -21,6 +23,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import org.clpool.system.api.Programs;
+import org.clpool.system.api.StrictCard;
 import org.clpool.system.fixture.Await;
 import org.clpool.system.fixture.Child;
 import org.clpool.system.fixture.Lab;
@@ -41,8 +44,19 @@ final class SoakLong {
   private static final long SEED = Long.getLong("clpool.soak.seed", 1);
   private static final Duration HANG = Duration.ofMinutes(4);
 
-  /** An agent may keep one more spare, with its two descriptors, and a JVM opens some lazily. */
-  private static final int DESCRIPTOR_SLACK = 6;
+  /** Each tenant, with its claim on the devices' time. */
+  private static final Map<String, List<String>> TENANTS =
+      new TreeMap<>(
+          Map.of(
+              "default", List.of("--weight", "1"),
+              "heavy", List.of("--weight", "3", "--sessions", "1000"),
+              "meek", List.of("--priority", "low")));
+
+  /** About four programs fill it. */
+  private static final int CARD_MIB = 8;
+
+  /** An agent may keep more spares, with two descriptors each, and a JVM opens some lazily. */
+  private static final int DESCRIPTOR_SLACK = 2 + 4 * TENANTS.size();
 
   /** What a JVM's compiled code and grown heap may add, which it does not give back. */
   private static final long MEMORY_SLACK_KIB = 96 << 10;
@@ -63,6 +77,7 @@ final class SoakLong {
   /** Faults are dealt and not drawn, so that no kind is left out. */
   private final List<Integer> deck = new ArrayList<>();
 
+  private final List<String> tokens = new ArrayList<>();
   private Pool pool;
   private Path program;
 
@@ -94,6 +109,7 @@ final class SoakLong {
     System.out.println("seed " + SEED + ": " + tally);
     before.forEach((server, start) -> compare(server, start, after.getOrDefault(server, start)));
     assertThat(tally).containsKey(Verdict.MATCHED_THE_MODEL.name());
+    requireContentionAndSwapping();
   }
 
   private void startPool() {
@@ -102,20 +118,50 @@ final class SoakLong {
     Network.Host control = network.host();
     hosts.put(SoakJudge.CONTROL, control);
     pool = new Pool(lab, lab.broker(control).start());
+    Path cache = lab.newDirectory("cache");
     for (int i = 1; i <= 2; i++) {
-      Network.Host node = network.host();
-      pool.agent("node" + i, node).spares(1).env("CLPOOL_JAVA_OPTS", "").launch();
-      hosts.put("node" + i, node);
       hosts.put(SoakJudge.guest(i), network.host());
+      node("cpu" + i, network, cache)
+          .env(i == 1 ? "CLPOOL_SLICING" : "CLPOOL_SWAPPING", "always")
+          .launch();
+      StrictCard.in(lab, node("card" + i, network, cache))
+          .env("POCL_STRICT_MEMORY_MIB", CARD_MIB)
+          .env("POCL_STRICT_CONTEXT_MIB", 1)
+          .launch();
     }
+    TENANTS.forEach(
+        (tenant, claim) -> {
+          pool.admin("tenant", "set", tenant).args(claim.toArray()).run().succeeded();
+          tokens.add(pool.tokenOf(tenant));
+        });
     pool.agents().forEach(Server::awaitReady);
+  }
+
+  private Server node(String name, Network network, Path cache) {
+    hosts.put(name, network.host());
+    return pool.agent(name, host(name))
+        .spares(name.endsWith("1") ? 1 : 0)
+        .args("--cache-dir", cache)
+        .env("CLPOOL_JAVA_OPTS", "");
+  }
+
+  /** Else the soak would have passed without what it is there for. */
+  private void requireContentionAndSwapping() {
+    String usage = pool.admin("usage", "--json").run().succeeded().out();
+    JsonArray tenants = JsonParser.parseString(usage).getAsJsonObject().getAsJsonArray("tenants");
+    System.out.println(tenants);
+    for (String figure : List.of("waiting_seconds", "swapped_in_bytes")) {
+      assertThat(tenants)
+          .as(figure)
+          .anyMatch(t -> t.getAsJsonObject().get(figure).getAsDouble() > 0);
+    }
   }
 
   private Client startClient(int seconds) {
     String host = SoakJudge.guest(1 + random.nextInt(2));
     Instant started = Instant.now();
     Child process =
-        pool.guest(program, "--seed", random.nextInt(1 << 30), "--seconds", seconds)
+        pool.guestOf(pick(tokens), program, "--seed", random.nextInt(1 << 30), "--seconds", seconds)
             .env("CLPOOL_DEVICES", 1 + random.nextInt(2))
             .env("CLPOOL_WAIT", "30s")
             .on(host(host))
@@ -259,10 +305,11 @@ final class SoakLong {
   private void awaitRest() {
     Await.until("no job is left", () -> pool.status().getAsJsonArray("jobs").isEmpty());
     for (Server agent : pool.agents()) {
-      // Up to two spares, each with its launcher.
+      // Up to two spares for each tenant, each with its launcher.
+      int most = 4 * TENANTS.size();
       agent
           .process()
-          .awaitThat("only spares are left", () -> agent.process().descendants().size() <= 4);
+          .awaitThat("only spares are left", () -> agent.process().descendants().size() <= most);
     }
   }
 
