@@ -1,5 +1,5 @@
 /* How many bytes of a payload gather in a TCP socket before they wake its reader. A wake-up for
- * each packet costs both ends more than copying it. The shim and the worker both use this code. */
+ * each packet costs both ends more than copying it. */
 #ifndef CLPOOL_WIRE_WAKE_MARK_H
 #define CLPOOL_WIRE_WAKE_MARK_H
 

@@ -8,7 +8,6 @@ import io.netty.channel.ChannelPromise;
 import io.netty.channel.epoll.EpollSocketChannel;
 import io.netty.channel.unix.UnixChannel;
 import io.netty.handler.ssl.SslContext;
-import io.netty.handler.ssl.SslHandler;
 import io.netty.util.concurrent.Future;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -33,7 +32,6 @@ public final class Connection implements AutoCloseable {
   private @Nullable Future<?> deadline;
   private int receiveSeconds;
   private int sendSeconds;
-  private int payloadSize;
   private boolean closed;
 
   /** Takes over the descriptor. */
@@ -72,31 +70,21 @@ public final class Connection implements AutoCloseable {
   }
 
   public void startTls(SslContext context) throws IOException {
-    await(
-        receiveSeconds,
-        () -> 0,
-        () -> {
-          SslHandler handler = SessionTls.handler(context);
-          intake.putBehind(handler);
-          return handler.handshakeFuture();
-        });
+    await(receiveSeconds, () -> 0, () -> intake.startTls(context));
   }
 
   public void send(MessageLite message) throws IOException {
     write(ByteBuffer.wrap(Frames.encode(message)));
   }
 
-  /** See {@link NativeWrite#payload}. */
-  void send(MessageLite message, long payload, int size, boolean ordinaryPages) throws IOException {
-    byte[] bytes = message.toByteArray();
-    Header header = new Header(bytes.length, size, 0, 0);
-    await(
-        sendSeconds,
-        () -> 0,
-        () -> {
-          channel.write(header.write(channel.alloc().ioBuffer()).writeBytes(bytes));
-          return channel.writeAndFlush(NativeWrite.payload(channel, payload, size, ordinaryPages));
-        });
+  /** Sends bare bytes; see {@link NativeWrite#payload}. */
+  void send(long address, long size, boolean ordinaryPages) throws IOException {
+    // In pieces, each of which has the whole timeout.
+    for (long done = 0; done < size; done += Limits.PAYLOAD_BYTES) {
+      int piece = (int) Math.min(Limits.PAYLOAD_BYTES, size - done);
+      Object bytes = NativeWrite.payload(channel, address + done, piece, ordinaryPages);
+      await(sendSeconds, () -> 0, () -> channel.writeAndFlush(bytes));
+    }
   }
 
   /** Reads a frame up to its payload, which the caller must read next. */
@@ -106,16 +94,10 @@ public final class Connection implements AutoCloseable {
     if (!header.fits(small.capacity())) {
       throw new IOException("the other end sent a frame that is too large");
     }
-    payloadSize = header.payloadSize();
     read(small.limit(header.messageSize()));
     byte[] message = new byte[header.messageSize()];
     small.get(message);
     return parser.parseFrom(message);
-  }
-
-  /** Of the last frame received. */
-  int payloadSize() {
-    return payloadSize;
   }
 
   /** Writes the buffer from its position to its limit, and moves neither. */

@@ -8,7 +8,9 @@ import io.netty.channel.ChannelHandler;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.DefaultMaxMessagesRecvByteBufAllocator;
+import io.netty.handler.ssl.SslContext;
 import io.netty.util.UncheckedBooleanSupplier;
+import io.netty.util.concurrent.Future;
 import java.io.EOFException;
 import java.nio.channels.NotYetConnectedException;
 import java.util.ArrayDeque;
@@ -46,6 +48,20 @@ final class Intake extends ChannelInboundHandlerAdapter {
   void putBehind(ChannelHandler handler) {
     first = false;
     channel.pipeline().addFirst(handler);
+  }
+
+  /** Decrypts the stream from now on. The future is done when the handshake has succeeded. */
+  Future<?> startTls(SslContext context) {
+    Cipher cipher = new Cipher(context, channel, this);
+    putBehind(cipher);
+    return cipher.handshake;
+  }
+
+  /**
+   * The target, if the stream's next bytes may be put straight into it. Pass it on or release it.
+   */
+  @Nullable ByteBuf lendTarget() {
+    return whenFull != null && early.isEmpty() && target.isDirect() ? target.retain() : null;
   }
 
   /** Fills the whole of a buffer that stays the caller's, and then runs the task. */
@@ -122,9 +138,8 @@ final class Intake extends ChannelInboundHandlerAdapter {
       return new MaxMessageHandle() {
         @Override
         public ByteBuf allocate(ByteBufAllocator allocator) {
-          return first && whenFull != null && target.isDirect()
-              ? target.retain()
-              : super.allocate(allocator);
+          ByteBuf place = first ? lendTarget() : null;
+          return place != null ? place : super.allocate(allocator);
         }
 
         @Override

@@ -5,7 +5,6 @@ import io.netty.buffer.Unpooled;
 import io.netty.channel.FileRegion;
 import io.netty.channel.unix.Errors;
 import io.netty.channel.unix.UnixChannel;
-import io.netty.handler.ssl.SslHandler;
 import io.netty.util.AbstractReferenceCounted;
 import java.io.IOException;
 import java.nio.channels.WritableByteChannel;
@@ -38,7 +37,7 @@ final class NativeWrite extends AbstractReferenceCounted implements FileRegion {
    */
   static Object payload(UnixChannel channel, long address, int size, boolean ordinaryPages) {
     ByteBuf bytes = Unpooled.wrappedBuffer(Native.view(address, size));
-    boolean clear = channel.pipeline().get(SslHandler.class) == null;
+    boolean clear = channel.pipeline().get(Cipher.class) == null;
     return ordinaryPages && clear ? new NativeWrite(channel, bytes, -1) : bytes;
   }
 

@@ -7,7 +7,6 @@ import org.clpool.proto.PeerRequest;
 import org.clpool.worker.driver.Cl;
 import org.clpool.worker.driver.ClException;
 import org.clpool.worker.driver.NativeQueue;
-import org.clpool.worker.engine.contract.Limits;
 import org.clpool.worker.engine.contract.ProtocolViolation;
 import org.clpool.worker.engine.device.Device;
 import org.clpool.worker.engine.memory.Area;
@@ -73,13 +72,10 @@ final class PullServer {
     try (Transfer source = area.open(queue, false, false)) {
       while (source.hasNext()) {
         Window window = source.next();
-        for (long done = 0; done < window.size(); done += Limits.PAYLOAD_BYTES) {
-          int size = (int) Math.min(Limits.PAYLOAD_BYTES, window.size() - done);
-          sentBytes.addAndGet(size);
-          // The shim lets nothing write the source until the pull has ended.
-          link.send(
-              PeerPart.getDefaultInstance(), window.address() + done, size, window.lendable());
-        }
+        link.send(PeerPart.newBuilder().setSize(window.size()).build());
+        sentBytes.addAndGet(window.size());
+        // The shim lets nothing write the source until the pull has ended.
+        link.send(window.address(), window.size(), window.lendable());
         source.done();
       }
       source.finish();

@@ -22,6 +22,7 @@ import org.clpool.worker.os.Native;
 final class RemoteWorker implements PullSource {
   private static final int SILENCE_SECONDS = 3;
   private static final int IDLE_LINKS = 4;
+  private static final int READ_BYTES = 64 << 20;
 
   private final Peer peer;
   private final ToIntFunction<String> dialer;
@@ -81,13 +82,13 @@ final class RemoteWorker implements PullSource {
 
   /** The other end's parts need not line up with this end's windows. */
   private void receive(Connection link, Area area, NativeQueue queue) throws IOException {
-    int leftOfPart = 0;
+    long leftOfPart = 0;
     try (Transfer target = area.open(queue, true, false)) {
       while (target.hasNext()) {
         Window window = target.next();
         for (long done = 0; done < window.size(); ) {
           leftOfPart = leftOfPart > 0 ? leftOfPart : nextPart(link);
-          int size = (int) Math.min(leftOfPart, window.size() - done);
+          int size = (int) Math.min(Math.min(leftOfPart, window.size() - done), READ_BYTES);
           link.read(Native.view(window.address() + done, size));
           receivedBytes.addAndGet(size);
           leftOfPart -= size;
@@ -102,14 +103,14 @@ final class RemoteWorker implements PullSource {
     }
   }
 
-  private int nextPart(Connection link) throws IOException {
+  private long nextPart(Connection link) throws IOException {
     PeerPart part = link.receive(PeerPart.parser());
     if (part.getStatus() < 0) {
       throw new ClException(part.getStatus(), "on " + peer.getAddress() + ", " + part.getReason());
     }
-    if (link.payloadSize() == 0) {
+    if (part.getSize() <= 0) {
       throw new IOException("the other worker sent an empty part");
     }
-    return link.payloadSize();
+    return part.getSize();
   }
 }

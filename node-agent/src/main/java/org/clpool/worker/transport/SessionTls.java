@@ -1,8 +1,6 @@
 package org.clpool.worker.transport;
 
-import io.netty.buffer.ByteBufAllocator;
 import io.netty.handler.ssl.SslContext;
-import io.netty.handler.ssl.SslHandler;
 import io.netty.handler.ssl.SslProvider;
 import java.util.function.Supplier;
 import org.clpool.proto.Identity;
@@ -32,12 +30,5 @@ public final class SessionTls {
       server = Tls.server(identity.get(), PROVIDER);
     }
     return server;
-  }
-
-  /** Its caller bounds the handshake. */
-  static SslHandler handler(SslContext context) {
-    SslHandler handler = context.newHandler(ByteBufAllocator.DEFAULT);
-    handler.setHandshakeTimeoutMillis(0);
-    return handler;
   }
 }

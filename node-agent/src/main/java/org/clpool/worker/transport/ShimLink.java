@@ -181,7 +181,7 @@ public final class ShimLink {
       Runnable late = () -> ended(new IOException("it sent no Hello in time"));
       deadline = loop.schedule(late, Limits.HANDSHAKE_MILLIS, MILLISECONDS);
       if (context != null) {
-        intake.putBehind(SessionTls.handler(context));
+        intake.startTls(context);
       }
       inbox.readFirst(this::greet);
     }
