@@ -18,7 +18,7 @@ from threading import Event, Lock
 import drivers
 from pool import running_pool
 from process import Side
-from report import FAILURE, compare, print_report
+from report import FAILURE, compare, print_report, print_slices
 from suites import all_suites
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -48,6 +48,7 @@ def parse_arguments():
     add("--transport", choices=["tcp", "shm"], default="tcp")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="one more setting for the guest")
     add("--fuse", action="store_true", help="fuse two PoCL devices, and force every safe split")
+    add("--slices", action="store_true", help="run every launch in slices, unless that is not safe")
     add("--khronos", type=Path, metavar="DIR", help="holds the Khronos suite's built test_api and its kin")
     add("--sample", type=int, default=10, metavar="N", help="run every Nth test of piglit-builtin (default: 10)")
     add("--results", type=Path, default=ROOT / "target/conformance", metavar="DIR", help="keeps results and logs")
@@ -167,7 +168,8 @@ def conformance(arguments, scratch):
         return 0
 
     settings = {"CLPOOL_TRANSPORT": arguments.transport, **dict(item.split("=", 1) for item in arguments.set)}
-    label = "-".join(["pool", arguments.transport, arguments.payload_path, *arguments.set]).replace("/", "_")
+    mode = [arguments.transport, arguments.payload_path, *["slices"] * arguments.slices, *arguments.set]
+    label = "-".join(["pool", *mode]).replace("/", "_")
     pool_side = new_side(label, {**plain, "CLPOOL_LOG": "info", **settings})
     pool = {suite: Record(pool_side, suite) for suite in selected}
 
@@ -185,12 +187,17 @@ def conformance(arguments, scratch):
         agent = {**driver, "CLPOOL_PAYLOAD_PATH": arguments.payload_path}
         if arguments.fuse:
             agent["POCL_DEVICES"] = "pthread pthread"
+        if arguments.slices:
+            agent.update(CLPOOL_SLICING="always", CLPOOL_LOG="debug")
         with running_pool(ROOT, results / "state", agent, hidden) as guest:
             pool_side.environment.update(guest)
             run_side(pool_side, suites, wanted, pool, arguments.jobs)
 
     pairs = {suite: {name: pair(suite, name) for name in names} for suite, names in selected.items()}
     failures = print_report(arguments.driver, pairs)
+    if arguments.slices and any(wanted.values()) and not print_slices(results / "state/agent.log"):
+        print("FAILURE: no launch ran in slices")
+        failures += 1
     print(f"\nEach test's output is under {direct_side.logs} and {pool_side.logs}.")
     return 1 if failures else 0
 

@@ -1,4 +1,5 @@
 """Compares the two sides' results, test by test."""
+import re
 from collections import Counter
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -57,3 +58,12 @@ def print_report(driver, results):
             print(f"\n{title}:", *lines[kind], sep="\n")
     print("", *table, sep="\n")
     return len(lines[FAILURE])
+
+
+def print_slices(agent_log):
+    """Counts the kernels by how their launches ran, and returns whether any ran in slices."""
+    log = agent_log.read_text(errors="replace")
+    sliced = Counter(re.sub(r"\d+", "several", how) for how in re.findall(r" (ran in \w+ slices?)$", log, re.M))
+    whole = Counter(f"ran whole: {why}" for why in re.findall(r" runs whole: (.*)$", log, re.M))
+    print("\nkernels", *(f"{count:7} {how}" for how, count in sliced.most_common() + whole.most_common()), sep="\n")
+    return bool(sliced)

@@ -90,6 +90,12 @@ public final class NativeProgram {
     return buildInfo(CL.CL_PROGRAM_BUILD_LOG).string();
   }
 
+  public long logSize() {
+    long[] size = new long[1];
+    CL.clGetProgramBuildInfo(handle, context.devices[0], CL.CL_PROGRAM_BUILD_LOG, 0, null, size);
+    return size[0];
+  }
+
   public long globalVariableSize() {
     return buildInfo(GLOBAL_VARIABLE_TOTAL_SIZE).number();
   }

@@ -12,16 +12,21 @@ import org.clpool.system.fixture.Lab;
 import org.clpool.system.fixture.Pool;
 import org.clpool.system.fixture.Project;
 import org.clpool.system.fixture.Result;
+import org.clpool.system.fixture.Server;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** cl_clpool_microprogram on two nodes, of which "granting" gives the default tenant files. */
+/**
+ * cl_clpool_microprogram on two nodes. "granting" gives the default tenant files, and "plain" runs
+ * every launch in slices.
+ */
 class MicroprogramTest {
   @RegisterExtension static final Lab lab = new Lab();
   private static Pool pool;
+  private static Server plain;
   private static Path program;
   private static Path grant;
   private static Path outside;
@@ -34,15 +39,21 @@ class MicroprogramTest {
     outside = openToAll(Files.createDirectory(files.resolve("outside")));
     pool = new Pool(lab, lab.broker().start());
     pool.agent("granting").args("--tenant-files", "default=" + grant).start();
-    pool.agent("plain").start();
+    plain = pool.agent("plain").env("CLPOOL_SLICING", "always").env("CLPOOL_LOG", "debug").start();
   }
 
   @Test
   void solverGivesTheSameBitsInBothForms() {
-    Result result = pool.guest(Project.example("solve"), "--side", 24, "--progress").run();
+    Command solve = pool.guest(Project.example("solve"), "--side", 24, "--progress");
 
-    assertThat(result.succeeded().out())
+    assertThat(solve.env("CLPOOL_NODE", "granting").run().succeeded().out())
         .contains("residual ", "the two solutions have the same bits");
+  }
+
+  @Test
+  void launchStepsRunInSlices() {
+    assertThat(residualsOn("plain")).isNotEmpty().isEqualTo(residualsOn("granting"));
+    plain.process().awaitThat("slices", () -> plain.process().err().contains(" slices\n"));
   }
 
   @Test
@@ -64,7 +75,7 @@ class MicroprogramTest {
     Files.createSymbolicLink(grant.resolve("link"), kept);
     Files.createSymbolicLink(grant.resolve("door"), outside);
 
-    client("files").env("CLPOOL_NODE", "granting").run().succeeded();
+    client("files").run().succeeded();
 
     assertThat(grant.resolve("inner/saved")).hasContent("cdef");
     assertThat(kept).hasContent("untouched");
@@ -91,8 +102,7 @@ class MicroprogramTest {
     Path tokenFile = lab.write("brief.token", token);
 
     for (String topic : List.of("no-grant", "endless")) {
-      Result result =
-          client(topic).env("CLPOOL_NODE", "granting").env("CLPOOL_TOKEN_FILE", tokenFile).run();
+      Result result = client(topic).env("CLPOOL_TOKEN_FILE", tokenFile).run();
       assertThat(result.succeeded().err())
           .contains(topic.equals("endless") ? "longer than the tenant's limit" : "--tenant-files");
     }
@@ -121,7 +131,14 @@ class MicroprogramTest {
   }
 
   private static Command client(Object... arguments) {
-    return pool.guest(program).args(arguments);
+    return pool.guest(program).args(arguments).env("CLPOOL_NODE", "granting");
+  }
+
+  private static List<String> residualsOn(String node) {
+    Command solve =
+        pool.guest(Project.example("solve"), "--side", 24, "--progress", "--form", "micro");
+    String out = solve.env("CLPOOL_NODE", node).run().succeeded().out();
+    return out.lines().filter(line -> line.startsWith("residual ")).toList();
   }
 
   /** A root agent's workers run as another user. */

@@ -19,6 +19,7 @@ import org.clpool.worker.engine.memory.Resource;
 import org.clpool.worker.engine.memory.Sampler;
 import org.clpool.worker.engine.program.Kernel;
 import org.clpool.worker.engine.program.Program;
+import org.clpool.worker.engine.program.Slicer;
 import org.jspecify.annotations.Nullable;
 
 /** The session's objects that a checked run names, retained. The reader makes it. */
@@ -26,11 +27,13 @@ final class Bindings {
   /** A launch step's kernel, with its arguments as {@link Kernel#launch} takes them. */
   static final class Call {
     final Kernel kernel;
+    final Slicer slicer;
     final @Nullable Object[] arguments;
     final long fixedLocalBytes;
 
-    private Call(Kernel kernel, Launch launch) {
-      this.kernel = kernel;
+    private Call(Program program, Launch launch) {
+      kernel = program.kernel(launch.getKernel());
+      slicer = program.slicer(launch.getKernel());
       fixedLocalBytes = kernel.localBytes(launch);
       arguments = new Object[launch.getArgumentsCount()];
     }
@@ -90,11 +93,10 @@ final class Bindings {
     } catch (InvalidProtocolBufferException e) {
       throw new ProtocolViolation("a micro-program's launch cannot be decoded: " + e.getMessage());
     }
-    Kernel kernel = retain(launch.getProgram(), Program.class).kernel(launch.getKernel());
-    Call call = new Call(kernel, launch);
+    Call call = new Call(retain(launch.getProgram(), Program.class), launch);
     checker.require(step.getOperandsCount() == Checker.ARGUMENTS + call.arguments.length);
     for (int i = 0; i < call.arguments.length; i++) {
-      Parameter.Kind kind = kernel.kind(i);
+      Parameter.Kind kind = call.kernel.kind(i);
       checker.checkArgument(i, kind);
       Argument argument = launch.getArguments(i);
       checker.require(argument.getValue().size() <= Limits.ARGUMENT_BYTES);

@@ -13,6 +13,7 @@ final class SlicedLaunch implements Slices {
   private final Kernel form;
   private final Shape shape;
   private final long[] local;
+  private int enqueued;
 
   SlicedLaunch(Slicer slicer, Call call, Kernel kernel, Kernel form, long[] local) {
     this.slicer = slicer;
@@ -64,6 +65,10 @@ final class SlicedLaunch implements Slices {
     }
     try {
       new Piece(shape, local, first, size).enqueue(queue, call, kernel, form, event);
+      enqueued++;
+      if (from + taken == groups()) {
+        slicer.ranIn(enqueued);
+      }
       return from + taken;
     } catch (ClException refused) {
       if (from > 0) {

@@ -55,6 +55,7 @@ public final class Slicer {
   private final Study study;
   private final Map<Key, Optional<Plan>> plans = new ConcurrentHashMap<>();
   private volatile boolean runsWhole;
+  private volatile int toldSlices;
   private volatile @Nullable Traits traits;
   private volatile @Nullable Kernel formOfParts;
   private CountDownLatch preparing = new CountDownLatch(0);
@@ -68,10 +69,14 @@ public final class Slicer {
   /**
    * Null if the launch must run whole this time. The first of each shape starts the preparing on
    * another thread, and none waits longer for that than its patience.
+   *
+   * @param forced whether a launch that is too small to gain is sliced too, if only in one slice
    */
-  public @Nullable Slices slices(Call call, long patienceNanos) {
+  public @Nullable Slices slices(Call call, long patienceNanos, boolean forced) {
     Shape shape = call.shape();
-    if (shape.local == null ? shape.items() <= kernel.computeUnits() : !gains(shape, shape.local)) {
+    // Groups that all run at once end no sooner one by one, and may well count on each other.
+    long tooFew = forced ? 0 : kernel.computeUnits();
+    if (shape.mostGroups() <= tooFew) {
       return null;
     }
     Key key = Key.of(shape);
@@ -79,7 +84,7 @@ public final class Slicer {
     while (!runsWhole) {
       Optional<Plan> plan = plans.get(key);
       if (plan != null) {
-        return plan.map(known -> slices(call, known)).orElse(null);
+        return plan.map(known -> slices(call, known, tooFew)).orElse(null);
       }
       if (!await(startPreparing(call, key), patienceNanos - (System.nanoTime() - start))) {
         break;
@@ -124,14 +129,17 @@ public final class Slicer {
     return form;
   }
 
-  /** Groups that all run at once end no sooner one by one, and may well count on each other. */
-  private boolean gains(Shape shape, long[] local) {
-    return SlicedLaunch.countGroups(shape.global, local) > kernel.computeUnits();
+  /** Logs the kernel's first launch in slices, and its first in more than one. */
+  void ranIn(int slices) {
+    if (toldSlices < Math.min(slices, 2)) {
+      toldSlices = slices;
+      LOG.debug("{} ran in {}", kernel.name(), slices == 1 ? "one slice" : slices + " slices");
+    }
   }
 
-  private @Nullable Slices slices(Call call, Plan plan) {
+  private @Nullable Slices slices(Call call, Plan plan, long tooFew) {
     long[] local = plan.local().stream().mapToLong(Long::longValue).toArray();
-    return gains(call.shape(), local)
+    return SlicedLaunch.countGroups(call.shape().global, local) > tooFew
         ? new SlicedLaunch(this, call, kernel, plan.form(), local)
         : null;
   }
@@ -173,9 +181,10 @@ public final class Slicer {
       synchronized (COMPILER) {
         plan = Optional.of(planner.get());
       }
-    } catch (Unprovable | ClException e) {
+    } catch (RuntimeException e) {
+      // Whatever trips the judging, the program must run as it would alone.
       LOG.debug("{} runs whole: {}", kernel.name(), e.getMessage());
-    } catch (OutOfMemoryError | StackOverflowError e) {
+    } catch (StackOverflowError e) {
       LOG.debug("{} runs whole: its program is too large to judge", kernel.name());
       runsWhole = true;
     } finally {

@@ -7,7 +7,6 @@ import org.clpool.proto.Parameter;
 import org.clpool.proto.StudyKernel;
 import org.clpool.proto.Verdict;
 import org.clpool.worker.driver.Cl;
-import org.clpool.worker.driver.ClException;
 import org.clpool.worker.engine.source.Splitting;
 import org.clpool.worker.engine.source.Unprovable;
 
@@ -45,9 +44,10 @@ public final class Splitter {
         slicer.formOfParts();
         parameters.forEach(parameter -> verdict.addElementSizes(elementSize(splitting, parameter)));
       }
-    } catch (Unprovable | ClException e) {
+    } catch (RuntimeException e) {
+      // Whatever trips the judging, the kernel can still run whole.
       verdict.setHazard(String.valueOf(e.getMessage()));
-    } catch (OutOfMemoryError | StackOverflowError e) {
+    } catch (StackOverflowError e) {
       verdict.setHazard("its program is too large to judge");
     }
     return verdict.build();

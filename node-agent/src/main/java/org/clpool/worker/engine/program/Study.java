@@ -2,6 +2,7 @@ package org.clpool.worker.engine.program;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import com.google.protobuf.ByteString;
 import java.lang.ref.SoftReference;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -27,6 +28,9 @@ import org.jspecify.annotations.Nullable;
 final class Study {
   private static final String NO_FORM = "its program does not build in sliced form";
 
+  /** Of sources and logs together. A worker that runs out of heap ends. */
+  private static final long MOST_BYTES = 96 << 20;
+
   private final Program program;
   private final ProgramMaker maker;
 
@@ -37,6 +41,7 @@ final class Study {
   private final Map<Kernel, Kernel> sliced = new HashMap<>();
   private final Map<String, Long> sizes = new HashMap<>();
   private @Nullable Unprovable unreadable;
+  private long bytesRead;
   private boolean isLoose;
   private boolean triedForm;
   private @Nullable NativeProgram form;
@@ -121,6 +126,7 @@ final class Study {
     List<Text> texts = new ArrayList<>();
     boolean optimized = true;
     unitOptions.clear();
+    bytesRead = 0;
     isLoose = linkOptions().allowsLooseMath();
     for (Source source : facts.getSourcesList()) {
       BuildOptions options = maker.options(source.getOptionsList(), Cl.INVALID_BUILD_OPTIONS);
@@ -131,19 +137,40 @@ final class Study {
       isLoose |= options.allowsLooseMath();
       Unit unit = maker.unit(Sources.text(source), options.forgetWarnings());
       unitOptions.add("-w " + unit.options());
-      texts.add(preprocess(unit));
+      texts.add(preprocess(source, unit));
     }
     return new Reading(texts, optimized);
   }
 
-  private Text preprocess(Unit unit) {
-    Expansion expansion = new Expansion(unit.source());
-    NativeProgram asked = NativeProgram.ofSource(program.device().context(), expansion.question());
+  private Text preprocess(Source source, Unit unit) {
+    // Making the question copies it several times.
+    take(4L * unit.source().length());
+    List<ByteString> words =
+        source.getOptionsList().stream()
+            .map(word -> Expansion.setApart(word.toString(ISO_8859_1)))
+            .map(word -> ByteString.copyFrom(word, ISO_8859_1))
+            .toList();
+    BuildOptions options = maker.options(words, Cl.INVALID_BUILD_OPTIONS).forgetWarnings();
+    String optionsApart = maker.unit(ByteString.EMPTY, options).options();
+    return Expansion.of(
+        unit.source(), (question, apart) -> log(question, apart ? optionsApart : unit.options()));
+  }
+
+  private String log(String source, String options) {
+    NativeProgram asked = NativeProgram.ofSource(program.device().context(), source);
     try {
-      asked.build(unit.options());
-      return expansion.answer(new String(asked.log(), ISO_8859_1));
+      asked.build(options);
+      take(asked.logSize());
+      return new String(asked.log(), ISO_8859_1);
     } finally {
       asked.release();
+    }
+  }
+
+  private void take(long bytes) {
+    bytesRead += bytes;
+    if (bytesRead > MOST_BYTES) {
+      throw new Unprovable("its program is too large to judge");
     }
   }
 

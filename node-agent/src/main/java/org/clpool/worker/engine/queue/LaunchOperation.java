@@ -85,8 +85,8 @@ final class LaunchOperation implements Operation, Call, Work {
   }
 
   @Override
-  public @Nullable Slices slices(long patienceNanos) {
-    return slicer.slices(this, patienceNanos);
+  public @Nullable Slices slices(long patienceNanos, boolean forced) {
+    return slicer.slices(this, patienceNanos, forced);
   }
 
   @Override

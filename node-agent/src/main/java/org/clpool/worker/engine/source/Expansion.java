@@ -2,6 +2,7 @@ package org.clpool.worker.engine.source;
 
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
@@ -11,8 +12,17 @@ import java.util.regex.Pattern;
  * Gets a program's text as the driver's own preprocessor leaves it. OpenCL has no call for that. So
  * each run of code between two directives becomes the argument of a macro that writes it to the
  * build log, and a final #error spares the compiler all further work.
+ *
+ * <p>The log has a space only where the source has one, so `-x` with an `x` of `-1` would read as
+ * `--1`. The question therefore sets all tokens apart.
  */
 public final class Expansion {
+  /** Builds a source with no option that hides warnings. */
+  public interface Compiler {
+    /** With {@code apart}, each option goes through {@link Expansion#setApart} first. */
+    String log(String source, boolean apart);
+  }
+
   /** Stands for the date or time of a build. */
   static final String TIME = "clpool_time";
 
@@ -41,14 +51,22 @@ public final class Expansion {
           "\" *((no)?unroll|ivdep|OPENCL|STDC|(GCC|clang) +diagnostic|clang +loop)\\b[^\\\\]*\"");
 
   /** What a compiler may change when it writes a log. */
-  private static final Pattern UNPRINTABLE = Pattern.compile("[^ -~]|\\\\[uU]");
+  private static final Pattern UNPRINTABLE = Pattern.compile("[^ -~]|\\\\[uU]|^\\\\$");
 
   private static final Pattern ESCAPED = Pattern.compile("<(U\\+)?\\p{XDigit}{2,}>");
+
+  /** What ends where a macro or a parameter in an option may touch an operator or a word. */
+  private static final Pattern TOUCHING =
+      Pattern.compile("[-+&)](?=[A-Za-z_])|(?<![\\w.])[A-Za-z_]\\w*+(?=[-+&])|\\)(?=[-+&\\d])");
+
+  /** Stands for a space in an option, where drivers disagree about quotes. */
+  private static final String GAP = "/**/";
 
   /** The parentheses that were added to balance a run. */
   private record Padding(int opened, int closed) {}
 
   private final String source;
+  private final boolean apart;
   private final StringBuilder question = new StringBuilder(MACROS);
   private final List<Padding> runs = new ArrayList<>();
   private final Matcher splices;
@@ -56,8 +74,9 @@ public final class Expansion {
   private int splicedBytes;
   private int copied;
 
-  public Expansion(String source) {
+  private Expansion(String source, boolean apart) {
     this.source = source;
+    this.apart = apart;
     if (source.contains("??/")) {
       throw new Unprovable("the program has a comment whose end is not clear");
     }
@@ -71,13 +90,40 @@ public final class Expansion {
     question.append("\n\n").append(opening(0, 0)).append("))\n#error the pool only preprocesses\n");
   }
 
-  /** The source to build, with no option that hides warnings. */
-  public String question() {
-    return question.toString();
+  public static Text of(String source, Compiler compiler) {
+    List<String> tokens = new Expansion(source, true).ask(compiler);
+    // A macro may have made a string of tokens that were set apart, so strings are asked for again.
+    if (tokens.stream().anyMatch(t -> isString(t) && (t.contains(" ") || t.contains(GAP)))) {
+      Iterator<String> strings =
+          new Expansion(source, false)
+              .ask(compiler).stream().filter(Expansion::isString).iterator();
+      for (int at = 0; at < tokens.size(); at++) {
+        if (isString(tokens.get(at))) {
+          require(strings.hasNext());
+          tokens.set(at, strings.next());
+        }
+      }
+      require(!strings.hasNext());
+    }
+    return new Text(tokens);
   }
 
-  /** Reads the log of that build. */
-  public Text answer(String log) {
+  /** The same build option, in which a macro's value has its tokens set apart. */
+  public static String setApart(String option) {
+    int value = option.indexOf('=') + 1;
+    if (value == 0 || !(option.startsWith("-D") || option.startsWith("\"-D"))) {
+      return option;
+    }
+    return option.substring(0, value)
+        + TOUCHING.matcher(option.substring(value)).replaceAll("$0" + GAP);
+  }
+
+  private static boolean isString(String token) {
+    return token.startsWith("\"") || token.startsWith("L\"");
+  }
+
+  private List<String> ask(Compiler compiler) {
+    String log = compiler.log(question.toString(), apart);
     Map<String, String> shared = new HashMap<>();
     List<String> tokens = new ArrayList<>();
     int last = -1;
@@ -96,7 +142,7 @@ public final class Expansion {
       }
       last = run;
       if (run == runs.size() - 1) {
-        return new Text(tokens);
+        return tokens;
       }
     }
     throw new Unprovable("the driver does not show the program after preprocessing");
@@ -116,6 +162,7 @@ public final class Expansion {
   /** Like {@link #wrapDirective}, it returns whether a token follows. */
   private boolean wrapCode(Lexer lexer) {
     copyTo(lexer.start());
+    int start = question.length();
     int depth = 0;
     int least = 0;
     int end;
@@ -123,13 +170,14 @@ public final class Expansion {
     String before = "";
     do {
       String token = checked(lexer.token(), before);
+      separate(lexer, before);
       depth += token.equals("(") ? 1 : token.equals(")") ? -1 : 0;
       least = Math.min(least, depth);
       end = lexer.end();
       before = token;
       more = lexer.next();
     } while (more && !isDirective(lexer));
-    question.append(opening(-least, depth - least));
+    question.insert(start, opening(-least, depth - least));
     copyTo(end);
     question.append((" " + PAD + ")").repeat(depth - least)).append("))");
     return more;
@@ -141,7 +189,11 @@ public final class Expansion {
     int end;
     boolean more;
     do {
-      words.add(checked(lexer.token(), words.isEmpty() ? "" : words.get(words.size() - 1)));
+      String before = words.isEmpty() ? "" : words.get(words.size() - 1);
+      words.add(checked(lexer.token(), before));
+      if (words.size() > 3 && words.get(1).equals("define")) {
+        separate(lexer, before);
+      }
       end = lexer.end();
       more = lexer.next();
       // A compiler sees no comment in the message of such a line, unless it skips the line.
@@ -157,6 +209,14 @@ public final class Expansion {
       replaceTo(end, "#line " + name + " " + words.get(2));
     }
     return more;
+  }
+
+  /** Puts a space before this token, unless it cannot run together with the one before. */
+  private void separate(Lexer lexer, String before) {
+    if (apart && !"([{,;\\".contains(before) && !"()[]{},;\\".contains(lexer.token())) {
+      copyTo(lexer.start());
+      question.append(' ');
+    }
   }
 
   /** A run that holds the words which no compiler expands as a string, and then the others. */

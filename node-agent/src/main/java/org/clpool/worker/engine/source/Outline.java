@@ -34,6 +34,10 @@ final class Outline {
     }
   }
 
+  List<Item> itemsOf(Text unit) {
+    return items.stream().filter(item -> item.text.equals(unit)).toList();
+  }
+
   List<Item> named(String name) {
     return declaring.getOrDefault(name, List.of());
   }

@@ -1,19 +1,16 @@
 package org.clpool.worker.engine.source;
 
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 
 /** Judges each kernel of a preprocessed program by what it can reach. */
 public final class Reading {
   private static final Pattern LOOSE =
       Pattern.compile(".*(reassociate|reciprocal|float_control).*");
-  private static final Pattern LAYOUT = Pattern.compile("#pragma +(pack|OPENCL +EXTENSION)\\b.*");
-  private static final String SIZED =
-      "__kernel __attribute__((reqd_work_group_size(sizeof(*(%s)0), 1, 1))) void clpool_size(void) {}";
 
   private final List<Text> units;
   private final Outline outline;
@@ -49,7 +46,10 @@ public final class Reading {
   public List<String> slicedForm(List<String> kernels) {
     Map<String, Boolean> rehearsing = new HashMap<>();
     kernels.forEach(kernel -> rehearsing.put(kernel, rehearses(kernel)));
-    return units.stream().map(new Rewriter(outline, rehearsing)::rewrite).toList();
+    Rewriter rewriter = new Rewriter(outline, rehearsing);
+    return IntStream.range(0, units.size())
+        .mapToObj(unit -> rewriter.rewrite(units.get(unit), unit))
+        .toList();
   }
 
   /** Throws {@link Unprovable} if the kernel must run on one device. */
@@ -68,22 +68,14 @@ public final class Reading {
 
   /** A program whose one kernel requires a work-group of the size that such a pointer points to. */
   public String sizeQuestion(String kernel, String pointerType) {
-    Text text = kernel(kernel).text;
-    List<String> tokens = new ArrayList<>();
-    for (Item item : outline.items) {
-      for (int at = item.from; item.text.equals(text) && at < item.to; at++) {
-        if (item.kind == Item.Kind.TYPE || item.kind == Item.Kind.CONSTANT) {
-          tokens.addAll(text.pragmasBefore(at));
-          tokens.add(text.get(at));
-        } else {
-          text.pragmasBefore(at).stream().filter(LAYOUT.asMatchPredicate()).forEach(tokens::add);
-        }
-      }
-    }
-    for (Lexer lexer = new Lexer(String.format(SIZED, pointerType)); lexer.next(); ) {
-      tokens.add(lexer.token());
-    }
-    return Rewriter.spell(new Text(tokens), "", Map.of());
+    return Rewriter.spell(
+        "",
+        outline.itemsOf(kernel(kernel).text),
+        item -> item.kind == Item.Kind.TYPE || item.kind == Item.Kind.CONSTANT,
+        Map.of(),
+        "__kernel __attribute__((reqd_work_group_size(sizeof(*("
+            + pointerType
+            + ")0), 1, 1))) void clpool_size(void) {}");
   }
 
   private boolean rehearses(String kernel) {

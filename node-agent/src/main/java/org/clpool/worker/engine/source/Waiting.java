@@ -20,7 +20,13 @@ import java.util.function.Predicate;
 final class Waiting {
   private static final Set<String> JUMPS = Set.of("break", "continue", "return", "goto");
   private static final Set<String> LOOPS = Set.of("for", "while", "goto");
-  private static final Set<String> ORDERS = Set.of("<", "<=", ">", ">=");
+  private static final Set<String> UP = Set.of("++", "+=", "*=", "<<=");
+  private static final Set<String> DOWN = Set.of("--", "-=", "/=", ">>=");
+
+  /** The strides that bring a counter to each kind of bound. */
+  private static final Map<String, Set<String>> TOWARDS =
+      Map.of("<", UP, "<=", UP, ">", DOWN, ">=", DOWN);
+
   private static final Set<String> UPDATES =
       Set.of("+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=", "++", "--");
 
@@ -175,8 +181,9 @@ final class Waiting {
     /** Whether it is `for (…; i < bound; i += stride)`, which ends whatever other groups do. */
     private boolean isCounted(Step loop) {
       String counter = text.get(loop.from);
+      Set<String> strides = TOWARDS.get(text.get(loop.from + 1));
       if (!text.is(loop.to, ";")
-          || !ORDERS.contains(text.get(loop.from + 1))
+          || strides == null
           || exposed.contains(counter)
           || synchronizes(loop)
           || !loop.targets().isEmpty()
@@ -188,16 +195,19 @@ final class Waiting {
           loop.inside.stream().filter(step -> step.targets().contains(counter)).toList();
       Step stride = loop.inside.get(0);
       return writers.equals(List.of(stride))
-          && stride.tokens().stream().anyMatch(UPDATES::contains)
-          && closure(loop, List.of(stride)).stream().noneMatch(s -> readsMemory(s.from, s.to));
+          && stride.tokens().stream().anyMatch(strides::contains)
+          && closure(loop, List.of(loop)).stream()
+              .noneMatch(step -> !step.equals(loop) && readsMemory(step.from, step.to));
     }
 
     /** The steps that decide when the loop ends. */
     private Set<Step> deciding(Step loop, boolean counted) {
-      if (counted && loop.inside.stream().noneMatch(step -> leaves(step, loop))) {
+      // What follows an `&&` can end it early, as a `break` can.
+      boolean onlyCounts = counted && !readsMemory(text.find("&&", loop.from, loop.to), loop.to);
+      if (onlyCounts && loop.inside.stream().noneMatch(step -> leaves(step, loop))) {
         return Set.of();
       }
-      List<Step> seeds = new ArrayList<>(counted ? List.of() : List.of(loop));
+      List<Step> seeds = new ArrayList<>(onlyCounts ? List.of() : List.of(loop));
       seeds.addAll(guardsOfJumps(loop));
       return closure(loop, seeds);
     }

@@ -78,7 +78,8 @@ public final class Passage {
     if (!forced && !pace.hasAskedForSlices() && turnsOutAlone()) {
       return null;
     }
-    Slices slices = work.slices(forced ? Long.MAX_VALUE : pace.patienceNanos(System.nanoTime()));
+    long patienceNanos = forced ? Long.MAX_VALUE : pace.patienceNanos(System.nanoTime());
+    Slices slices = work.slices(patienceNanos, forced);
     Cut cut = slices == null ? null : new Cut(slices, work.size(), pace, gate.tempo, forced);
     return cut != null && cut.pays() ? cut : null;
   }

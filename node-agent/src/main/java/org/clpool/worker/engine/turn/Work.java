@@ -18,9 +18,9 @@ public interface Work {
 
   /**
    * The work in slices, or null if it must run whole this time. It waits no longer than this for a
-   * compiler.
+   * compiler. If it is forced, no work is too small.
    */
-  default @Nullable Slices slices(long patienceNanos) {
+  default @Nullable Slices slices(long patienceNanos, boolean forced) {
     return null;
   }
 

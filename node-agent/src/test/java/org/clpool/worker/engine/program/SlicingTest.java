@@ -138,6 +138,36 @@ class SlicingTest {
     }
   }
 
+  /** Written without spaces, each of these would read as another operator, number or word. */
+  @Test
+  void tokensThatMacrosPutSideBySideStayApart() {
+    String macros =
+        """
+        #define NEG(v) (-v)
+        #define MINUS -x
+        #define BASE 0x1E
+        #define SAME(v) v
+        #define FIRST *a
+        #define SPELL(v) #v
+        """;
+    Launch launch = launch(sizes(4096), sizes(), sizes(4));
+    for (String sum :
+        List.of(
+            "NEG(-x) * 3 + -MINUS * 5 + PLUS(+x) * 7 + DOUBLY + sizeof(SPELL(x+1)) + sizeof(\"a b\")",
+            "BASE+get_group_id(0) + (SAME(unsigned)int)x + (x ? 0 : x/FIRST)")) {
+      String body = "int x = get_global_id(0) + 1; a[get_global_id(0)] = " + sum + ";";
+      assertSame(
+          build(macros + String.format(GROUP, body), "-DPLUS(v)=+v -DDOUBLY=-MINUS"), launch);
+    }
+  }
+
+  @Test
+  void anOldLanguageAndALeadingPragmaAreNoObstacle() {
+    String body = "\n#pragma OPENCL FP_CONTRACT OFF\n a[get_global_id(0)] = get_group_id(0);";
+    Program program = build(String.format(GROUP, body), "-cl-std=CL1.1");
+    assertSame(program, launch(sizes(4096), sizes(), sizes(4)));
+  }
+
   @Test
   void linkedProgramsAndTheirBinariesAreSliced() {
     Program helper = compile("uint twice(void) { return 2 * get_group_id(0); }");
@@ -176,7 +206,9 @@ class SlicingTest {
     new Trial(new Shape(launch), whole)
         .enqueue(QUEUE, kernel, new Object[1], new Shape(launch), null);
     Slices slices =
-        program.slicer(index(program)).slices(new Trial(new Shape(launch), sliced), Long.MAX_VALUE);
+        program
+            .slicer(index(program))
+            .slices(new Trial(new Shape(launch), sliced), Long.MAX_VALUE, false);
     assertThat(slices).isNotNull();
     int count = 0;
     for (long from = 0; from < slices.groups(); count++) {
@@ -194,7 +226,9 @@ class SlicingTest {
   private static @Nullable Slices slices(Program program, Launch launch) {
     NativeMemory buffer = zeros();
     Slices slices =
-        program.slicer(index(program)).slices(new Trial(new Shape(launch), buffer), Long.MAX_VALUE);
+        program
+            .slicer(index(program))
+            .slices(new Trial(new Shape(launch), buffer), Long.MAX_VALUE, false);
     buffer.release();
     return slices;
   }
