@@ -144,6 +144,13 @@ static command *new_tool(const plan *self, lane *on, tool_call tool) {
   return made;
 }
 
+output *plan_output_of(const plan *self, const argument *given) {
+  for (size_t i = 0; i < self->output_count; i++) {
+    if (given->object == &self->outputs[i].memory->base) return &self->outputs[i];
+  }
+  return NULL;
+}
+
 static command *new_part_launch(const plan *self, const part *share) {
   const launch *whole = (const launch *)self->whole;
   command *made = (command *)launch_new_bare(self->whole->context, share->lane, share->executable,
@@ -155,15 +162,14 @@ static command *new_part_launch(const plan *self, const part *share) {
   call->range.part.dimension = self->dimension;
   call->range.part.first = share->first;
   call->range.part.size = share->size;
-  size_t next_output = 0;
   for (size_t i = 0; i < whole->argument_count; i++) {
     argument *given = &call->arguments[i];
     *given = whole->arguments[i];
-    bool is_output = next_output < self->output_count && self->outputs[next_output].argument == i;
-    if (is_output) given->object = &share->drafts[next_output++].argument->base;
+    const output *out = plan_output_of(self, given);
+    if (out) given->object = &share->drafts[out - self->outputs].argument->base;
     if (object_retain(given->object) && given->object->kind == &memory_kind) {
       cl_mem memory = (cl_mem)given->object;
-      command_add_access(made, memory, memory->bytes, is_output ? ACCESS_UPDATE : ACCESS_READ);
+      command_add_access(made, memory, memory->bytes, out ? ACCESS_UPDATE : ACCESS_READ);
     }
   }
   return made;

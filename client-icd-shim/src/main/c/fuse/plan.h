@@ -11,10 +11,10 @@
 #include "ops/launch.h"
 
 /* A buffer that the kernel may write, or a 2D image, which is compared and merged as packed rows.
+ * Several arguments may name it.
  */
 typedef struct {
   cl_mem memory;
-  size_t argument;
   size_t size;
   size_t element_size;
   /* What each work-item of the tools takes: whole elements. */
@@ -74,6 +74,9 @@ typedef struct {
   size_t part_count;
   part parts[];
 } plan;
+
+/* NULL unless the argument is one of the outputs. */
+output *plan_output_of(const plan *self, const argument *given);
 
 /* Each starts the commands of its phase. */
 void plan_fetch_inputs(plan *self);

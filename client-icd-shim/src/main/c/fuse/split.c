@@ -75,7 +75,7 @@ static const char *hazard_in_arguments(const command *whole) {
     }
     for (size_t j = 0; j < whole->access_count; j++) {
       const memory_access *other = &whole->accesses[j];
-      if (j != i && other->memory->root == written->memory->root &&
+      if (other->memory != memory && other->memory->root == written->memory->root &&
           ranges_overlap(other->bytes, written->bytes)) {
         return "two of its arguments overlap";
       }
@@ -184,13 +184,20 @@ static bool run_whole(plan *self, const char *reason) {
   return false;
 }
 
+/* An element holds whole ones of each parameter that names the output. */
 static void find_elements(const plan *self) {
+  const launch *call = (const launch *)self->whole;
   const part *any = &self->parts[0];
   const kernel_parameter *parameters = any->executable->kernels[any->kernel].info->parameters;
-  for (size_t i = 0; i < self->output_count; i++) {
-    output *out = &self->outputs[i];
-    out->element_size = memory_is_image(out->memory) ? out->memory->pixel_size
-                                                     : parameters[out->argument].element_size;
+  for (size_t i = 0; i < call->argument_count; i++) {
+    output *out = plan_output_of(self, &call->arguments[i]);
+    if (!out) continue;
+    size_t own =
+        memory_is_image(out->memory) ? out->memory->pixel_size : parameters[i].element_size;
+    size_t earlier = out->element_size;
+    while (out->element_size % size_max(own, 1) != 0 && out->element_size < out->size) {
+      out->element_size += earlier;
+    }
   }
 }
 
@@ -287,11 +294,13 @@ static bool find_outputs(plan *self, const kernel_info *info) {
   for (size_t i = 0; self->outputs && i < call->argument_count; i++) {
     cl_mem memory = (cl_mem)call->arguments[i].object;
     if (!memory || memory->base.kind != &memory_kind ||
-        !kernel_may_write(&info->parameters[i], memory)) {
+        !kernel_may_write(&info->parameters[i], memory) ||
+        plan_output_of(self, &call->arguments[i])) {
       continue;
     }
     size_t size = memory->bytes.end - memory->bytes.begin;
-    self->outputs[self->output_count++] = (output){.memory = memory, .argument = i, .size = size};
+    self->outputs[self->output_count++] =
+        (output){.memory = memory, .size = size, .element_size = 1};
     self->size.writable_bytes += size;
   }
   return self->outputs != NULL;

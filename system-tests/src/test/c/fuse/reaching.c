@@ -48,6 +48,28 @@ TEST(a_linked_program_and_its_binary) {
   check_writes_ids(second, "loaded");
 }
 
+// One buffer holds the input and both outputs, as CLBlast's scratch buffer does.
+TEST(one_buffer_for_several_arguments) {
+  const char *source =
+      "kernel void thrice(global uint *a, const global uint *b, global uchar *c, uint n) {\n"
+      "  size_t i = get_global_id(0);\n"
+      "  a[n + i] = b[i] + i;\n"
+      "  c[4 * (2 * n + i)] = b[n + i];\n"
+      "}\n";
+  cl_kernel kernel = new_kernel(built(source, NULL), "thrice");
+  cl_mem all = new_buffer(3 * (size_t)WORD_BYTES, NULL);
+  OK(clEnqueueFillBuffer(queue, all, &(cl_uint){0x700}, 4, 0, 3 * (size_t)WORD_BYTES, NO_EVENTS));
+  SET_ARG(kernel, 1, cl_mem, all);
+  SET_ARG(kernel, 2, cl_mem, all);
+  SET_ARG(kernel, 3, cl_uint, ITEMS);
+  const cl_uint *words = launch(kernel, all);
+  for (cl_uint i = 0; i < ITEMS; i++) {
+    EQUAL(words[i], 0x700);
+    EQUAL(words[ITEMS + i], 0x700 + i);
+    EQUAL(words[2 * ITEMS + i], 0x700 + i % 256);
+  }
+}
+
 // Two writable arguments that overlap would keep `twice` whole.
 TEST(const_is_read_only_unless_it_is_cast_away) {
   const char *source =
@@ -62,7 +84,7 @@ TEST(const_is_read_only_unless_it_is_cast_away) {
   launch_on(queue, new_kernel(program, "uncasts"), ids, NO_EVENTS);
   cl_kernel twice = new_kernel(program, "twice");
   SET_ARG(twice, 1, cl_mem, ids);
-  SET_ARG(twice, 2, cl_mem, ids);
+  SET_ARG(twice, 2, cl_mem, new_sub_buffer(ids, 0, WORD_BYTES));
   check_counting(launch(twice, new_buffer(WORD_BYTES, NULL)), 2);
 }
 

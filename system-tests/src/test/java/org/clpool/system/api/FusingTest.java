@@ -107,7 +107,8 @@ class FusingTest {
 
     assertThat(firstGroups("fuse: split (\\w+)", log))
         .containsExactlyInAnyOrder(
-            "beside", "tallies", "linked", "loaded", "uncasts", "twice", "paints", "looks");
+            "beside", "tallies", "linked", "loaded", "uncasts", "twice", "paints", "looks",
+            "thrice");
     assertThat(log).doesNotContain("runs whole");
   }
 
