@@ -30,6 +30,9 @@ class StoredDataTest {
       Project.root().resolve("system-tests/src/test/resources/stored-42783767cf3a");
   private static final String JOB = "c749250f2345";
 
+  /** The device that the job leased. */
+  private static final String POCL_DEVICE = "pthread-haswell-AMD EPYC";
+
   /** The device that scale.bin was built for. */
   private static final String MESA_DEVICE = "llvmpipe (LLVM 15.0.6, 256 bits)";
 
@@ -69,6 +72,7 @@ class StoredDataTest {
         .launch()
         .process()
         .awaitThat("the node is back", () -> pool.status().toString().contains("\"up\""));
+    assumeTrue(pool.devices().toString().contains(POCL_DEVICE), "PoCL has another device here");
     joined.send("go\n").await().succeeded();
   }
 
