@@ -67,6 +67,28 @@ typedef enum {
   PARAMETER_SAMPLER,
 } parameter_kind;
 
+/* See IndexStep in session.proto. */
+typedef enum {
+  INDEX_NUMBER,
+  INDEX_ARGUMENT,
+  INDEX_GLOBAL_ID,
+  INDEX_GLOBAL_SIZE,
+  INDEX_GROUP_ID,
+  INDEX_LOCAL_ID,
+  INDEX_LOCAL_SIZE,
+  INDEX_ADD,
+  INDEX_SUBTRACT,
+  INDEX_MULTIPLY,
+  INDEX_MIN,
+  INDEX_MAX,
+  INDEX_EITHER,
+} index_op;
+
+typedef struct {
+  index_op op;
+  uint32_t operand;
+} index_step;
+
 typedef struct {
   parameter_kind kind;
   /* A value's size, where its type says it or the driver has taken one. */
@@ -79,6 +101,10 @@ typedef struct {
   /* These come with the kernel's verdict. */
   bool is_unwritten;
   size_t element_size;
+  /* See Footprint in session.proto. The stride is zero if there is none. */
+  size_t stride;
+  index_step *index;
+  size_t index_length;
 } kernel_parameter;
 
 enum { LONGEST_HAZARD = 120 };

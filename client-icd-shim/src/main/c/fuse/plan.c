@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fuse/reach.h"
 #include "ops/copy.h"
 #include "ops/submit.h"
 #include "ops/transfer.h"
@@ -14,7 +15,6 @@ enum {
   /* Work-items of the tools go in multiples of this, so that a driver compiles for few shapes. */
   TOOL_GROUP = 16,
   UNCHANGED = -1,
-  SHARED = -2,
 };
 
 /* Takes over the reference, and starts the step after `needed`. Either may be NULL. */
@@ -151,6 +151,37 @@ output *plan_output_of(const plan *self, const argument *given) {
   return NULL;
 }
 
+static work_range range_of(const plan *self, const part *share) {
+  work_range own = ((const launch *)self->whole)->range;
+  own.part.dimension = self->dimension;
+  own.part.first = share->first;
+  own.part.size = share->size;
+  return own;
+}
+
+static range bytes_of_blocks(const output *out, size_t first, size_t end) {
+  return (range){first * out->block_size, size_min(end * out->block_size, out->size)};
+}
+
+/* What a part can use of one of the launch's objects, from its start. Of an output, whole blocks.
+ */
+static range bytes_used(const plan *self, const part *share, cl_mem memory) {
+  const launch *whole = (const launch *)self->whole;
+  const kernel_parameter *parameters = share->executable->kernels[share->kernel].info->parameters;
+  work_range own = range_of(self, share);
+  size_t size = memory->bytes.end - memory->bytes.begin;
+  const output *out = NULL;
+  range used = {size, 0};
+  for (size_t i = 0; i < whole->argument_count; i++) {
+    if (whole->arguments[i].object != &memory->base) continue;
+    range more = reach_of(&parameters[i], size, &own, whole->arguments, whole->argument_count);
+    used = (range){size_min(used.begin, more.begin), size_max(used.end, more.end)};
+    out = plan_output_of(self, &whole->arguments[i]);
+  }
+  if (!out) return used;
+  return bytes_of_blocks(out, used.begin / out->block_size, (used.end - 1) / out->block_size + 1);
+}
+
 static command *new_part_launch(const plan *self, const part *share) {
   const launch *whole = (const launch *)self->whole;
   command *made = (command *)launch_new_bare(self->whole->context, share->lane, share->executable,
@@ -158,10 +189,7 @@ static command *new_part_launch(const plan *self, const part *share) {
   if (!made) return NULL;
   made->order.is_profiled = true;
   launch *call = (launch *)made;
-  call->range = whole->range;
-  call->range.part.dimension = self->dimension;
-  call->range.part.first = share->first;
-  call->range.part.size = share->size;
+  call->range = range_of(self, share);
   for (size_t i = 0; i < whole->argument_count; i++) {
     argument *given = &call->arguments[i];
     *given = whole->arguments[i];
@@ -169,20 +197,32 @@ static command *new_part_launch(const plan *self, const part *share) {
     if (out) given->object = &share->drafts[out - self->outputs].argument->base;
     if (object_retain(given->object) && given->object->kind == &memory_kind) {
       cl_mem memory = (cl_mem)given->object;
-      command_add_access(made, memory, memory->bytes, out ? ACCESS_UPDATE : ACCESS_READ);
+      range used = bytes_used(self, share, (cl_mem)whole->arguments[i].object);
+      command_add_access(made, memory, within(memory, used), out ? ACCESS_UPDATE : ACCESS_READ);
     }
   }
   return made;
+}
+
+static void choose_blocks(output *out) {
+  out->chunk_size = ((SMALLEST_CHUNK - 1) / out->element_size + 1) * out->element_size;
+  if (memory_is_image(out->memory)) out->chunk_size = out->size / out->memory->extent[1];
+  out->block_size = TOOL_GROUP * out->chunk_size;
+  while (out->size / out->block_size >= MOST_BLOCKS) out->block_size *= 2;
+  out->block_count = (out->size + out->block_size - 1) / out->block_size;
 }
 
 /* Before any part runs: a member's driver may serve no read for another member while it computes,
  * and the parts would then run one after the other. */
 void plan_fetch_inputs(plan *self) {
   const command *whole = self->whole;
+  for (size_t i = 0; i < self->output_count; i++) choose_blocks(&self->outputs[i]);
   for (size_t i = 0; i < self->part_count; i++) {
     command *marker = marker_new(whole->context, self->parts[i].lane, whole->access_count);
     for (size_t j = 0; marker && j < whole->access_count; j++) {
-      command_add_access(marker, whole->accesses[j].memory, whole->accesses[j].bytes, ACCESS_READ);
+      cl_mem memory = whole->accesses[j].memory;
+      range used = bytes_used(self, &self->parts[i], memory);
+      command_add_access(marker, memory, within(memory, used), ACCESS_READ);
     }
     add_step(self, marker, NULL);
   }
@@ -200,11 +240,6 @@ static bool prepare_draft(plan *self, const output *out, draft *made) {
 static bool prepare(plan *self) {
   for (size_t i = 0; i < self->output_count; i++) {
     output *out = &self->outputs[i];
-    out->chunk_size = ((SMALLEST_CHUNK - 1) / out->element_size + 1) * out->element_size;
-    if (memory_is_image(out->memory)) out->chunk_size = out->size / out->memory->extent[1];
-    out->block_size = TOOL_GROUP * out->chunk_size;
-    while (out->size / out->block_size >= MOST_BLOCKS) out->block_size *= 2;
-    out->block_count = (out->size + out->block_size - 1) / out->block_size;
     out->owners = calloc(out->block_count, sizeof *out->owners);
     if (!out->owners) return false;
   }
@@ -223,10 +258,10 @@ static void run_part(plan *self, part *share) {
   for (size_t i = 0; i < self->output_count; i++) {
     cl_mem memory = self->outputs[i].memory;
     const draft *own = &share->drafts[i];
-    range all = own->copy->bytes;
-    last = add_step(self, new_copy(share->lane, memory, own->argument, all), last);
+    range used = bytes_used(self, share, memory);
+    last = add_step(self, new_copy(share->lane, memory, own->argument, used), last);
     if (own->original != memory) {
-      last = add_step(self, new_copy(share->lane, memory, own->original, all), last);
+      last = add_step(self, new_copy(share->lane, memory, own->original, used), last);
     }
   }
   last = add_step(self, new_part_launch(self, share), last);
@@ -236,11 +271,11 @@ static void run_part(plan *self, part *share) {
     cl_mem flags = new_buffer(self, out->block_count);
     if (!flags) return;
     const draft *own = &share->drafts[i];
-    range all = own->copy->bytes;
+    range used = bytes_used(self, share, out->memory);
     if (own->argument != own->copy) {
-      last = add_step(self, new_copy(share->lane, own->argument, own->copy, all), last);
+      last = add_step(self, new_copy(share->lane, own->argument, own->copy, used), last);
     }
-    tool_call changed = {"changed", out,  all,   own->original,
+    tool_call changed = {"changed", out,  used,  own->original,
                          own->copy, NULL, flags, out->block_size};
     last = add_step(self, new_tool(self, share->lane, changed), last);
     last = add_step(self, new_read(share->lane, flags, share->drafts[i].flags), last);
@@ -255,31 +290,26 @@ void plan_run_parts(plan *self) {
   }
 }
 
-static range bytes_of_blocks(const output *out, size_t first, size_t end) {
-  return (range){first * out->block_size, size_min(end * out->block_size, out->size)};
-}
-
 static void find_owners(const plan *self, size_t index) {
   const output *out = &self->outputs[index];
   for (size_t block = 0; block < out->block_count; block++) {
-    int owner = UNCHANGED;
-    for (size_t i = 0; i < self->part_count; i++) {
-      if (self->parts[i].drafts[index].flags[block]) owner = owner == UNCHANGED ? (int)i : SHARED;
-    }
-    out->owners[block] = owner;
+    size_t first = 0;
+    while (first < self->part_count && !self->parts[first].drafts[index].flags[block]) first++;
+    out->owners[block] = first < self->part_count ? (int)first : UNCHANGED;
   }
 }
 
-/* The first member takes each other member's changes to the shared blocks into its own copy. */
+/* A block's owner takes each later member's changes to it into its own copy. */
 static command *merge_output(plan *self, size_t index, cl_mem conflict, command *last) {
   const output *out = &self->outputs[index];
-  const part *home = &self->parts[0];
   for (size_t i = 1; i < self->part_count; i++) {
     const draft *theirs = &self->parts[i].drafts[index];
-    for (size_t first = 0, end = 0; first < out->block_count; first = end + 1) {
+    for (size_t first = 0, end = 0; first < out->block_count; first = size_max(end, first + 1)) {
+      int owner = out->owners[first];
       end = first;
-      while (end < out->block_count && out->owners[end] == SHARED && theirs->flags[end]) end++;
-      if (end == first) continue;
+      while (end < out->block_count && out->owners[end] == owner && theirs->flags[end]) end++;
+      if (end == first || owner == (int)i) continue;
+      const part *home = &self->parts[owner];
       tool_call merge = {"merge",
                          out,
                          bytes_of_blocks(out, first, end),
@@ -306,17 +336,13 @@ void plan_merge(plan *self) {
   object_release(conflict);
 }
 
-static int owner_of(const output *out, size_t block) {
-  return out->owners[block] == SHARED ? 0 : out->owners[block];
-}
-
 void plan_commit(plan *self) {
   self->whole->has_started = true;
   for (size_t i = 0; i < self->output_count; i++) {
     const output *out = &self->outputs[i];
     for (size_t first = 0, end = 0; first < out->block_count; first = end) {
-      int owner = owner_of(out, first);
-      while (end < out->block_count && owner_of(out, end) == owner) end++;
+      int owner = out->owners[first];
+      while (end < out->block_count && out->owners[end] == owner) end++;
       if (owner == UNCHANGED) continue;
       const part *share = &self->parts[owner];
       range bytes = bytes_of_blocks(out, first, end);

@@ -1,7 +1,8 @@
 /* A split launch, as a graph of the shim's own commands that coherence serves like any others.
  *
  * Each member runs its work-groups on private copies of the writable buffers, and flags the blocks
- * that it changed. Blocks that several changed are merged on the first member. Only then is each
+ * that it changed. It gets and copies only what those groups can reach. A block that several
+ * changed is merged on the first of them. Only then is each
  * changed block copied into the buffer, where it was made; until then the launch can still run
  * whole, on untouched inputs. */
 #ifndef CLPOOL_FUSE_PLAN_H
@@ -21,7 +22,7 @@ typedef struct {
   size_t chunk_size;
   size_t block_size;
   size_t block_count;
-  /* For each block, the part whose copy has its result, or one of plan.c's marks. */
+  /* For each block, the part whose copy has its result. Negative if none changed it. */
   int *owners;
 } output;
 

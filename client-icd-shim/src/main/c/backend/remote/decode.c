@@ -105,6 +105,19 @@ build_facts *decode_build(Clpool__ToShim *answer) {
 /* Larger than any struct that a driver takes. */
 enum { MOST_ELEMENT_BYTES = 1 << 30 };
 
+_Static_assert((int)INDEX_LOCAL_SIZE == CLPOOL__INDEX_STEP__OP__OP_LOCAL_SIZE &&
+                   (int)INDEX_EITHER == CLPOOL__INDEX_STEP__OP__OP_EITHER,
+               "the steps of an index have the wire's numbers");
+
+static void decode_footprint(const Clpool__Footprint *from, kernel_parameter *to) {
+  if (to->index || !(to->index = calloc(from->n_index + 1, sizeof *to->index))) return;
+  to->stride = from->stride;
+  to->index_length = from->n_index;
+  for (size_t i = 0; i < from->n_index; i++) {
+    to->index[i] = (index_step){(index_op)from->index[i]->op, from->index[i]->operand};
+  }
+}
+
 void decode_verdict(const Clpool__Verdict *from, bool is_prepared, kernel_info *to) {
   kernel_verdict *verdict = &to->verdict;
   verdict->is_known = true;
@@ -114,6 +127,10 @@ void decode_verdict(const Clpool__Verdict *from, bool is_prepared, kernel_info *
   for (size_t i = 0; i < from->n_unwritten; i++) {
     size_t index = from->unwritten[i];
     if (index < to->parameter_count) to->parameters[index].is_unwritten = true;
+  }
+  for (size_t i = 0; i < from->n_footprints; i++) {
+    size_t index = from->footprints[i]->parameter;
+    if (index < to->parameter_count) decode_footprint(from->footprints[i], &to->parameters[index]);
   }
   const char *hazard = from->hazard;
   for (size_t i = 0; is_prepared && !*hazard && i < to->parameter_count; i++) {
@@ -131,8 +148,12 @@ void decode_verdict(const Clpool__Verdict *from, bool is_prepared, kernel_info *
 void backend_free_facts(build_facts *facts) {
   if (!facts) return;
   for (size_t i = 0; i < facts->kernel_count; i++) {
-    free(facts->kernels[i].parameters);
-    free(facts->kernels[i].work_group.all);
+    const kernel_info *each = &facts->kernels[i];
+    for (size_t j = 0; each->parameters && j < each->parameter_count; j++) {
+      free(each->parameters[j].index);
+    }
+    free(each->parameters);
+    free(each->work_group.all);
   }
   clpool__to_shim__free_unpacked(((decoded_build *)facts)->answer, NULL);
   free(facts);

@@ -66,6 +66,22 @@ class FusingTest {
     assertThat(log).doesNotContain("runs whole");
   }
 
+  @ParameterizedTest(name = "seed {0}")
+  @MethodSource("seeds")
+  void eachMemberGetsAllThatItCanIndex(int seed) {
+    assertThat(cases("footprints.random*").env("SEED", seed).run().succeeded().err())
+        .contains(split("gathers"));
+  }
+
+  @Test
+  void aStencilExchangesOnlyItsEdges() {
+    Path trace = lab.newDirectory("stencil").resolve("trace.json");
+    String log = cases("footprints.a_stencil*").env("CLPOOL_TRACE", trace).run().succeeded().err();
+
+    // Three steps take a row of 2 KiB each way.
+    assertThat(firstGroups("\\(node to node\\) +\\d+ +\\d+ +(\\d+)", log)).containsExactly("12288");
+  }
+
   @Test
   void aSplitLaunchGivesWhatAWholeOneDoes() {
     String log = cases("ranges.*").run().succeeded().err();

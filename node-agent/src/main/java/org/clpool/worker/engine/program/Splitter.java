@@ -3,10 +3,12 @@ package org.clpool.worker.engine.program;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import java.util.List;
+import org.clpool.proto.IndexStep;
 import org.clpool.proto.Parameter;
 import org.clpool.proto.StudyKernel;
 import org.clpool.proto.Verdict;
 import org.clpool.worker.driver.Cl;
+import org.clpool.worker.engine.source.Names;
 import org.clpool.worker.engine.source.Splitting;
 import org.clpool.worker.engine.source.Unprovable;
 
@@ -43,6 +45,9 @@ public final class Splitter {
       if (prepares) {
         slicer.formOfParts();
         parameters.forEach(parameter -> verdict.addElementSizes(elementSize(splitting, parameter)));
+        for (int i = 0; i < parameters.size(); i++) {
+          addFootprint(i, verdict);
+        }
       }
     } catch (RuntimeException e) {
       // Whatever trips the judging, the kernel can still run whole.
@@ -58,6 +63,16 @@ public final class Splitter {
     return isGlobal(parameter)
         && isConst(parameter)
         && study.read(reading -> reading.neverWrites(name, index));
+  }
+
+  private void addFootprint(int parameter, Verdict.Builder verdict) {
+    String type = parameters.get(parameter).getTypeName().toString(ISO_8859_1);
+    int stride = Names.sizeOfPointee(type);
+    List<IndexStep> index =
+        stride == 0 ? List.of() : study.read(reading -> reading.indices(name, parameter));
+    if (!index.isEmpty()) {
+      verdict.addFootprintsBuilder().setParameter(parameter).setStride(stride).addAllIndex(index);
+    }
   }
 
   /** An element holds whole structs, so that none gets fields from two devices. */

@@ -69,6 +69,21 @@ final class Item {
     return text.get(parameters - 1);
   }
 
+  /** Where the name of a function's parameter stands. Negative if there is none. */
+  int parameterName(int index) {
+    int close = text.partner(parameters);
+    int first = parameters + 1;
+    for (int i = 0; i < index; i++) {
+      first = text.find(",", first, close) + 1;
+    }
+    int end = text.find(",", first, close);
+    int name = -1;
+    for (int at = first; at < end; at = text.after(at)) {
+      name = text.isWord(at) && !Names.isAttribute(text.get(at)) ? at : name;
+    }
+    return name;
+  }
+
   boolean definesType(String name) {
     boolean isTagOnly = tags.contains(name) && !text.is(to - 2, name);
     return kind == Kind.TYPE && has("typedef") && names.contains(name) && !isTagOnly;

@@ -66,6 +66,11 @@ public final class Names {
     return scalar * (lanes == 3 ? 4 : lanes);
   }
 
+  /** The same for what a pointer points to, whose type is spelt as a driver reports it. */
+  public static int sizeOfPointee(String type) {
+    return type.endsWith("*") ? sizeOf(type.substring(0, type.length() - 1)) : 0;
+  }
+
   static boolean isKeyword(String word) {
     return KEYWORDS.contains(word);
   }

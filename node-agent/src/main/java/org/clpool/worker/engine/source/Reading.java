@@ -6,6 +6,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
+import org.clpool.proto.IndexStep;
 
 /** Judges each kernel of a preprocessed program by what it can reach. */
 public final class Reading {
@@ -60,6 +61,11 @@ public final class Reading {
   /** Of a kernel whose {@link #traits} are known. */
   public boolean neverWrites(String kernel, int parameter) {
     return Writes.areImpossible(outline, kernel(kernel), parameter);
+  }
+
+  /** See {@link Indices#of}. Of a kernel whose {@link #traits} are known. */
+  public List<IndexStep> indices(String kernel, int parameter) {
+    return Indices.of(outline, kernel(kernel), parameter);
   }
 
   public int unitOf(String kernel) {

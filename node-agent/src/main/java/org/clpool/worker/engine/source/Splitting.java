@@ -57,7 +57,7 @@ public final class Splitting {
 
   /** A power of two that holds each write through a parameter of this type, but for a struct. */
   public int elementSize(String pointerType) {
-    int size = pointerType.endsWith("*") ? Names.sizeOf(pointerType.replaceAll("\\*$", "")) : 0;
+    int size = Names.sizeOfPointee(pointerType);
     if (size == 0 || castsPointers) {
       size = Math.max(WIDEST_SCALAR, Math.max(size, widestType));
     }

@@ -82,6 +82,15 @@ public final class Text {
     return partners[at];
   }
 
+  /** The innermost bracket around a token. */
+  int opening(int inside) {
+    int at = inside - 1;
+    while (partners[at] <= at) {
+      at = partners[at] - 1;
+    }
+    return at;
+  }
+
   /** The token after this one, or after the brackets or the attribute that it opens. */
   int after(int at) {
     boolean attribute = Names.isAttribute(get(at)) && is(at + 1, "(");

@@ -36,7 +36,7 @@ final class Writes {
   private Writes(Outline outline, Item kernel) {
     this.outline = outline;
     for (Item item : outline.reach(kernel)) {
-      isFollowable &= UNFOLLOWED.stream().noneMatch(k -> isReserved(item, k));
+      isFollowable &= !hasUnfollowed(item);
       for (int at = item.from; at < item.to; at++) {
         survey(item, at);
       }
@@ -46,6 +46,10 @@ final class Writes {
   static boolean areImpossible(Outline outline, Item kernel, int parameter) {
     Writes writes = new Writes(outline, kernel);
     return writes.isFollowable && writes.onlyReads(kernel, parameter);
+  }
+
+  static boolean hasUnfollowed(Item item) {
+    return UNFOLLOWED.stream().anyMatch(keyword -> isReserved(item, keyword));
   }
 
   private static boolean isReserved(Item item, String keyword) {
@@ -91,16 +95,7 @@ final class Writes {
 
   private boolean onlyReads(Item function, int parameter) {
     Text text = function.text;
-    int close = text.partner(function.parameters);
-    int from = function.parameters + 1;
-    for (int i = 0; i < parameter; i++) {
-      from = text.find(",", from, close) + 1;
-    }
-    int to = text.find(",", from, close);
-    int name = -1;
-    for (int at = from; at < to; at = text.after(at)) {
-      name = text.isWord(at) && !Names.isAttribute(text.get(at)) ? at : name;
-    }
+    int name = function.parameterName(parameter);
     Declarator declared = name < 0 ? null : Declarator.at(outline, text, name);
     return declared != null && isPointer(text, declared) && onlyReads(function, text.get(name));
   }
@@ -236,17 +231,8 @@ final class Writes {
     }
     return Set.of("(", ";", ",").contains(before)
         && Set.of(")", ";", ",").contains(text.get(to))
-        && STATEMENTS.contains(text.get(opening(text, from) - 1))
-        && text.is(opening(text, from), "(");
-  }
-
-  /** The innermost bracket around a token. */
-  private static int opening(Text text, int inside) {
-    int at = inside - 1;
-    while (text.partner(at) <= at) {
-      at = text.partner(at) - 1;
-    }
-    return at;
+        && STATEMENTS.contains(text.get(text.opening(from) - 1))
+        && text.is(text.opening(from), "(");
   }
 
   /** `variable = pointer`, where the variable is one of the function's own pointers. */
@@ -263,7 +249,7 @@ final class Writes {
   }
 
   private boolean isPassedToReader(Text text, int from, int to) {
-    int open = opening(text, from);
+    int open = text.opening(from);
     if (!text.isCall(open - 1)
         || !(from == open + 1 || text.is(from - 1, ","))
         || !(text.is(to, ")") || text.is(to, ","))) {

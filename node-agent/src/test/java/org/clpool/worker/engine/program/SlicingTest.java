@@ -131,9 +131,9 @@ class SlicingTest {
   void barriersAndAtomicsAreNoObstacle() {
     String sum =
         "local uint s[4]; s[get_local_id(0)] = get_global_id(0); barrier(CLK_LOCAL_MEM_FENCE);"
-            + " atomic_add(a + %s, s[3 - get_local_id(0)] * get_local_id(0));";
+            + " atomic_add(a + PLACE, s[3 - get_local_id(0)] * get_local_id(0));";
     for (String place : List.of("get_group_id(0)", "get_global_id(0) / 1000000")) {
-      Program program = build(String.format(GROUP, String.format(sum, place)), "");
+      Program program = build(String.format(GROUP, sum.replace("PLACE", place)), "");
       assertSame(program, launch(sizes(80_000), sizes(3_000_000), sizes(4)));
     }
   }
