@@ -47,6 +47,7 @@ start_two_nodes() {
   for cpu in "${cpus[@]}"; do
     OCL_ICD_VENDORS=/etc/OpenCL/vendors/pocl.icd POCL_DEVICES=pthread POCL_MAX_PTHREAD_COUNT=1 \
       taskset -c "$cpu" bin/clpool agent --name "cpu$cpu" --listen 127.0.0.1:0 "$@" \
+      --cache-dir "$PWD/benchmarks/target/cache" \
       --token-file "$scratch/broker/agent.token" --state-dir "$scratch/cpu$cpu" 2>>"$scratch/log" &
     servers+=($!)
   done

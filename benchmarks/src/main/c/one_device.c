@@ -287,7 +287,7 @@ int main(int argc, char **argv) {
   check(status, "clCreateCommandQueue");
   WORKLOADS[chosen].run(WORKLOADS[chosen].name, rounds);
 
-  /* A session's end starts a spare, which must not slow the other's last round. */
+  /* A session's end must not slow the other's last round. */
   start_round();
   close(turns);
   CHECK(clReleaseCommandQueue(queue));

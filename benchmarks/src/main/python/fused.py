@@ -1,6 +1,7 @@
 """Runs one workload of `scripts/bench fuse-programs` on the first device.
 
-Prints the median seconds of its rounds but the first, and a digest of all its results.
+Prints the median seconds of its rounds but the first, the seconds of the whole run, and a digest of
+all its results.
 """
 
 import ctypes
@@ -52,11 +53,11 @@ def sgemm():
         yield c.get().tobytes()
 
 
-def ffmpeg():
-    filters = "format=yuv420p,hwupload,unsharp_opencl=lx=23:ly=23:cx=23:cy=23:ca=1,hwdownload"
+def ffmpeg(effect, size, frames):
     command = (
         "ffmpeg -v error -nostdin -init_hw_device opencl=o:0.0 -filter_hw_device o -f lavfi "
-        f"-i testsrc2=s=320x240:r={ROUNDS}:d=1 -vf {filters},format=yuv420p "
+        f"-i testsrc2=s={size}:r={frames}:d=1 "
+        f"-vf format=yuv420p,hwupload,{effect},hwdownload,format=yuv420p "
         "-flush_packets 1 -f framemd5 -"
     )
     with subprocess.Popen(command.split(), stdout=subprocess.PIPE) as process:
@@ -75,13 +76,22 @@ def from_cache():
         yield out.get().tobytes()
 
 
+WORKLOADS = {
+    "sgemm": sgemm,
+    "sharpen": lambda: ffmpeg("unsharp_opencl=lx=23:ly=23:cx=23:cy=23:ca=1", "480x320", 8),
+    "transpose": lambda: ffmpeg("transpose_opencl", "1280x720", 60),
+    "pyopencl": from_cache,
+}
+
+
 def main():
+    start = time.monotonic()
     digest = hashlib.sha256()
     ends = []
-    for result in {"sgemm": sgemm, "ffmpeg": ffmpeg, "pyopencl": from_cache}[sys.argv[1]]():
+    for result in WORKLOADS[sys.argv[1]]():
         ends.append(time.monotonic())
         digest.update(result)
-    print(statistics.median(numpy.diff(ends)), digest.hexdigest())
+    print(statistics.median(numpy.diff(ends)), ends[-1] - start, digest.hexdigest())
 
 
 main()
