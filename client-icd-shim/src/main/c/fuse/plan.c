@@ -79,10 +79,21 @@ static range within(cl_mem memory, range bytes) {
   return (range){memory->bytes.begin + bytes.begin, memory->bytes.begin + bytes.end};
 }
 
-/* Of an image, they are whole rows. */
+/* Of an image, they are a box of whole rows. */
 static region region_of_bytes(cl_mem memory, range bytes) {
   if (memory_is_image(memory)) return region_take(memory, &bytes, SIZE_MAX);
   return region_of_buffer(memory, bytes.begin, box_of_bytes(bytes.end - bytes.begin));
+}
+
+/* Takes from the start of `rest` what one copy can write. Rows of several layers may take three. */
+static range take_box(cl_mem memory, range *rest) {
+  range taken = *rest;
+  if (memory_is_image(memory)) {
+    region_take(memory, rest, SIZE_MAX);
+    taken.end = rest->begin;
+  }
+  rest->begin = taken.end;
+  return taken;
 }
 
 static command *new_copy(lane *on, cl_mem from, cl_mem to, range bytes) {
@@ -206,7 +217,7 @@ static command *new_part_launch(const plan *self, const part *share) {
 
 static void choose_blocks(output *out) {
   out->chunk_size = ((SMALLEST_CHUNK - 1) / out->element_size + 1) * out->element_size;
-  if (memory_is_image(out->memory)) out->chunk_size = out->size / out->memory->extent[1];
+  if (memory_is_image(out->memory)) out->chunk_size = out->memory->extent[0] * out->element_size;
   out->block_size = TOOL_GROUP * out->chunk_size;
   while (out->size / out->block_size >= MOST_BLOCKS) out->block_size *= 2;
   out->block_count = (out->size + out->block_size - 1) / out->block_size;
@@ -345,8 +356,10 @@ void plan_commit(plan *self) {
       while (end < out->block_count && out->owners[end] == owner) end++;
       if (owner == UNCHANGED) continue;
       const part *share = &self->parts[owner];
-      range bytes = bytes_of_blocks(out, first, end);
-      add_step(self, new_copy(share->lane, share->drafts[i].copy, out->memory, bytes), NULL);
+      for (range rest = bytes_of_blocks(out, first, end); rest.begin < rest.end;) {
+        range bytes = take_box(out->memory, &rest);
+        add_step(self, new_copy(share->lane, share->drafts[i].copy, out->memory, bytes), NULL);
+      }
     }
   }
 }

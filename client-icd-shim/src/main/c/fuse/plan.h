@@ -11,7 +11,7 @@
 #include "fuse/study.h"
 #include "ops/launch.h"
 
-/* A buffer that the kernel may write, or a 2D image, which is compared and merged as packed rows.
+/* A buffer that the kernel may write, or an image, which is compared and merged as packed rows.
  * Several arguments may name it.
  */
 typedef struct {

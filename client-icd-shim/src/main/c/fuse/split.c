@@ -70,9 +70,7 @@ static const char *hazard_in_arguments(const command *whole) {
     const memory_access *written = &whole->accesses[i];
     if (written->kind == ACCESS_READ) continue;
     cl_mem memory = written->memory;
-    if (memory_is_image(memory) && (memory->type != CL_MEM_OBJECT_IMAGE2D || memory->parent)) {
-      return "it writes an image that is not a plain 2D one";
-    }
+    if (memory_is_image(memory) && memory->parent) return "it writes an image over a buffer";
     for (size_t j = 0; j < whole->access_count; j++) {
       const memory_access *other = &whole->accesses[j];
       if (other->memory != memory && other->memory->root == written->memory->root &&

@@ -111,3 +111,24 @@ TEST(an_image_that_is_written_and_then_read) {
   SET_ARG(looks, 1, cl_mem, image);
   check_counting(launch(looks, new_buffer(WORD_BYTES, NULL)), 3);
 }
+
+// The members meet within a layer, and the last rows keep what they had.
+TEST(layers_of_an_image) {
+  enum { WIDTH = 8, HEIGHT = 35, LAYERS = 15, PIXELS = WIDTH * HEIGHT * LAYERS };
+  const char *source =
+      "kernel void stacks(write_only image2d_array_t image) {\n"
+      "  int i = get_global_id(0);\n"
+      "  write_imageui(image, (int4)(i % 8, i / 8 % 35, i / 280, 0), (uint4)(i));\n"
+      "}\n";
+  cl_image_format format = {CL_RGBA, CL_UNSIGNED_INT32};
+  cl_image_desc shape = {.image_type = CL_MEM_OBJECT_IMAGE2D_ARRAY,
+                         .image_width = WIDTH,
+                         .image_height = HEIGHT,
+                         .image_array_size = LAYERS};
+  cl_uint4 *pixels = memset(zeros(PIXELS * sizeof *pixels), 0xff, PIXELS * sizeof *pixels);
+  cl_mem image = OWN(MAKE(clCreateImage, context, CL_MEM_COPY_HOST_PTR, &format, &shape, pixels));
+  launch_on(queue, new_kernel(built(source, NULL), "stacks"), image, NO_EVENTS);
+  OK(clEnqueueReadImage(queue, image, CL_TRUE, (size_t[3]){0}, (size_t[]){WIDTH, HEIGHT, LAYERS}, 0,
+                        0, pixels, NO_EVENTS));
+  for (cl_uint i = 0; i < PIXELS; i++) EQUAL(pixels[i].s[3], i < ITEMS ? i : CL_UINT_MAX);
+}
