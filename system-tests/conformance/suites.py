@@ -263,6 +263,7 @@ KHRONOS = [
     "buffers",
     "events",
     "compiler",
+    "svm",
     "spirv_new",
     "device_partition",
     "cl_khr_command_buffer",
