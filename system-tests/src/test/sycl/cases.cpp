@@ -186,6 +186,27 @@ void constants(sycl::queue &queue) {
   sycl::free(words, queue);
 }
 
+// A graph is a command buffer. Its second run follows a pointer into memory that is newer than it.
+void graph(sycl::queue &queue) {
+  Node *first = nullptr;
+  Node **head = sycl::malloc_shared<Node *>(1, queue);
+  sycl::ext::oneapi::experimental::command_graph steps(queue);
+  steps.add([&](sycl::handler &group) {
+    group.parallel_for(COUNT, [=](sycl::id<1> i) {
+      for (Node *at = *head; at; at = at->next) at->words[i] += Word(i[0]);
+    });
+  });
+  auto recorded = steps.finalize();
+  twice("graph", [&](Word) {
+    Node *added = sycl::malloc_shared<Node>(1, queue);
+    *added = {first, sycl::malloc_host<Word>(COUNT, queue)};
+    std::fill_n(added->words, COUNT, 1);
+    *head = first = added;
+    queue.ext_oneapi_graph(recorded).wait();
+  });
+  report("graph", first->next->words, COUNT, [](size_t i) { return 1 + 2 * i; });
+}
+
 }  // namespace
 
 int main() {
@@ -201,5 +222,6 @@ int main() {
   sub_groups(queue);
   local_memory(queue);
   constants(queue);
+  graph(queue);
   return all_right ? 0 : 1;
 }

@@ -104,7 +104,7 @@ static cl_int enqueue_launch(enqueuing call, cl_kernel kernel, cl_uint dimension
   TRY(kernel_check_arguments(kernel, device));
   if (!is_fused && verdict_learn_if_shared(kernel, device))
     TRY(kernel_check_arguments(kernel, device));
-  TRY(kernel_check_pointers(kernel, device));
+  TRY(reached_check(kernel_find_reached(kernel, device), device));
   if (range.global_size[0] == 0 || range.global_size[1] == 0 || range.global_size[2] == 0) {
     return enqueue_nothing(&call);
   }
@@ -121,7 +121,7 @@ static cl_int enqueue_launch(enqueuing call, cl_kernel kernel, cl_uint dimension
                   local_bytes, (unsigned long long)device->local_memory_size);
   }
 
-  launch *created = launch_new(call.queue->lane, kernel, &range);
+  launch *created = launch_new(call.queue, kernel, &range);
   if (created && is_doubtful && !was_accepted(facts, &shape)) {
     cl_int status = launch_ask_driver(created, NULL);
     if (status != CL_SUCCESS) {
@@ -175,7 +175,7 @@ cl_int clGetKernelSuggestedLocalWorkSizeKHR(cl_command_queue command_queue, cl_k
   }
   TRY(kernel_check_arguments(kernel, device));
   if (!suggested_local_work_size) return REFUSE(CL_INVALID_VALUE, "there is no room for an answer");
-  launch *trial = launch_new(command_queue->lane, kernel, &range);
+  launch *trial = launch_new(command_queue, kernel, &range);
   size_t sizes[3];
   cl_int status = trial ? launch_ask_driver(trial, sizes) : OUT_OF_MEMORY();
   object_release(trial);

@@ -153,6 +153,12 @@ typedef struct {
   size_t size;
 } placed_argument;
 
+/* The buffers that a kernel's pointers may lead into. */
+typedef struct {
+  uint64_t *ids;
+  size_t count;
+} placed_buffers;
+
 typedef struct {
   uint64_t program;
   uint32_t kernel;
@@ -160,9 +166,7 @@ typedef struct {
   work_range *range;
   placed_argument *arguments;
   size_t argument_count;
-  /* The buffers that its pointers may lead into. */
-  uint64_t *reached;
-  size_t reached_count;
+  placed_buffers reached;
 } placed_launch;
 
 /* These four let go of the lock. The binary is the caller's to free. Free memory is in KiB: in all,
@@ -252,7 +256,8 @@ bool backend_pull(order *self, worker *from, placed_region source, placed_region
 
 /* A recording is an object whose steps the worker keeps, so that one small order runs them all. */
 uint64_t backend_make_recording(spot where);
-bool backend_replay(order *self, uint64_t recording);
+/* Each of its launches reaches these buffers too. */
+bool backend_replay(order *self, uint64_t recording, placed_buffers reached);
 
 /* False for a while after a pull between the two found no link. */
 bool backend_can_pull(const worker *to, const worker *from);

@@ -93,6 +93,14 @@ command *queues_find(cl_context context, bool (*matches)(const command *, const 
   return NULL;
 }
 
+cl_command_queue queues_newest(cl_context context) {
+  for (list *each = queues.previous; each != &queues; each = each->previous) {
+    cl_command_queue self = LIST_ITEM(each, struct _cl_command_queue, in_all);
+    if (self->context == context) return self;
+  }
+  return NULL;
+}
+
 void queue_note_complete(command *completed) {
   cl_command_queue self = completed->queue;
   list_remove(&completed->in_queue);

@@ -62,6 +62,9 @@ cl_int queue_take_failure(cl_command_queue self);
 command *queues_find(cl_context context, bool (*matches)(const command *, const void *),
                      const void *argument);
 
+/* The one that the context got last, or NULL. */
+cl_command_queue queues_newest(cl_context context);
+
 /* For the scheduler. */
 void queue_note_complete(command *completed);
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "ops/launch.h"
 #include "util/refusal.h"
 
 /* How many of the accesses that are kept a further one is compared with. */
@@ -42,6 +43,7 @@ static cl_int take_step(recorder *takes, command *step) {
   }
   list_append(&self->steps, &step->in_queue);
   self->step_count++;
+  if (step->kind == &launch_kind) self->indirect_kinds |= ((launch *)step)->indirect_kinds;
   return CL_SUCCESS;
 }
 
@@ -122,7 +124,11 @@ static bool send(command *base) {
   recording *of = ((replay *)base)->of;
   uint64_t id = site_known_id(base->site, of);
   if (id == 0) id = send_recording(of, base);
-  return id != 0 ? backend_replay(&base->order, id) : base->failure != CL_SUCCESS;
+  placed_buffers reached = {0};
+  if (id == 0 || (of->indirect_kinds != 0 && !launch_place_reached(base, &reached))) {
+    return base->failure != CL_SUCCESS;
+  }
+  return backend_replay(&base->order, id, reached);
 }
 
 static void release(command *base) {
@@ -135,7 +141,11 @@ cl_int recording_enqueue(recording *self, const enqueuing *call) {
   static const command_kind kind = {
       .name = "command buffer", .plan = plan_usually, .send = send, .release = release};
   cl_command_queue queue = call->queue;
-  replay *made = command_new(&kind, sizeof *made, queue->context, queue->lane, self->access_count);
+  reached_allocations reached =
+      context_find_reached(queue->context, queue->lane->device, self->indirect_kinds);
+  TRY(reached_check(reached, queue->lane->device));
+  replay *made = command_new(&kind, sizeof *made, queue->context, queue->lane,
+                             self->access_count + reached.count);
   if (!made) return OUT_OF_MEMORY();
   made->of = object_retain(self);
   self->unfinished_replays++;
@@ -143,5 +153,6 @@ cl_int recording_enqueue(recording *self, const enqueuing *call) {
     const memory_access *each = self->accesses[i];
     command_add_access(&made->base, each->memory, each->bytes, each->kind);
   }
+  launch_add_reached(&made->base, reached);
   return submit(call, &made->base);
 }

@@ -31,6 +31,8 @@ typedef struct {
   /* Once finalized: what the steps do to memory, with little said twice. */
   const memory_access **accesses;
   size_t access_count;
+  /* The kinds of which some launch may reach every allocation, also one that is made later. */
+  unsigned indirect_kinds;
   size_t unfinished_replays;
 } recording;
 

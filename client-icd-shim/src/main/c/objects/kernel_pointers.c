@@ -83,24 +83,40 @@ static void add_buffers(reached_allocations *found, cl_kernel kernel, cl_device_
   }
 }
 
-/* A device's own allocations are out of other devices' reach. */
+/* A device's own allocations are out of other devices' reach. One that names no device is promised
+ * to all, so a launch must be refused where it has no address. */
 static bool is_in_reach(const allocation *self, cl_device_id device) {
+  if (!self->is.device) return true;
   return allocation_is_addressed_on(self, device) &&
          (self->is.kind != ALLOCATION_DEVICE || self->is.device->shown == device->shown);
 }
 
-reached_allocations kernel_find_reached(cl_kernel self, cl_device_id device) {
+static reached_allocations start_search(size_t further) {
   static scratch room;
-  cl_context context = self->program->context;
+  size_t live_count = 0;
+  allocations_all(&live_count);
+  search++;
+  return (reached_allocations){
+      .all = (allocation **)scratch_borrow(&room, (live_count + further) * sizeof(void *))};
+}
+
+static void add_indirect(reached_allocations *found, cl_context context, cl_device_id device) {
   size_t live_count = 0;
   allocation *const *live = allocations_all(&live_count);
+  for (size_t i = 0; found->all && found->indirect_kinds != 0 && i < live_count; i++) {
+    if (live[i]->root->context == context && (live[i]->is.kind & found->indirect_kinds) &&
+        is_in_reach(live[i], device)) {
+      add(found, live[i]);
+    }
+  }
+}
+
+reached_allocations kernel_find_named(cl_kernel self, cl_device_id device) {
+  cl_context context = self->program->context;
   /* A buffer may lie over one that was freed. */
-  size_t most = live_count + self->info->parameter_count;
-  reached_allocations found = {.all = (allocation **)scratch_borrow(&room, most * sizeof(void *))};
+  reached_allocations found = start_search(self->info->parameter_count);
   if (!found.all) return found;
-  search++;
   add_arguments(&found, self);
-  if (live_count == 0) return found;
   add_buffers(&found, self, device);
   const exec_info *info = object_attachment(self, end_info);
   for (size_t which = 0; info && which < POINTER_LISTS; which++) {
@@ -108,28 +124,37 @@ reached_allocations kernel_find_reached(cl_kernel self, cl_device_id device) {
       add(&found, allocation_near(context, info->listed[which][i]));
     }
   }
-  unsigned kinds = info ? info->indirect_kinds : 0;
+  found.indirect_kinds = info ? info->indirect_kinds : 0;
   /* Drivers let a kernel follow pointers that it has not declared, and programs count on it. So it
    * reaches all that stays on its device anyway. SVM would go back and forth between several. */
   if (found.uses_pointers) {
-    kinds |= ALLOCATION_DEVICE | (context->shown_count == 1 ? ALLOCATIONS_SVM : 0);
-  }
-  for (size_t i = 0; kinds != 0 && i < live_count; i++) {
-    if (live[i]->root->context == context && (live[i]->is.kind & kinds) &&
-        is_in_reach(live[i], device)) {
-      add(&found, live[i]);
-    }
+    found.indirect_kinds |= ALLOCATION_DEVICE | (context->shown_count == 1 ? ALLOCATIONS_SVM : 0);
   }
   return found;
 }
 
-cl_int kernel_check_pointers(cl_kernel self, cl_device_id device) {
-  reached_allocations found = kernel_find_reached(self, device);
+reached_allocations kernel_find_reached(cl_kernel self, cl_device_id device) {
+  reached_allocations found = kernel_find_named(self, device);
+  add_indirect(&found, self->program->context, device);
+  return found;
+}
+
+reached_allocations context_find_reached(cl_context self, cl_device_id device, unsigned kinds) {
+  reached_allocations found = start_search(0);
+  found.indirect_kinds = kinds;
+  add_indirect(&found, self, device);
+  return found;
+}
+
+cl_int reached_check(reached_allocations found, cl_device_id device) {
   if (!found.all) return OUT_OF_MEMORY();
   if (found.uses_pointers) TRY(device_check_pointers(device));
   for (size_t i = 0; i < found.count; i++) {
     if (!allocation_is_addressed_on(found.all[i], device)) {
-      return REFUSE(CL_INVALID_KERNEL_ARGS, "the allocation at 0x%zx is another device's",
+      return REFUSE(CL_INVALID_KERNEL_ARGS,
+                    "the kernel may reach the allocation at 0x%zx, which has that address only on "
+                    "another device; "
+                    "give each device a context of its own",
                     (size_t)found.all[i]->address);
     }
   }

@@ -24,12 +24,19 @@ typedef struct {
   size_t count;
   /* A launch would have a pointer, though perhaps into no allocation. */
   bool uses_pointers;
+  /* The kinds of which it may reach every allocation. */
+  unsigned indirect_kinds;
 } reached_allocations;
 
 /* For a launch on this device, now. */
 reached_allocations kernel_find_reached(cl_kernel self, cl_device_id device);
 
+/* The two halves of that, for a launch that runs later: what its arguments and lists name, and what
+ * there is of its indirect kinds by then. */
+reached_allocations kernel_find_named(cl_kernel self, cl_device_id device);
+reached_allocations context_find_reached(cl_context self, cl_device_id device, unsigned kinds);
+
 /* Checks that all of them have their address on the device. */
-cl_int kernel_check_pointers(cl_kernel self, cl_device_id device);
+cl_int reached_check(reached_allocations found, cl_device_id device);
 
 #endif

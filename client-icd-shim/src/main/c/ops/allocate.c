@@ -13,19 +13,16 @@ static void end_allocation(void *ended) {
   object_release(self->is.device);
 }
 
-/* The device whose driver must pick the address, or NULL if the shim can. */
-static cl_int choose_anchor(cl_context context, cl_device_id named, cl_device_id *anchor) {
-  cl_uint users = 0;
-  for (cl_uint i = 0; i < context->shown_count; i++) {
-    cl_device_id device = context->devices[i];
-    if (named && device != named->shown) continue;
-    users += device->facts->addressing != ADDRESSING_NONE;
-    if (device->facts->addressing == ADDRESSING_BY_DRIVER) *anchor = device;
+/* Where drivers pick addresses, no two devices have the same. So an allocation that names no device
+ * goes to the one that the program most likely uses. */
+static cl_device_id likely_user(cl_context context) {
+  cl_command_queue newest = queues_newest(context);
+  cl_device_id device = newest ? newest->lane->device->shown : context->devices[0];
+  for (cl_uint i = 0; i < context->shown_count && device->facts->addressing == ADDRESSING_NONE;
+       i++) {
+    device = context->devices[i];
   }
-  if (!*anchor || users == 1) return CL_SUCCESS;
-  return REFUSE(CL_OUT_OF_RESOURCES,
-                "these devices' drivers pick their own addresses, so they cannot share an "
-                "allocation; give each device a context of its own");
+  return device;
 }
 
 static bool is_open(const allocation *self) { return self->is.kind != ALLOCATION_DEVICE; }
@@ -95,10 +92,9 @@ static cl_int make(cl_context context, allocation_wish wish, site *where, void *
 }
 
 cl_int allocate(cl_context context, allocation_wish wish, void **pointer) {
-  cl_device_id anchor = NULL;
-  TRY(choose_anchor(context, wish.device, &anchor));
+  cl_device_id user = wish.device ? wish.device->shown : likely_user(context);
   site *where = NULL;
-  if (anchor) TRY(placement_enter(context, anchor, &where));
+  if (user->facts->addressing == ADDRESSING_BY_DRIVER) TRY(placement_enter(context, user, &where));
   cl_int status = make(context, wish, where, pointer);
   if (where) placement_leave(where);
   return status;

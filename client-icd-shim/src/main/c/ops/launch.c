@@ -1,6 +1,5 @@
 #include "ops/launch.h"
 
-#include "objects/kernel_pointers.h"
 #include "ops/submit.h"
 #include "util/refusal.h"
 #include "util/scratch.h"
@@ -27,15 +26,15 @@ bool launch_place_program(command *sent, executable *program, uint64_t *id) {
   return true;
 }
 
-bool launch_place_reached(command *sent, placed_launch *placed) {
+bool launch_place_reached(command *sent, placed_buffers *placed) {
   static scratch room;
-  placed->reached = scratch_borrow(&room, sent->access_count * sizeof(uint64_t));
-  placed->reached_count = 0;
-  if (!placed->reached) command_fail_for_memory(sent);
-  for (size_t i = 0; placed->reached && i < sent->access_count; i++) {
+  placed->ids = scratch_borrow(&room, sent->access_count * sizeof(uint64_t));
+  placed->count = 0;
+  if (!placed->ids) command_fail_for_memory(sent);
+  for (size_t i = 0; placed->ids && i < sent->access_count; i++) {
     const allocation *each = sent->accesses[i].memory->allocation;
-    if (!each) continue;
-    uint64_t id = placed->reached[placed->reached_count++] = site_object_id(sent->site, each->root);
+    if (!each || !allocation_is_addressed_on(each, sent->site->device)) continue;
+    uint64_t id = placed->ids[placed->count++] = site_object_id(sent->site, each->root);
     if (id == 0) {
       command_fail_for_memory(sent);
     } else if (each->anchor && id != each->anchored_id) {
@@ -49,7 +48,7 @@ static bool send(command *base) {
   launch *self = (launch *)base;
   placed_launch placed = {
       .kernel = self->kernel, .range = &self->range, .argument_count = self->argument_count};
-  if (self->uses_pointers && !launch_place_reached(base, &placed)) return true;
+  if (self->uses_pointers && !launch_place_reached(base, &placed.reached)) return true;
   if (!launch_place_program(base, self->executable, &placed.program)) return true;
   placed.arguments = launch_place_arguments(base->site, self->arguments, self->argument_count);
   return placed.arguments && backend_launch(&base->order, &placed);
@@ -89,17 +88,17 @@ launch *launch_new_bare(cl_context context, lane *on, executable *program, uint3
   return new_launch(context, on, program, kernel, argument_count, value_bytes, 0);
 }
 
-static void add_reached(launch *self, reached_allocations reached) {
-  self->uses_pointers = reached.uses_pointers;
+void launch_add_reached(command *runner, reached_allocations reached) {
   for (size_t i = 0; i < reached.count; i++) {
     const allocation *each = reached.all[i];
     bool only_reads = (each->is.kind & ALLOCATIONS_SVM) && (each->is.flags & CL_MEM_READ_ONLY);
-    command_add_access(&self->base, each->root, each->root->bytes,
+    command_add_access(runner, each->root, each->root->bytes,
                        only_reads ? ACCESS_READ : ACCESS_UPDATE);
   }
 }
 
-launch *launch_new(lane *on, cl_kernel kernel, const work_range *range) {
+launch *launch_new(cl_command_queue queue, cl_kernel kernel, const work_range *range) {
+  lane *on = queue->lane;
   size_t count = kernel->info->parameter_count;
   size_t value_bytes = 0;
   for (size_t i = 0; i < count; i++) {
@@ -107,7 +106,8 @@ launch *launch_new(lane *on, cl_kernel kernel, const work_range *range) {
   }
   executable *built = NULL;
   const kernel_facts *facts = kernel_facts_on(kernel, on->device, &built);
-  reached_allocations reached = kernel_find_reached(kernel, on->device);
+  reached_allocations reached =
+      (queue->recorder ? kernel_find_named : kernel_find_reached)(kernel, on->device);
   if (!reached.all) return NULL;
   launch *self = new_launch(kernel->program->context, on, built, (uint32_t)(facts - built->kernels),
                             count, value_bytes, reached.count);
@@ -127,7 +127,9 @@ launch *launch_new(lane *on, cl_kernel kernel, const work_range *range) {
       command_add_access(&self->base, memory, memory->bytes, writes ? ACCESS_UPDATE : ACCESS_READ);
     }
   }
-  add_reached(self, reached);
+  self->uses_pointers = reached.uses_pointers;
+  self->indirect_kinds = reached.indirect_kinds;
+  launch_add_reached(&self->base, reached);
   return self;
 }
 

@@ -2,8 +2,8 @@
 #ifndef CLPOOL_OPS_LAUNCH_H
 #define CLPOOL_OPS_LAUNCH_H
 
-#include "graph/command.h"
-#include "objects/kernel.h"
+#include "graph/queue.h"
+#include "objects/kernel_pointers.h"
 
 typedef struct {
   command base;
@@ -13,6 +13,8 @@ typedef struct {
   work_range range;
   /* It may touch memory that is no argument. */
   bool uses_pointers;
+  /* A recorded launch has no accesses for these, as each replay finds its own. */
+  unsigned indirect_kinds;
   size_t argument_count;
   argument arguments[];
 } launch;
@@ -20,7 +22,7 @@ typedef struct {
 extern const command_kind launch_kind;
 
 /* With a copy of the kernel's arguments, which are checked. NULL if memory ran out. */
-launch *launch_new(lane *on, cl_kernel kernel, const work_range *range);
+launch *launch_new(cl_command_queue queue, cl_kernel kernel, const work_range *range);
 
 /* One whose arguments and accesses the caller fills in, with room for values after them. */
 launch *launch_new_bare(cl_context context, lane *on, executable *program, uint32_t kernel,
@@ -33,8 +35,11 @@ cl_int launch_ask_driver(launch *trial, size_t *suggested);
 /* For a command that is about to be sent and runs this program. False after failing the command. */
 bool launch_place_program(command *sent, executable *program, uint64_t *id);
 
+/* Adds an access for each. */
+void launch_add_reached(command *runner, reached_allocations reached);
+
 /* Names the allocations among a command's accesses, until the next call. False after failing it. */
-bool launch_place_reached(command *sent, placed_launch *placed);
+bool launch_place_reached(command *sent, placed_buffers *placed);
 
 /* Gives the objects their ids on a site, or none if that is NULL. The result lasts until the next
  * call. NULL if memory ran out. */

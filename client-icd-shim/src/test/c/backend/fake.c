@@ -568,8 +568,8 @@ static fake_object *argument_of(worker *at, const placed_launch *launch, size_t 
   uintptr_t pointer = 0;
   memcpy(&pointer, given->value, sizeof pointer);
   fake_object *around = NULL;
-  for (size_t i = 0; i < launch->reached_count; i++) {
-    fake_object *each = find(at, launch->reached[i]);
+  for (size_t i = 0; i < launch->reached.count; i++) {
+    fake_object *each = find(at, launch->reached.ids[i]);
     EXPECT(each->address != 0);
     if (pointer - each->address < each->size) around = each;
   }
@@ -652,7 +652,7 @@ cl_int backend_partition(spot where, const partition *wanted,
   return CL_INVALID_VALUE;
 }
 uint64_t backend_make_recording(spot where) { return 0; }
-bool backend_replay(order *self, uint64_t recording) { return false; }
+bool backend_replay(order *self, uint64_t recording, placed_buffers reached) { return false; }
 cl_int backend_ask_kernel(worker *at, uint64_t program, uint32_t kernel, kernel_question question,
                           size_t answer[3]) {
   return CL_INVALID_VALUE;

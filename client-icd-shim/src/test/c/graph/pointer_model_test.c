@@ -238,7 +238,6 @@ static void addresses_of_the_driver_pin_a_job(void) {
 
 static void addresses_of_the_driver_serve_one_device(void) {
   open_context(2);
-  EXPECT(!clSVMAlloc(context, 0, SIZE, 0));
   uint8_t *first = clSharedMemAllocINTEL(context, devices[0], NULL, SIZE, 0, NULL);
   uint8_t *second = clSharedMemAllocINTEL(context, devices[1], NULL, SIZE, 0, NULL);
   set_indirect(CL_TRUE);
@@ -247,6 +246,14 @@ static void addresses_of_the_driver_serve_one_device(void) {
   EXPECT(mix(queues[1], first, second, 1, 0) == CL_INVALID_KERNEL_ARGS);
   OK(clEnqueueMemcpyINTEL(queues[1], CL_TRUE, second, first, SIZE, 0, NULL, NULL));
   EXPECT(second[1] == 7);
+  /* It goes to the newest queue's device, and the other's kernels might follow a pointer into it.
+   */
+  uint8_t *host = clHostMemAllocINTEL(context, NULL, SIZE, 0, NULL);
+  EXPECT(mix(queues[0], first, first + 1, 1, 0) == CL_INVALID_KERNEL_ARGS);
+  OK(mix(queues[1], host, host + 1, 1, 9));
+  OK(clFinish(queues[1]));
+  EXPECT(host[1] == 9);
+  OK(clMemFreeINTEL(context, host));
   OK(clMemFreeINTEL(context, first));
   OK(clMemFreeINTEL(context, second));
   close_context();

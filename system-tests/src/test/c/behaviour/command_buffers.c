@@ -165,6 +165,32 @@ POOL_TEST(each_state_refuses_what_it_must) {
   EQUAL(release(steps), INVALID_BUFFER);
 }
 
+POOL_TEST(a_replay_follows_pointers_into_what_was_allocated_since) {
+  cl_bitfield svm = 0;
+  clGetDeviceInfo(device, CL_DEVICE_SVM_CAPABILITIES, sizeof svm, &svm, NULL);
+  if (!svm) return;
+  cl_kernel add = new_kernel(
+      built("kernel void add(global ulong *link) { *(global uint *)*link += 5; }", ""), "add");
+  void *link = clSVMAlloc(context, 0, sizeof(void *), 0);
+  OK(clSetKernelArgSVMPointer(add, 0, link));
+  Recording steps = create(queue, 0);
+  OK(record_launch(steps, add, 1, NULL));
+  OK(finalize(steps));
+  for (cl_uint round = 0; round < 3; round++) {
+    cl_uint *word = clSVMAlloc(context, 0, sizeof *word, 0);
+    OK(clEnqueueSVMMemcpy(queue, CL_TRUE, link, (void *)&word, sizeof word, NO_EVENTS));
+    if (round > 0) OK(clEnqueueSVMMemFill(queue, word, &round, 4, 4, NO_EVENTS));
+    OK(replay(steps, NULL, NULL, NULL));
+    OK(clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_READ, word, sizeof *word, NO_EVENTS));
+    EQUAL(*word, round + 5);
+    OK(clEnqueueSVMUnmap(queue, word, NO_EVENTS));
+    OK(clFinish(queue));
+    clSVMFree(context, word);
+  }
+  OK(release(steps));
+  clSVMFree(context, link);
+}
+
 // MovedTest moves it at the checkpoint, while a replay waits.
 CHILD(a_recording_on_a_sub_device_moves) {
   cl_device_id part;

@@ -221,6 +221,56 @@ TEST(a_kernel_reaches_every_kind_of_unified_memory) {
   for (size_t i = 0; i < 3; i++) OK(USM(clMemBlockingFreeINTEL)(context, arrays[i]));
 }
 
+static bool is_like_ours(cl_device_id other) {
+  return strcmp(TEXT(clGetDeviceInfo, other, CL_DEVICE_NAME),
+                TEXT(clGetDeviceInfo, device, CL_DEVICE_NAME)) == 0;
+}
+
+// A card's driver picks the address, which the other device then cannot have.
+POOL_TEST(two_devices_take_turns_on_an_allocation_or_one_is_refused) {
+  cl_device_id both[2];
+  cl_uint count = 0;
+  OK(clGetDeviceIDs(platform, INFO(cl_device_type, clGetDeviceInfo, device, CL_DEVICE_TYPE), 2,
+                    both, &count));
+  if (count < 2 || !has_usm() || !is_like_ours(both[0]) || !is_like_ours(both[1])) return;
+  bool are_one = INFO(cl_bitfield, clGetDeviceInfo, device,
+                      CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL);
+  cl_context wide = OWN(MAKE(clCreateContext, NULL, 2, both, NULL, NULL));
+  cl_command_queue other = OWN(MAKE(clCreateCommandQueue, wide, both[0], 0));
+  cl_command_queue newest = OWN(MAKE(clCreateCommandQueue, wide, both[1], 0));
+  cl_program program = OWN(MAKE(clCreateProgramWithSource, wide, 1, &(const char *){SOURCE}, NULL));
+  OK(clBuildProgram(program, 0, NULL, "", NULL, NULL));
+  cl_kernel walk = new_kernel(program, "walk");
+  Node *nodes = MAKE(USM(clHostMemAllocINTEL), wide, NULL, NODES * sizeof(Node), 0);
+  OK(clSetKernelArgSVMPointer(walk, 0, nodes));
+  for (int turn = 0; turn < 4; turn++) {
+    cl_command_queue on = turn % 2 ? other : newest;
+    link_nodes(nodes, &nodes, 0, 1);
+    cl_int status = enqueue(on, walk, 1, NO_EVENTS);
+    EQUAL(status, are_one || on == newest ? CL_SUCCESS : CL_INVALID_KERNEL_ARGS);
+    OK(clFinish(on));
+    if (status == CL_SUCCESS) check_walked(nodes, nodes);
+  }
+  OK(USM(clMemBlockingFreeINTEL)(wide, nodes));
+}
+
+// MovedTest moves it at the checkpoint, or hears why not.
+CHILD(a_list_moves) {
+  size_t size = NODES * sizeof(Node);
+  Node *arrays[] = {MAKE(USM(clSharedMemAllocINTEL), context, device, NULL, size, 0),
+                    MAKE(USM(clDeviceMemAllocINTEL), context, device, NULL, size, 0)};
+  Node *staged = (Node *)zeros(size);
+  link_nodes(arrays[0], arrays, 0, 2);
+  link_nodes(staged, arrays, 1, 2);
+  OK(USM(clEnqueueMemcpyINTEL)(queue, CL_TRUE, arrays[1], staged, size, NO_EVENTS));
+  checkpoint("ready");
+  OK(enqueue(queue, kernel_on("walk", arrays[0]), 1, NO_EVENTS));
+  OK(USM(clEnqueueMemcpyINTEL)(queue, CL_TRUE, staged, arrays[1], size, NO_EVENTS));
+  check_walked(arrays[0], arrays[0]);
+  check_walked(staged, arrays[1]);
+  for (size_t i = 0; i < 2; i++) OK(USM(clMemBlockingFreeINTEL)(context, arrays[i]));
+}
+
 POOL_TEST(a_blocking_free_waits_for_its_users) {
   if (!has_usm()) return;
   uint8_t *wanted = noise(LARGE);

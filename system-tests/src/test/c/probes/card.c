@@ -104,6 +104,28 @@ static void full_card(void) {
   OK(clReleaseMemObject(surplus));
 }
 
+static void no_svm(void) {
+  EQUAL(INFO(cl_bitfield, clGetDeviceInfo, device, CL_DEVICE_SVM_CAPABILITIES), 0);
+  CHECK(!clSVMAlloc(context, 0, KIB, 0));
+  EQUAL(clEnqueueSVMMemcpy(queue, CL_TRUE, &(int){0}, &(int){1}, 4, NO_EVENTS),
+        CL_INVALID_OPERATION);
+}
+
+// For a tenant with a limit. Twice, as what was freed must count no more.
+static void limited_svm(void) {
+  for (int round = 0; round < 2; round++) {
+    void *made[8] = {NULL};
+    size_t count = 0;
+    while (count < COUNT(made) && (made[count] = clSVMAlloc(context, 0, 8 * MIB, 0)) &&
+           clEnqueueSVMMemFill(queue, made[count], "\1", 1, 8 * MIB, NO_EVENTS) == CL_SUCCESS &&
+           clFinish(queue) == CL_SUCCESS) {
+      count++;
+    }
+    printf("%zu allocations fit\n", count);
+    for (size_t i = 0; i < COUNT(made); i++) clSVMFree(context, made[i]);
+  }
+}
+
 // For the pool, in which new memory holds zeros. Only the worker's own zeros reach the image.
 static void new_image(void) {
   cl_image_format format = {CL_RGBA, CL_UNSIGNED_INT8};
@@ -184,6 +206,8 @@ int main(int argc, char **argv) {
                 NAMED(separate_memory),
                 NAMED(free_memory),
                 NAMED(full_card),
+                NAMED(no_svm),
+                NAMED(limited_svm),
                 NAMED(new_image),
                 NAMED(waits),
                 NAMED(linking)};

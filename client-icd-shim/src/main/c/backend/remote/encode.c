@@ -121,8 +121,8 @@ bool encode_launch(const placed_launch *launch, Clpool__Launch *message) {
   *message = (Clpool__Launch)CLPOOL__LAUNCH__INIT;
   message->program = launch->program;
   message->kernel = launch->kernel;
-  message->n_reached = launch->reached_count;
-  message->reached = launch->reached;
+  message->n_reached = launch->reached.count;
+  message->reached = launch->reached.ids;
   message->n_arguments = count;
   message->arguments = (Clpool__Argument **)(arguments + count);
   for (size_t i = 0; i < count; i++) {
@@ -255,9 +255,11 @@ uint64_t backend_make_recording(spot where) {
   return create.id;
 }
 
-bool backend_replay(order *self, uint64_t recording) {
+bool backend_replay(order *self, uint64_t recording, placed_buffers reached) {
   Clpool__Replay replay = CLPOOL__REPLAY__INIT;
   replay.recording = recording;
+  replay.n_reached = reached.count;
+  replay.reached = reached.ids;
   return send(self, COMMAND_OF(REPLAY, replay, &replay));
 }
 

@@ -16,13 +16,14 @@
 #define DEVICE_GROUP_LIMIT 256
 #define KERNEL_GROUP_LIMIT 1024
 #define WAVEFRONT 64
+#define GARBAGE 0xA5
 
 // PoCL's own entry points.
 extern cl_icd_dispatch pocl;
 
 struct settings {
   size_t memory_bytes, context_bytes;
-  bool logs, spins, links_without_argument_info;
+  bool logs, spins, links_without_argument_info, copies_svm;
 };
 extern struct settings settings;
 
@@ -62,6 +63,8 @@ void *swap_note(void **tree, const void *handle, void *note);
 // refuse.
 cl_int make_resident(cl_command_queue queue, cl_mem memory);
 bool is_memory(cl_mem memory);
+// Whether an allocation of shared virtual memory starts there.
+bool is_svm(const void *pointer);
 bool is_pinned(const void *host);
 // Whether maps of the object are copies. If the program gave it memory, where that is.
 struct host_side {
@@ -85,6 +88,7 @@ cl_int run_on_engine(cl_command_queue queue, cl_kernel kernel, cl_uint dimension
 
 void patch_devices(cl_icd_dispatch *table);
 void patch_memory(cl_icd_dispatch *table);
+void patch_svm(cl_icd_dispatch *table);
 void patch_transfers(cl_icd_dispatch *table);
 void patch_maps(cl_icd_dispatch *table);
 void patch_kernels(cl_icd_dispatch *table);

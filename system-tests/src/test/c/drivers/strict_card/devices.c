@@ -70,6 +70,8 @@ static cl_int device_info(cl_device_id device, cl_device_info name, size_t room,
       return ANSWER(cl_uint, settings.spins ? NVIDIA : NO_VENDOR);
     case CL_DEVICE_HOST_UNIFIED_MEMORY:
       return ANSWER(cl_bool, CL_FALSE);
+    case CL_DEVICE_SVM_CAPABILITIES:
+      return ANSWER(cl_device_svm_capabilities, CL_DEVICE_SVM_COARSE_GRAIN_BUFFER);
     case CL_DEVICE_GLOBAL_MEM_SIZE:
       return ANSWER(cl_ulong, settings.memory_bytes);
     case CL_DEVICE_MAX_MEM_ALLOC_SIZE:

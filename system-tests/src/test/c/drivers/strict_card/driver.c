@@ -123,6 +123,7 @@ static void start(void) {
       .logs = number("POCL_STRICT_LOG", 0),
       .spins = number("POCL_STRICT_SPIN", 0),
       .links_without_argument_info = number("POCL_STRICT_BARE_LINKS", 0),
+      .copies_svm = number("POCL_STRICT_SVM_COPIES", 0),
   };
   read_cards();
   char devices[] = "pthread pthread pthread pthread pthread pthread pthread pthread ";
@@ -150,6 +151,7 @@ static void start(void) {
   }
   patch_devices(table);
   patch_memory(table);
+  patch_svm(table);
   patch_transfers(table);
   patch_maps(table);
   patch_kernels(table);

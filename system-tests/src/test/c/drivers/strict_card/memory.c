@@ -8,7 +8,6 @@
 
 #include "card.h"
 
-#define GARBAGE 0xA5
 #define HOST_FLAGS (CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR)
 #define OWN_FLAGS (HOST_FLAGS | UNRESTRICTED_SIZE)
 
@@ -140,6 +139,9 @@ static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size,
                             cl_int *status) {
   size_t limit = settings.memory_bytes / (flags & UNRESTRICTED_SIZE ? 1 : 4);
   if (size == 0 || size > limit) return refuse(CL_INVALID_BUFFER_SIZE, status);
+  if ((flags & CL_MEM_USE_HOST_PTR) && is_svm(host) && !settings.copies_svm) {
+    return pocl.clCreateBuffer(context, flags & ~UNRESTRICTED_SIZE, size, host, status);
+  }
   // PoCL judges the rest.
   cl_mem trial = pocl.clCreateBuffer(context, flags & ~UNRESTRICTED_SIZE, 1, host, status);
   if (!trial) return NULL;

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import org.clpool.system.fixture.Command;
 import org.clpool.system.fixture.Lab;
@@ -67,14 +68,28 @@ class CardTest {
   }
 
   @Test
-  void freeMemoryStaysWithinTheTenantsLimit() {
+  void freeMemoryAndAllocationsStayWithinTheTenantsLimit() {
     pool.admin("tenant", "set", "default", "--memory", "20M").run().succeeded();
     try {
       assertThat(on("card").args("free_memory").run().succeeded().out())
           .contains((20 * 1024 - 1) + " KiB are free");
+      for (String node : List.of("card", "processor")) {
+        assertThat(on(node).args("limited_svm").run().succeeded().out().lines())
+            .containsExactly("2 allocations fit", "2 allocations fit");
+      }
     } finally {
       pool.admin("tenant", "set", "default", "--memory", "none").run().succeeded();
     }
+  }
+
+  @Test
+  void aCardWhoseBuffersOnlyCopyItsSvmOffersNone() {
+    StrictCard.in(lab, pool.agent("copier"))
+        .env("POCL_STRICT_CARDS", 5)
+        .env("POCL_STRICT_SVM_COPIES", 1)
+        .start();
+
+    on("copier").args("no_svm").run().succeeded();
   }
 
   private static Command on(String node) {

@@ -106,6 +106,13 @@ class MovedTest {
     assertThat(whileMoved(withinANode(route, "behaviour")).err()).contains("cases ran, 0 failed");
   }
 
+  @ParameterizedTest
+  @EnumSource(names = {"TCP", "STRICT_CARD"})
+  void twoNodesShareAnAllocationOrOneIsRefused(Route route) {
+    Command command = betweenNodes(route, "behaviour").args("pointers.two_devices*");
+    assertThat(command.run().succeeded().err()).contains("1 cases ran, 0 failed");
+  }
+
   @Test
   void aCommandBufferOnASubDeviceMoves() {
     movesAtItsCheckpoint("a_recording_on_a_sub_device_moves");
@@ -117,14 +124,28 @@ class MovedTest {
     movesAtItsCheckpoint("a_module_moves");
   }
 
+  @Test
+  void pointersMoveBetweenProcessorsAndPinAJobToItsCard() {
+    movesAtItsCheckpoint("a_list_moves");
+    assertThat(moveAtItsCheckpoint(Route.STRICT_CARD, "a_list_moves"))
+        .contains("shared virtual memory at addresses that the driver picked");
+  }
+
   private static void movesAtItsCheckpoint(String child) {
+    assertThat(moveAtItsCheckpoint(Route.TCP, child)).isEmpty();
+  }
+
+  /** Gives why it stayed, or nothing. It must end well either way. */
+  private static String moveAtItsCheckpoint(Route route, String child) {
     Mover mover = new Mover(pool.broker());
     List<String> earlier = mover.jobs();
-    Command command = betweenNodes(Route.TCP, "behaviour").args("--child", child);
+    Command command = betweenNodes(route, "behaviour").args("--child", child);
     Child program = command.env("CLPOOL_DEVICES", 1).start().awaitOutput("checkpoint ready");
     String job = mover.jobs().stream().filter(id -> !earlier.contains(id)).findAny().orElseThrow();
-    assertThat(mover.move(job, "").getReason()).isEmpty();
-    assertThat(program.send("\n").await().succeeded().err()).contains("moved a device");
+    String reason = mover.move(job, "").getReason();
+    String log = program.send("\n").await().succeeded().err();
+    assertThat(log).contains(reason.isEmpty() ? "moved a device" : "staying on node");
+    return reason;
   }
 
   private static void everyByteMatches(Command model, Route route) throws InterruptedException {
@@ -176,7 +197,8 @@ class MovedTest {
     System.out.printf(
         "%d moves, of %d devices in use; failed: %s%n", moves.size(), devicesMoved, failures);
     assertThat(devicesMoved).as(result.err()).isGreaterThan(1);
-    assertThat(failures).allMatch(reason -> reason.matches(".*(has ended|global variables).*"));
+    assertThat(failures)
+        .allMatch(reason -> reason.matches(".*(has ended|global variables|the driver picked).*"));
     return result;
   }
 }

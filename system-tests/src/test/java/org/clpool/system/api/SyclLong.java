@@ -45,7 +45,7 @@ class SyclLong {
         .run()
         .succeeded();
     expected = whole(lab.command(program).env("OCL_ICD_VENDORS", vendors)).out();
-    assertThat(expected.lines().filter(line -> line.endsWith(", 0 wrong"))).hasSize(9);
+    assertThat(expected.lines().filter(line -> line.endsWith(", 0 wrong"))).hasSize(10);
 
     Path sockets = lab.newDirectory("sockets");
     pool = new Pool(lab, lab.broker().args("--socket-dir", sockets).start());

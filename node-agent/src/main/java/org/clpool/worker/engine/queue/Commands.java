@@ -186,7 +186,11 @@ public final class Commands {
         Recording recording = objects.get(message.getReplay().getRecording(), Recording.class);
         require(recording.device().equals(device), "a replay names another device's recording");
         yield new ReplayOperation(
-            recording, microprograms.admitReplay(id, device), queue.passage, this);
+            recording,
+            message.getReplay().getReachedList(),
+            microprograms.admitReplay(id, device),
+            queue.passage,
+            this);
       }
       case MARKER -> MarkerOperation.INSTANCE;
       case PULL -> pull(message.getPull(), device);

@@ -101,6 +101,7 @@ final class LaunchOperation implements Operation, Call, Work {
         memory.handle();
       }
     }
+    reached.prepare();
   }
 
   @Override

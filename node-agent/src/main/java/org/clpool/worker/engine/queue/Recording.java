@@ -3,7 +3,9 @@ package org.clpool.worker.engine.queue;
 import static org.clpool.worker.engine.contract.ProtocolViolation.require;
 
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Set;
 import org.clpool.proto.Command;
 import org.clpool.worker.engine.device.Device;
 import org.clpool.worker.engine.memory.Resource;
@@ -31,9 +33,21 @@ public final class Recording extends Resource {
     steps.add(step);
   }
 
-  List<Command> seal() {
+  /** The steps of one replay, whose launches reach these buffers too. */
+  List<Command> seal(List<Long> reached) {
     isSealed = true;
-    return steps;
+    return reached.isEmpty() ? steps : steps.stream().map(s -> reaching(s, reached)).toList();
+  }
+
+  private static Command reaching(Command step, List<Long> reached) {
+    if (!step.hasLaunch()) {
+      return step;
+    }
+    Set<Long> all = new LinkedHashSet<>(step.getLaunch().getReachedList());
+    all.addAll(reached);
+    return step.toBuilder()
+        .setLaunch(step.getLaunch().toBuilder().clearReached().addAllReached(all))
+        .build();
   }
 
   @Override

@@ -40,12 +40,13 @@ final class ReplayOperation implements Operation {
   private final Passage passage;
   private final Commands session;
 
-  ReplayOperation(Recording recording, Run run, Passage passage, Commands session) {
+  ReplayOperation(
+      Recording recording, List<Long> reached, Run run, Passage passage, Commands session) {
     this.recording = recording;
     this.run = run;
     this.passage = passage;
     this.session = session;
-    commands = recording.seal();
+    commands = recording.seal(reached);
     recording.retain();
   }
 
