@@ -2,10 +2,11 @@
 
 #include "ops/allocate.h"
 #include "ops/pointed.h"
+#include "util/pages.h"
 #include "util/sizes.h"
 
 /* The specifications ask for 128 bytes. Intel's runtimes take up to this, and SYCL asks for it. */
-#define MOST_ALIGNMENT (64 * KIB)
+#define MOST_ALIGNMENT PAGES_SLOT
 
 cl_int check_and_allocate(cl_context context, allocation_wish wish, void **pointer) {
   size_t most = SIZE_MAX;

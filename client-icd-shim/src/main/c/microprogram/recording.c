@@ -83,6 +83,7 @@ cl_int recording_finalize(recording *self) {
   LIST_EACH(node, &self->steps) { most += step_at(node)->access_count; }
   self->accesses = (const memory_access **)calloc(most, sizeof(void *));
   if (!self->accesses) return OUT_OF_MEMORY();
+  self->access_count = 0;
   LIST_EACH(node, &self->steps) {
     const command *step = step_at(node);
     for (size_t i = 0; i < step->access_count; i++) {

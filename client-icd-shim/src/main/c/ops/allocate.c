@@ -9,7 +9,8 @@ enum { MOST_TRIES = 8 };
 
 static void end_allocation(void *ended) {
   const allocation *self = ended;
-  if (self->address != 0) pages_unmap(self->address, self->is.size);
+  if (self->address != 0)
+    pages_unmap(self->address, self->anchor ? self->is.size : pages_slots_for(self->is.size));
   object_release(self->is.device);
 }
 
@@ -47,7 +48,7 @@ static cl_int take_drivers_address(allocation *self, site *where) {
 }
 
 static cl_int take_own_address(allocation *self) {
-  self->address = pages_map_anywhere(self->is.size, self->is.alignment, is_open(self));
+  self->address = pages_map_anywhere(pages_slots_for(self->is.size), is_open(self));
   if (self->address != 0) return CL_SUCCESS;
   return REFUSE(CL_OUT_OF_HOST_MEMORY, "this process has no addresses left for %zu bytes",
                 self->is.size);

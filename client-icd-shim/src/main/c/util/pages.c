@@ -29,18 +29,18 @@ bool pages_map_at(uintptr_t address, size_t size, bool is_open) {
 }
 
 /* It goes round the whole range before it uses an address again, so that a worker has long let go
- * of what lay there. */
-uintptr_t pages_map_anywhere(size_t size, size_t alignment, bool is_open) {
-  static size_t next;
-  /* A worker's pages may be larger than this host's. */
-  alignment = size_max(alignment, 64 * KIB);
-  for (size_t searched = 0; searched < ADDRESS_BYTES && size < ADDRESS_BYTES; searched += STRIDE) {
-    size_t offset = (next + alignment - 1) / alignment * alignment;
-    if (!size_fits(offset, size, ADDRESS_BYTES)) offset = 0;
-    bool is_mapped = pages_map_at(FIRST_ADDRESS + offset, size, is_open);
-    /* A pointer just past its end must not lead into the next. */
-    next = offset + (is_mapped ? size + 1 : STRIDE);
-    if (is_mapped) return FIRST_ADDRESS + offset;
+ * of what lay there. Open and closed pages cannot join, so each kind has half of the range. */
+uintptr_t pages_map_anywhere(size_t size, bool is_open) {
+  static size_t next[2];
+  const size_t half = ADDRESS_BYTES / 2;
+  for (size_t searched = 0; searched < half && size < half; searched += STRIDE) {
+    size_t offset = size_fits(next[is_open], size, half) ? next[is_open] : 0;
+    uintptr_t address = FIRST_ADDRESS + (is_open ? 0 : half) + offset;
+    bool is_mapped = pages_map_at(address, size, is_open);
+    next[is_open] = offset + (is_mapped ? size : STRIDE);
+    /* A huge page would fill the unused parts of many slots. */
+    if (is_mapped && size == PAGES_SLOT) (void)madvise(pointer_at(address), size, MADV_NOHUGEPAGE);
+    if (is_mapped) return address;
     if (errno != EEXIST) break;
   }
   return 0;

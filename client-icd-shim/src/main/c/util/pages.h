@@ -10,9 +10,15 @@
  * keep the addresses from other use. */
 bool pages_map_at(uintptr_t address, size_t size, bool is_open);
 
-/* The same in the part of the address space that workers keep free. The alignment is zero or a
- * power of two. Zero if there is no room. */
-uintptr_t pages_map_anywhere(size_t size, size_t alignment, bool is_open);
+/* Linux allows a process some 65,000 mappings, and joins those that touch. So each allocation takes
+ * whole slots, of which only the pages in use cost memory. A pointer just past its end lies in them
+ * too, and leads into no other. */
+#define PAGES_SLOT ((size_t)1 << 16)
+static inline size_t pages_slots_for(size_t size) { return (size / PAGES_SLOT + 1) * PAGES_SLOT; }
+
+/* Maps whole slots in the part of the address space that workers keep free. Zero if there is no
+ * room. */
+uintptr_t pages_map_anywhere(size_t size, bool is_open);
 
 void pages_unmap(uintptr_t address, size_t size);
 

@@ -27,7 +27,8 @@ NATIVE(jboolean, mapAt, jlong address, jlong size) {
     munmap(start, (size_t)size);
     return JNI_FALSE;
   }
-  (void)madvise(start, (size_t)size, MADV_HUGEPAGE);
+  /* Small ones lie side by side, and mostly unused. */
+  (void)madvise(start, (size_t)size, size < 1 << 21 ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
   return JNI_TRUE;
 }
 

@@ -81,6 +81,10 @@ POOL_TEST(replays_keep_their_arguments_and_see_what_came_between) {
   EQUAL(first_word(words), (wanted * 3 + 1) * 3 + 2);
 }
 
+static void put(uint8_t *at, const char *text) {
+  while (*text) *at++ = (uint8_t)*text++;
+}
+
 POOL_TEST(copies_fills_and_barriers_are_recorded_in_either_form) {
   uint8_t *wanted = noise(64);
   cl_mem target = new_buffer(64, wanted);
@@ -106,9 +110,9 @@ POOL_TEST(copies_fills_and_barriers_are_recorded_in_either_form) {
   OK(clReleaseMemObject(between));
   OK(finalize(steps));
   OK(replay(steps, NULL, NULL, NULL));
-  memcpy(wanted + 8, "01xx4567", 8);
-  memcpy(wanted + 32, "89ab", 4);
-  memcpy(wanted + 48, "cdef", 4);
+  put(wanted + 8, "01xx4567");
+  put(wanted + 32, "89ab");
+  put(wanted + 48, "cdef");
   SAME(contents(target), wanted, 64);
   OK(release(steps));
 }

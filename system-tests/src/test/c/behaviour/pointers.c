@@ -221,6 +221,41 @@ TEST(a_kernel_reaches_every_kind_of_unified_memory) {
   for (size_t i = 0; i < 3; i++) OK(USM(clMemBlockingFreeINTEL)(context, arrays[i]));
 }
 
+static size_t count_mappings(void) {
+  FILE *maps = fopen("/proc/self/maps", "re");
+  CHECK(maps);
+  size_t lines = 0;
+  for (int next; (next = getc(maps)) != EOF;) lines += next == '\n';
+  fclose(maps);
+  return lines;
+}
+
+// Linux would refuse the program any further mapping after some 65,000.
+POOL_TEST(small_allocations_take_few_mappings) {
+  if (!has_usm() || !INFO(cl_bitfield, clGetDeviceInfo, device,
+                          CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL))
+    return;
+  enum { MANY = 2000 };
+  Node *first = NULL;
+  size_t before = count_mappings();
+  for (size_t i = 0; i < MANY; i++) {
+    Node *added = MAKE(USM(clHostMemAllocINTEL), context, NULL, sizeof *added, 0);
+    *added = (Node){first, 1};
+    first = added;
+  }
+  CHECK(count_mappings() < before + MANY / 4);
+  cl_kernel walk = kernel_on("walk", first);
+  OK(clSetKernelExecInfo(walk, CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL, sizeof(cl_bool),
+                         &(cl_bool){CL_TRUE}));
+  OK(enqueue(queue, walk, 1, NO_EVENTS));
+  OK(clFinish(queue));
+  for (Node *next; first; first = next) {
+    EQUAL(first->value, 1 + (uintptr_t)first);
+    next = first->next;
+    OK(USM(clMemFreeINTEL)(context, first));
+  }
+}
+
 static bool is_like_ours(cl_device_id other) {
   return strcmp(TEXT(clGetDeviceInfo, other, CL_DEVICE_NAME),
                 TEXT(clGetDeviceInfo, device, CL_DEVICE_NAME)) == 0;

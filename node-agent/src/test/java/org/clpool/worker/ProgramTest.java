@@ -69,7 +69,7 @@ class ProgramTest {
   void absentExtensionsHaveNoMacros() throws IOException {
     String source =
         """
-        #if defined(cl_khr_spir) || defined(cl_khr_command_buffer) || !defined(cl_khr_fp64)
+        #if defined(cl_khr_spir) || !defined(cl_khr_command_buffer) || !defined(cl_khr_fp64)
         #error the macros disagree with the queries
         #endif
         """;

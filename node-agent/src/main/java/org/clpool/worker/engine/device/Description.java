@@ -90,9 +90,10 @@ public final class Description {
 
   private record Versioned(int version, String name) {}
 
-  /** The pool's own, whatever the driver has. */
-  private static final Versioned COMMAND_BUFFER =
-      new Versioned(9 << 12 | 7, "cl_khr_command_buffer");
+  /** The pool offers it, and defines its macro, whatever the driver has. */
+  public static final String OWN_EXTENSION = "cl_khr_command_buffer";
+
+  private static final Versioned COMMAND_BUFFER = new Versioned(9 << 12 | 7, OWN_EXTENSION);
 
   private final IntFunction<Optional<byte[]>> driver;
   private final int driverVersion;

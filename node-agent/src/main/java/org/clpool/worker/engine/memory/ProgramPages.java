@@ -2,7 +2,6 @@ package org.clpool.worker.engine.memory;
 
 import static org.clpool.worker.engine.device.Pointers.ADDRESS_BYTES;
 import static org.clpool.worker.engine.device.Pointers.FIRST_ADDRESS;
-import static org.clpool.worker.engine.device.Pointers.PAGE_BYTES;
 
 import java.util.Map;
 import java.util.TreeMap;
@@ -19,6 +18,9 @@ import org.jspecify.annotations.Nullable;
 /** Pages at the address that the program has. Devices of one process must share them. */
 final class ProgramPages implements FixedMemory {
   private static final long RELEASE_MILLIS = 10_000;
+
+  /** The shim leaves the rest of the last slot free. Mappings that touch count as one for Linux. */
+  private static final long SLOT_BYTES = 1 << 16;
 
   private static final class Mapping {
     final long allocation;
@@ -45,10 +47,12 @@ final class ProgramPages implements FixedMemory {
     this.device = device;
     this.objects = objects;
     address = request.getAddress();
-    size = request.getSize();
+    size = (request.getSize() / SLOT_BYTES + 1) * SLOT_BYTES;
     allocation = request.getAllocation();
     ProtocolViolation.require(
-        address % PAGE_BYTES == 0 && Regions.fits(address - FIRST_ADDRESS, size, ADDRESS_BYTES),
+        address % SLOT_BYTES == 0
+            && size > 0
+            && Regions.fits(address - FIRST_ADDRESS, size, ADDRESS_BYTES),
         "a buffer's address is not one that the shim may pick");
   }
 

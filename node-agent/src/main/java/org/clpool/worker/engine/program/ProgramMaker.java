@@ -318,6 +318,9 @@ public final class ProgramMaker {
         lines.append("#undef ").append(macro).append('\n');
       }
     }
+    if (!options.names(Description.OWN_EXTENSION)) {
+      define(lines, Description.OWN_EXTENSION, 1);
+    }
     if (device.driverVersion() > 300) {
       define(lines, "__OPENCL_VERSION__", 300);
       lines.append("#if __OPENCL_C_VERSION__ > 300\n");
