@@ -168,7 +168,8 @@ static cl_int check_description(cl_context context, const cl_image_desc *descrip
     return REFUSE(CL_INVALID_OPERATION, "no device makes 2D images from other objects");
   }
   if (is_2d_view || description->image_type == CL_MEM_OBJECT_IMAGE1D_BUFFER) {
-    if (object_is(buffer, &memory_kind) && !memory_is_image(buffer) && buffer->context == context) {
+    if (buffer && object_is(buffer, &memory_kind) && !memory_is_image(buffer) &&
+        buffer->context == context) {
       return CL_SUCCESS;
     }
     return REFUSE(CL_INVALID_IMAGE_DESCRIPTOR, "this image type needs a buffer of the context");

@@ -3,7 +3,7 @@
 
 #define OP(opcode, ...) \
   (uint32_t)(sizeof((uint32_t[]){0, __VA_ARGS__}) / 4) << 16 | (opcode), __VA_ARGS__
-#define BARE_OP(opcode) 1 << 16 | (opcode)
+#define BARE_OP(opcode) (1 << 16 | (opcode))
 #define WORD(a, b, c, d) ((a) | (b) << 8 | (c) << 16 | (uint32_t)(d) << 24)
 
 // The specialization constants' numbers, and the module's ids.
