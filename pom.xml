@@ -72,7 +72,7 @@
         <type>pom</type>
         <scope>import</scope>
       </dependency>
-      <!-- Pinned: the worker reaches private methods of this version. -->
+      <!-- Pinned: the worker reaches a private field of this version. -->
       <dependency>
         <groupId>org.jocl</groupId>
         <artifactId>jocl</artifactId>

@@ -16,7 +16,6 @@
 #include "backend/remote/net/faulting.h"
 #include "util/os.h"
 #include "wire/lend.h"
-#include "wire/wake_mark.h"
 
 /* A worker that has just answered opens its slot within this time. */
 #define SLOT_PATIENCE_NS (10 * NS_PER_US)
@@ -30,6 +29,10 @@ enum {
   DEAD_AFTER_MS = 1000 * (KEEPALIVE_IDLE_S + KEEPALIVE_PROBES * KEEPALIVE_INTERVAL_S),
   /* The most that a small frame finds waiting before it in the kernel. */
   MAX_UNSENT_BYTES = 2 << 20,
+  /* What gathers of a payload before it wakes the reader; each packet's wake-up costs more than its
+   * copy. With a higher mark, the reader starts too late to copy while the rest is sent. */
+  WAKE_MARK_LEAST = 64 << 10,
+  WAKE_MARK_MOST = 256 << 10,
 };
 
 struct stream {
@@ -272,8 +275,12 @@ ssize_t stream_receive(stream *self, const struct iovec *parts, int count) {
 
 void stream_expect(stream *self, size_t coming) {
   /* TLS may hold some of those bytes already. */
-  if (self->tls || self->is_unix || (self->wake_mark == 0 && coming < WAKE_MARK_LEAST)) return;
-  wake_mark_set(stream_fd(self), &self->wake_mark, coming);
+  if (self->tls || self->is_unix) return;
+  int mark = coming < WAKE_MARK_LEAST ? 0 : coming < WAKE_MARK_MOST ? (int)coming : WAKE_MARK_MOST;
+  if (mark != self->wake_mark &&
+      setsockopt(stream_fd(self), SOL_SOCKET, SO_RCVLOWAT, &mark, sizeof mark) == 0) {
+    self->wake_mark = mark;
+  }
 }
 
 bool stream_is_gathering(const stream *self) { return self->wake_mark > 0; }

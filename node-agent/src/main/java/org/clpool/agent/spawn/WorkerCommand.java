@@ -39,6 +39,8 @@ final class WorkerCommand {
           "-XX:+DisableAttachMechanism",
           "-XX:+UnlockDiagnosticVMOptions",
           "-XX:GuaranteedSafepointInterval=0",
+          // Classes from an archive that is not relocated stay shared among the workers.
+          "-XX:ArchiveRelocationMode=0",
           // Standard output carries what kernels print.
           "-Xlog:disable",
           "-XX:+DisplayVMOutputToStderr",

@@ -6,7 +6,6 @@ public final class Cl {
   public static final int MEM_OBJECT_ALLOCATION_FAILURE = -4;
   public static final int OUT_OF_RESOURCES = -5;
   public static final int OUT_OF_HOST_MEMORY = -6;
-  public static final int IMAGE_FORMAT_NOT_SUPPORTED = -10;
   public static final int BUILD_PROGRAM_FAILURE = -11;
   public static final int EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST = -14;
   public static final int COMPILE_PROGRAM_FAILURE = -15;
@@ -23,7 +22,6 @@ public final class Cl {
   public static final int INVALID_WORK_ITEM_SIZE = -55;
   public static final int INVALID_OPERATION = -59;
   public static final int INVALID_BUFFER_SIZE = -61;
-  public static final int INVALID_GLOBAL_WORK_SIZE = -63;
   public static final int INVALID_COMPILER_OPTIONS = -66;
   public static final int INVALID_LINKER_OPTIONS = -67;
 
@@ -67,7 +65,6 @@ public final class Cl {
   public static final int MEM_OBJECT_IMAGE1D_ARRAY = 0x10F5;
   public static final int MEM_OBJECT_IMAGE1D_BUFFER = 0x10F6;
 
-  public static final int PROGRAM_BINARY_TYPE_NONE = 0;
   public static final int PROGRAM_BINARY_TYPE_COMPILED_OBJECT = 1;
   public static final int PROGRAM_BINARY_TYPE_LIBRARY = 2;
   public static final int PROGRAM_BINARY_TYPE_EXECUTABLE = 4;
@@ -90,7 +87,6 @@ public final class Cl {
   public static final int KERNEL_WORK_GROUP_SIZE = 0x11B0;
   public static final int KERNEL_COMPILE_WORK_GROUP_SIZE = 0x11B1;
   public static final int KERNEL_LOCAL_MEM_SIZE = 0x11B2;
-  public static final int KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE = 0x11B3;
   public static final int KERNEL_PRIVATE_MEM_SIZE = 0x11B4;
   public static final int KERNEL_SPILL_MEM_SIZE_INTEL = 0x4109;
 

@@ -6,8 +6,9 @@ import org.jocl.cl_platform_id;
 
 /**
  * An OpenCL function that JOCL lacks: one from after 2.0, or an extension's. Its arguments, at most
- * twelve, are numbers, handles ({@code getNativePointer}) and addresses ({@link Scratch}). Nothing
- * is checked, and a loader passes a call on even if the driver lacks it, so ask the device first.
+ * fourteen, are numbers, handles ({@code getNativePointer}) and addresses ({@link Scratch}).
+ * Nothing is checked, and a loader passes a call on even if the driver lacks it, so ask the device
+ * first.
  */
 final class DriverFunction {
   static {

@@ -72,7 +72,7 @@ public final class NativeContext {
     int[] status = new int[1];
     cl_mem buffer =
         CL.clCreateBuffer(
-            handle, flags, size, hostAddress == 0 ? null : Unparked.at(hostAddress), status);
+            handle, flags, size, hostAddress == 0 ? null : Handles.at(hostAddress), status);
     check(status[0], "clCreateBuffer");
     return new NativeMemory(buffer);
   }

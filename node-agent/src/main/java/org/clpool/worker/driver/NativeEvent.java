@@ -13,7 +13,7 @@ public final class NativeEvent {
   /** Room for an answer, which JOCL need neither pin nor copy. */
   private static final class Word {
     final ByteBuffer bytes = ByteBuffer.allocateDirect(Long.BYTES).order(ByteOrder.nativeOrder());
-    final Pointer pointer = Unparked.at(Native.address(bytes));
+    final Pointer pointer = Handles.at(Native.address(bytes));
   }
 
   private static final ThreadLocal<Word> WORD = ThreadLocal.withInitial(Word::new);

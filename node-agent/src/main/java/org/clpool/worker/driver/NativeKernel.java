@@ -116,7 +116,7 @@ public final class NativeKernel {
     if (bytes == null || bytes.capacity() < size) {
       bytes = ByteBuffer.allocateDirect(Math.max(128, size)).order(ByteOrder.nativeOrder());
       scratch = bytes;
-      scratchPointer = Unparked.at(Native.address(bytes));
+      scratchPointer = Handles.at(Native.address(bytes));
     }
     return bytes;
   }

@@ -3,6 +3,8 @@ package org.clpool.worker.driver;
 import static org.clpool.worker.driver.ClException.check;
 
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import org.clpool.worker.os.Native;
 import org.jocl.CL;
 import org.jocl.Pointer;
 import org.jocl.cl_command_queue;
@@ -18,9 +20,26 @@ public final class NativeQueue {
   /** NVIDIA's driver takes a copy of a write of up to this size, and does not wait. */
   private static final long STAGED_WRITE_BYTES = 64 << 10;
 
+  // Each of JOCL's own parks a thread until the command has ended.
+  private static final DriverFunction READ = DriverFunction.ofLoader("clEnqueueReadBuffer");
+  private static final DriverFunction WRITE = DriverFunction.ofLoader("clEnqueueWriteBuffer");
+  private static final DriverFunction READ_BOX = DriverFunction.ofLoader("clEnqueueReadBufferRect");
+  private static final DriverFunction WRITE_BOX =
+      DriverFunction.ofLoader("clEnqueueWriteBufferRect");
+  private static final DriverFunction READ_IMAGE = DriverFunction.ofLoader("clEnqueueReadImage");
+  private static final DriverFunction WRITE_IMAGE = DriverFunction.ofLoader("clEnqueueWriteImage");
+  private static final DriverFunction UNMAP = DriverFunction.ofLoader("clEnqueueUnmapMemObject");
+
   final boolean waitsSpin;
   final cl_command_queue handle;
   private final boolean finishNeedsMarker;
+  // What those calls point to: an event, and then an origin, an extent and three zeros.
+  private final ByteBuffer words =
+      ByteBuffer.allocateDirect(10 * Long.BYTES).order(ByteOrder.nativeOrder());
+  private final long made = Native.address(words);
+  private final long origin = made + Long.BYTES;
+  private final long extent = origin + 3 * Long.BYTES;
+  private final long zeros = extent + 3 * Long.BYTES;
   private boolean mayRunKernels;
 
   NativeQueue(cl_command_queue handle, boolean finishNeedsMarker, boolean waitsSpin) {
@@ -36,13 +55,22 @@ public final class NativeQueue {
       outwaitKernels();
     }
     if (box.isRow()) {
-      check(
-          Unparked.range(write, handle, buffer.handle, box.x(), box.width(), host, of(event)),
-          write ? "clEnqueueWriteBuffer" : "clEnqueueReadBuffer");
+      enqueue(write ? WRITE : READ, buffer, event, 0, box.x(), box.width(), host);
     } else if (box.hasRegularPitches()) {
-      check(
-          Unparked.rectangle(write, handle, buffer.handle, box, host, of(event)),
-          write ? "clEnqueueWriteBufferRect" : "clEnqueueReadBufferRect");
+      place(box);
+      enqueue(
+          write ? WRITE_BOX : READ_BOX,
+          buffer,
+          event,
+          0,
+          origin,
+          zeros,
+          extent,
+          box.rowPitch(),
+          box.slicePitch(),
+          0,
+          0,
+          host);
     } else {
       for (long z = 0; z < box.depth(); z++) {
         long slice = host + z * box.width() * box.height();
@@ -55,9 +83,8 @@ public final class NativeQueue {
   public void transferImage(
       boolean write, NativeMemory image, Box box, long host, @Nullable NativeEvent event) {
     outwaitKernels();
-    check(
-        Unparked.image(write, handle, image.handle, box, host, of(event)),
-        write ? "clEnqueueWriteImage" : "clEnqueueReadImage");
+    place(box);
+    enqueue(write ? WRITE_IMAGE : READ_IMAGE, image, event, 0, origin, extent, 0, 0, host);
   }
 
   /** Copies between two boxes of one shape. */
@@ -151,7 +178,7 @@ public final class NativeQueue {
   /** The driver has copied the pattern when this returns. */
   public void fillBuffer(
       NativeMemory buffer, Box row, long pattern, int patternSize, @Nullable NativeEvent event) {
-    Pointer bytes = Unparked.at(pattern);
+    Pointer bytes = Handles.at(pattern);
     check(
         CL.clEnqueueFillBuffer(
             handle, buffer.handle, bytes, patternSize, row.x(), row.width(), 0, null, of(event)),
@@ -163,7 +190,7 @@ public final class NativeQueue {
         CL.clEnqueueFillImage(
             handle,
             image.handle,
-            Unparked.at(colour),
+            Handles.at(colour),
             box.origin(),
             box.extent(),
             0,
@@ -197,7 +224,7 @@ public final class NativeQueue {
   }
 
   public void unmap(NativeMemory buffer, ByteBuffer mapped) {
-    check(Unparked.unmap(handle, buffer.handle, mapped), "clEnqueueUnmapMemObject");
+    enqueue(UNMAP, buffer, null, Native.address(mapped));
   }
 
   /** Gives an event to a command that needed nothing of the driver. */
@@ -252,6 +279,25 @@ public final class NativeQueue {
       }
       marker.release();
       mayRunKernels = false;
+    }
+  }
+
+  private void place(Box box) {
+    words.asLongBuffer().put(1, box.origin()).put(4, box.extent());
+  }
+
+  /** Calls with the queue, the memory, the other arguments, no wait list and the event. */
+  private void enqueue(
+      DriverFunction call, NativeMemory memory, @Nullable NativeEvent event, long... others) {
+    long[] all = new long[others.length + 5];
+    all[0] = handle.getNativePointer();
+    all[1] = memory.handle.getNativePointer();
+    System.arraycopy(others, 0, all, 2, others.length);
+    all[all.length - 1] = event == null ? 0 : made;
+    call.check(all);
+    if (event != null) {
+      event.queue = this;
+      Handles.adopt(event.handle, words.getLong(0));
     }
   }
 
