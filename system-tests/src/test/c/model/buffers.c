@@ -40,8 +40,8 @@ static void CL_CALLBACK free_host_memory(cl_mem buffer, void *host) {
 }
 
 void buffer_create(Memory *memory) {
-  static const size_t least_sizes[BUFFERS] = {1 * KIB,  9 * KIB,   20 * KIB,
-                                              60 * KIB, 150 * KIB, 900 * KIB};
+  const size_t least_sizes[BUFFERS] = {1 * KIB,  9 * KIB,   20 * KIB,
+                                       60 * KIB, 150 * KIB, world.largest_kib * KIB};
   static const cl_mem_flags host_flags[] = {CL_MEM_COPY_HOST_PTR, CL_MEM_USE_HOST_PTR,
                                             CL_MEM_COPY_HOST_PTR | CL_MEM_ALLOC_HOST_PTR};
   size_t index = (size_t)(memory - world.buffers);

@@ -9,11 +9,12 @@
 
 static const char usage[] =
     "usage: random-model [--seed N] [--operations N] [--seconds N] [--without NAME]... [--gentle]\n"
-    "                    [--trace]\n"
+    "                    [--trace] [--largest KIB]\n"
     "Runs random commands on all devices of the first platform, and compares all that they read\n"
     "with a model. Stops at the first limit reached (default: 2000 operations). Prints \"ready\"\n"
     "once its program is built. --without leaves out an operation, named as by --trace.\n"
     "--gentle avoids the valid commands on which some drivers crash, hang or give an error.\n"
+    "--largest is the least size of the largest buffer (default: 900).\n"
     "Exit status: 0 all matched, 1 a wrong byte, 2 an OpenCL error, 64 bad usage.\n";
 
 static const char *source =
@@ -30,7 +31,7 @@ static const char *source =
     "}\n"
     "#endif\n";
 
-World world = {.seed = 1};
+World world = {.largest_kib = 900, .seed = 1};
 
 #define OPERATION(function, weight, needs_images) \
   { #function, function, weight, needs_images }
@@ -173,13 +174,11 @@ static void leave_out(const char *name) {
 }
 
 int main(int argc, char **argv) {
-  static const struct option options[] = {{"seed", required_argument, NULL, 's'},
-                                          {"operations", required_argument, NULL, 'o'},
-                                          {"seconds", required_argument, NULL, 'd'},
-                                          {"without", required_argument, NULL, 'w'},
-                                          {"trace", no_argument, NULL, 't'},
-                                          {"gentle", no_argument, NULL, 'g'},
-                                          {0}};
+  static const struct option options[] = {
+      {"seed", required_argument, NULL, 's'},    {"operations", required_argument, NULL, 'o'},
+      {"seconds", required_argument, NULL, 'd'}, {"without", required_argument, NULL, 'w'},
+      {"largest", required_argument, NULL, 'l'}, {"trace", no_argument, NULL, 't'},
+      {"gentle", no_argument, NULL, 'g'},        {0}};
   uint64_t limit = 0;
   uint64_t seconds = 0;
   for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
@@ -188,10 +187,11 @@ int main(int argc, char **argv) {
     if (option == 'o') limit = number(optarg);
     if (option == 'd') seconds = number(optarg);
     if (option == 'w') leave_out(optarg);
+    if (option == 'l') world.largest_kib = number(optarg);
     if (option == 't') world.trace = true;
     if (option == 'g') world.gentle = true;
   }
-  if (optind < argc) refuse();
+  if (optind < argc || world.largest_kib == 0) refuse();
   if (!limit) limit = seconds ? UINT64_MAX : 2000;
   world.random = world.seed;
 

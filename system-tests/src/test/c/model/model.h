@@ -63,6 +63,7 @@ typedef struct {
   size_t queue_count;
   Memory buffers[BUFFERS];
   Memory images[IMAGES];
+  size_t largest_kib;
   uint64_t seed;
   uint64_t random;
   uint64_t operation;

@@ -35,7 +35,7 @@ final class ScriptedBroker implements AutoCloseable {
   final BlockingQueue<Register> registrations = new LinkedBlockingQueue<>();
   volatile Heartbeat state = Heartbeat.getDefaultInstance();
 
-  /** The answer to each heartbeat. */
+  /** The answer to each heartbeat, to which every seat that it asks for is added. */
   volatile Roll roll = Roll.getDefaultInstance();
 
   private final ServerSocket server = new ServerSocket(0, 4, InetAddress.getLoopbackAddress());
@@ -90,7 +90,9 @@ final class ScriptedBroker implements AutoCloseable {
     registrations.add(register);
     while (true) {
       state = FromAgent.parseFrom(Frames.read(in, MAX_BYTES)).getHeartbeat();
-      send(ToAgent.newBuilder().setRoll(roll).build());
+      Roll.Builder answer = roll.toBuilder();
+      state.getSeatsList().forEach(request -> answer.addSeats(request.getId()));
+      send(ToAgent.newBuilder().setRoll(answer).build());
     }
   }
 }

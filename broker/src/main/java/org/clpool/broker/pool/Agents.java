@@ -256,7 +256,7 @@ final class Agents {
     if (room != device.roomBytes || unallocated != device.unallocatedBytes) {
       device.roomBytes = room;
       device.unallocatedBytes = unallocated;
-      line.changed();
+      line.roomChanged();
     }
   }
 

@@ -78,6 +78,13 @@ final class WaitingLine {
     return reserved;
   }
 
+  /** That happens with most heartbeats, and matters to few. */
+  void roomChanged() {
+    if (waiters.values().stream().anyMatch(w -> w.request().getRequest().getMinMemoryBytes() > 0)) {
+      changed();
+    }
+  }
+
   /** The devices that exclusive requests wait for idle jobs to lend. */
   List<Device> coveted() {
     serve();

@@ -52,8 +52,8 @@ final class SoakLong {
               "heavy", List.of("--weight", "3", "--sessions", "1000"),
               "meek", List.of("--priority", "low")));
 
-  /** About four programs fill it. */
-  private static final int CARD_MIB = 8;
+  /** About six programs fill it. */
+  private static final int CARD_MIB = 32;
 
   /** An agent may keep more spares, with two descriptors each, and a JVM opens some lazily. */
   private static final int DESCRIPTOR_SLACK = 2 + 4 * TENANTS.size();
@@ -162,6 +162,8 @@ final class SoakLong {
     Instant started = Instant.now();
     Child process =
         pool.guestOf(pick(tokens), program, "--seed", random.nextInt(1 << 30), "--seconds", seconds)
+            .args("--largest", 4000)
+            .env("CLPOOL_DEVICE_TYPE", random.nextBoolean() ? "gpu" : "all")
             .env("CLPOOL_DEVICES", 1 + random.nextInt(2))
             .env("CLPOOL_WAIT", "30s")
             .on(host(host))
