@@ -68,7 +68,10 @@ class StoredDataTest {
     assertListed("tenant");
     assertThat(as("revoked.token", "devices").status()).isEqualTo(1);
 
+    Path driver = lab.compile("system-tests/src/test/c/drivers/namesake.c", "-shared", "-fPIC");
     pool.agent("pocl")
+        .env("OCL_ICD_VENDORS", driver)
+        .env("POCL_NAMESAKE", POCL_DEVICE)
         .launch()
         .process()
         .awaitThat("the node is back", () -> pool.status().toString().contains("\"up\""));
