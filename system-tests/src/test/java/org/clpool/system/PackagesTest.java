@@ -150,6 +150,14 @@ class PackagesTest {
     assertThat(home.resolve("runtime/legal/java.base/LICENSE")).isNotEmptyFile();
     assertThat(home.resolve("licenses/libseccomp2")).isNotEmptyFile();
     assertThat(home.resolve("licenses/LGPL-2.1")).isNotEmptyFile();
+    List<String> credited =
+        Files.readAllLines(home.resolve("THIRD-PARTY")).stream()
+            .filter(line -> line.matches("\\S+  +\\S.*"))
+            .map(line -> line.substring(0, line.indexOf(' ')) + "-")
+            .toList();
+    assertThat(output(lab.command("ls", "-I", "clpool-*", home.resolve("lib"))).lines())
+        .isNotEmpty()
+        .allMatch(jar -> credited.stream().anyMatch(jar::startsWith), "is in THIRD-PARTY");
     assertThat(output(lab.command("ls", home.resolve("fallback"))).lines())
         .containsExactlyInAnyOrderElementsOf(LIBRARIES);
   }
