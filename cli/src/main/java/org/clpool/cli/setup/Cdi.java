@@ -5,10 +5,12 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import org.clpool.agent.sandbox.Installation;
+import org.clpool.proto.Token;
 import org.clpool.proto.UserException;
 import org.jspecify.annotations.Nullable;
 
@@ -81,6 +83,17 @@ public record Cdi(String name) {
             (icd, shim) ->
                 changes.write(directory().resolve(icd), inContainer(shim) + "\n", READABLE, null));
     changes.write(specificationFile(), specification(sockets), READABLE, null);
+  }
+
+  /** Whether it is there, with a token of the same pool as this one. */
+  boolean isInstalledFor(Token other) {
+    try {
+      Token own = Token.read(directory().resolve("guest.token"));
+      return Files.exists(specificationFile())
+          && Arrays.equals(own.fingerprint(), other.fingerprint());
+    } catch (UserException absentOrDamaged) {
+      return false;
+    }
   }
 
   public void remove() {

@@ -84,7 +84,7 @@ public final class InitCommand implements Callable<Integer> {
         startAgent(agent, changes);
       }
       Cdi containers = new Cdi(Cdi.ALL);
-      if (Files.notExists(containers.specificationFile())) {
+      if (!containers.isInstalledFor(Token.read(HostPool.ADMIN_TOKEN))) {
         CreateToken.Builder token =
             CreateToken.newBuilder()
                 .setRole(Role.ROLE_CLIENT)
