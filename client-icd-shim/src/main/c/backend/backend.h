@@ -164,6 +164,8 @@ typedef struct {
   uint32_t kernel;
   /* NULL in a micro-program. */
   work_range *range;
+  /* The work-groups before this one have run. */
+  uint64_t first_group;
   placed_argument *arguments;
   size_t argument_count;
   placed_buffers reached;
@@ -259,6 +261,10 @@ uint64_t backend_make_recording(spot where);
 /* Each of its launches reaches these buffers too. */
 bool backend_replay(order *self, uint64_t recording, placed_buffers reached);
 
+/* Has a worker hand back the orders that it has got so far and not yet started, and a launch in
+ * slices after its present slice. What follows one that is handed back is handed back too. */
+void backend_recall(worker *from);
+
 /* False for a while after a pull between the two found no link. */
 bool backend_can_pull(const worker *to, const worker *from);
 
@@ -272,6 +278,11 @@ typedef struct {
   bool has_started;
   /* A pull that found no link. */
   bool is_unreachable;
+  /* See backend_recall. A launch that has started goes on at this group, with groups of this size.
+   */
+  bool is_handed_back;
+  uint64_t next_group;
+  size_t local_size[3];
   /* On this process's clock, or zero. */
   int64_t start_ns;
   int64_t end_ns;

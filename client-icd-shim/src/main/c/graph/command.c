@@ -44,6 +44,7 @@ void *command_new(const command_kind *kind, size_t size, cl_context context, lan
   list_init(&self->dependencies);
   list_init(&self->dependents);
   list_init(&self->in_line);
+  list_init(&self->in_away);
   list_init(&self->in_queue);
   return self;
 }
@@ -72,7 +73,8 @@ void command_keep_host(command *self, const void *pointer) {
 
 /* Whether the worker that gets `to` can itself make it wait for `from`. */
 static bool worker_can_order(const command *from, const command *to) {
-  if (from->stage != STAGE_SENT || from->holds_dependents || !to->kind->send) return false;
+  if (from->stage != STAGE_SENT || from->holds_dependents || from->is_recalled || !to->kind->send)
+    return false;
   const site *destination = to->site ? to->site : lane_site(to->lane);
   return destination && destination->at.worker == from->site->at.worker;
 }

@@ -25,6 +25,8 @@ typedef struct {
   void (*release)(command *self);
   /* Its order names no host memory, so it may be a step of a recording. */
   bool can_repeat;
+  /* If a worker hands it back, it can be sent to another once its bytes are there. */
+  bool can_come_back;
 } command_kind;
 
 typedef enum {
@@ -76,6 +78,10 @@ struct command {
   void (*epilogue)(command *self);
   /* In the scheduler's ready list, at the gate, or in its lane's backlog. */
   list in_line;
+  /* See handback.h. It is recalled from when its worker is asked for it until it is sent again. */
+  list in_away;
+  bool is_recalled;
+  void (*plan_again)(command *self);
 
   /* What the program has of it, or NULL. Both are retained while it is under way. */
   cl_event event;

@@ -19,6 +19,8 @@ typedef struct {
   backend_queue *queue;
   /* Commands that wait for room in that queue. */
   list backlog;
+  /* The last of its commands that a worker is to hand back, or has. Not retained. */
+  struct command *last_recalled;
 } lane;
 
 /* Both give NULL if memory ran out. The device may be a sub-device. */

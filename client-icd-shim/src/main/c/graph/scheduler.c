@@ -1,6 +1,7 @@
 #include "graph/scheduler.h"
 
 #include "graph/gate.h"
+#include "graph/handback.h"
 #include "graph/queue.h"
 #include "util/os.h"
 #include "util/refusal.h"
@@ -38,7 +39,8 @@ static void send_now(command *self) {
     return;
   }
   self->stage = STAGE_SENT;
-  self->times.submit_ns = self->order.sent_ns;
+  handback_note_sent(self);
+  if (self->times.submit_ns == 0) self->times.submit_ns = self->order.sent_ns;
   event_set_status(self->event, CL_SUBMITTED);
   LIST_EACH(node, &self->dependents) { edge_review(LIST_ITEM(node, edge, in_dependents)); }
 }
@@ -49,12 +51,24 @@ static void dispatch(command *self) {
   } else if (site_is_gone(self->site)) {
     command_fail(self, CL_OUT_OF_RESOURCES, "its worker is lost");
     command_end(self);
+  } else if (handback_keeps(self)) {
+    return;
   } else if (backend_queue_has_room(self->lane->queue)) {
     send_now(self);
   } else {
     list_remove(&self->in_line);
     list_append(&self->lane->backlog, &self->in_line);
   }
+}
+
+/* A launch that was handed back between two slices has started before. */
+static void take_end(command *self, const outcome *how) {
+  if (!self->has_started || self->times.start_ns == 0) self->times.start_ns = how->start_ns;
+  self->has_started |= how->has_started;
+  if (handback_takes(self, how)) return;
+  self->times.end_ns = how->end_ns;
+  if (how->status != CL_SUCCESS) command_set_failure(self, how->status, true);
+  command_end(self);
 }
 
 void scheduler_take_outcome(order *sent, const outcome *how) {
@@ -64,11 +78,7 @@ void scheduler_take_outcome(order *sent, const outcome *how) {
     self->stage = STAGE_PLANNED;
     command_reconsider(self);
   } else {
-    self->has_started = how->has_started;
-    self->times.start_ns = how->start_ns;
-    self->times.end_ns = how->end_ns;
-    if (how->status != CL_SUCCESS) command_set_failure(self, how->status, true);
-    command_end(self);
+    take_end(self, how);
   }
   /* What it did is not known, and no command is run twice on a guess. */
   if (how->status != CL_SUCCESS && self->queue && site_is_gone(self->site)) {
@@ -140,6 +150,7 @@ static void record_outcome(command *self) {
   record_accesses(self);
   if (self->order.is_profiled) settle_times(&self->times);
   if (self->order.is_profiled && trace_is_on()) add_to_trace(self);
+  handback_note_recorded(self);
   if (self->site) placement_leave(self->site);
   self->site = NULL;
   self->stage = STAGE_RECORDED;
@@ -167,7 +178,7 @@ static void complete(command *self) {
 static void advance(command *self) {
   if (self->stage == STAGE_WAITING && self->failure == CL_SUCCESS && self->blockers == 0 &&
       gate_admits(self, scheduler_run)) {
-    self->kind->plan(self);
+    (self->plan_again ? self->plan_again : self->kind->plan)(self);
   }
   if (self->stage <= STAGE_PLANNED && self->failure != CL_SUCCESS) end_without_running(self);
   if (self->stage == STAGE_PLANNED && self->blockers == 0) dispatch(self);

@@ -3,9 +3,12 @@
 #include <stdlib.h>
 
 #include "graph/gate.h"
+#include "graph/handback.h"
 #include "graph/scheduler.h"
 #include "move/bytes.h"
 #include "objects/allocation.h"
+#include "ops/coherence.h"
+#include "ops/submit.h"
 #include "util/log.h"
 #include "util/os.h"
 #include "util/sizes.h"
@@ -40,6 +43,7 @@ typedef struct {
 
 static void go_on(void) {
   placement_pause(false);
+  handback_resume();
   gate_open();
   scheduler_run();
   backend_flush();
@@ -47,14 +51,38 @@ static void go_on(void) {
 
 static bool is_idle(void *unused) {
   (void)unused;
-  return placement_is_idle();
+  return placement_work_under_way() == 0;
+}
+
+static bool can_recall(void *unused) {
+  (void)unused;
+  return handback_is_possible();
+}
+
+static bool has_all_back(void *unused) {
+  (void)unused;
+  return handback_is_complete();
+}
+
+/* What else its kind does when it plans has been done, and holds wherever it runs. */
+static void plan_again(command *self) {
+  if (!coherence_holds_back(self)) plan_now(self);
+}
+
+/* False at the deadline. */
+static bool become_idle(int64_t deadline_ns) {
+  if (!backend_wait_aside(can_recall, NULL, deadline_ns)) return false;
+  handback_ask();
+  if (!backend_wait_aside(has_all_back, NULL, deadline_ns)) return false;
+  handback_unplan(plan_again);
+  return true;
 }
 
 static void pause_process(move *self) {
   for (int64_t patience_ns = FIRST_PATIENCE_NS;; patience_ns *= 2) {
     self->paused_at_ns = os_now_ns();
     placement_pause(true);
-    if (backend_wait_aside(is_idle, NULL, self->paused_at_ns + patience_ns)) return;
+    if (become_idle(self->paused_at_ns + patience_ns)) return;
     go_on();
     backend_wait_aside(is_idle, NULL, os_now_ns() + FIRST_PATIENCE_NS / 5);
   }

@@ -30,7 +30,8 @@ command *copy_new(lane *on, cl_mem from, region source, cl_mem to, region target
                                     .plan = plan_usually,
                                     .send = send_copy,
                                     .describe = describe,
-                                    .can_repeat = true};
+                                    .can_repeat = true,
+                                    .can_come_back = true};
   copy_command *self = command_new(&kind, sizeof *self, to->context, on, 2);
   if (!self) return NULL;
   self->source = source;
@@ -52,7 +53,8 @@ command *fill_new(lane *on, cl_mem to, region target, const void *pattern, size_
                                     .plan = plan_usually,
                                     .send = send_fill,
                                     .describe = describe,
-                                    .can_repeat = true};
+                                    .can_repeat = true,
+                                    .can_come_back = true};
   copy_command *self = command_new(&kind, sizeof *self + pattern_size, to->context, on, 1);
   if (!self) return NULL;
   self->target = target;

@@ -1,6 +1,7 @@
 #include "ops/launch.h"
 
 #include "ops/submit.h"
+#include "util/log.h"
 #include "util/refusal.h"
 #include "util/scratch.h"
 
@@ -46,12 +47,25 @@ bool launch_place_reached(command *sent, placed_buffers *placed) {
 
 static bool send(command *base) {
   launch *self = (launch *)base;
-  placed_launch placed = {
-      .kernel = self->kernel, .range = &self->range, .argument_count = self->argument_count};
+  placed_launch placed = {.kernel = self->kernel,
+                          .range = &self->range,
+                          .first_group = self->first_group,
+                          .argument_count = self->argument_count};
   if (self->uses_pointers && !launch_place_reached(base, &placed.reached)) return true;
   if (!launch_place_program(base, self->executable, &placed.program)) return true;
   placed.arguments = launch_place_arguments(base->site, self->arguments, self->argument_count);
   return placed.arguments && backend_launch(&base->order, &placed);
+}
+
+static bool note_progress(command *base, const outcome *how) {
+  launch *self = (launch *)base;
+  if (how->is_handed_back && how->has_started) {
+    log_line(LOG_INFO, "a launch has paused for a move, before work-group %llu",
+             (unsigned long long)how->next_group);
+    self->first_group = how->next_group;
+    memcpy(self->range.local_size, how->local_size, self->range.dimensions * sizeof(size_t));
+  }
+  return false;
 }
 
 static void describe(const command *base, trace_span *span) {
@@ -68,9 +82,11 @@ static void release(command *base) {
 const command_kind launch_kind = {.name = "launch",
                                   .plan = plan_usually,
                                   .send = send,
+                                  .retries = note_progress,
                                   .describe = describe,
                                   .release = release,
-                                  .can_repeat = true};
+                                  .can_repeat = true,
+                                  .can_come_back = true};
 
 static launch *new_launch(cl_context context, lane *on, executable *program, uint32_t kernel,
                           size_t argument_count, size_t value_bytes, size_t reached_count) {

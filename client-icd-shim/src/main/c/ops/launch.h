@@ -11,6 +11,8 @@ typedef struct {
   executable *executable;
   uint32_t kernel;
   work_range range;
+  /* The work-groups before this one have run. */
+  uint64_t first_group;
   /* It may touch memory that is no argument. */
   bool uses_pointers;
   /* A recorded launch has no accesses for these, as each replay finds its own. */

@@ -8,8 +8,11 @@ static void plan_read(command *self) {
   if (!plan_is_held_back(self, &((read_command *)self)->target)) read_plan(self);
 }
 
-static const command_kind read_kind = {
-    .name = "read", .plan = plan_read, .send = read_send, .describe = read_describe};
+static const command_kind read_kind = {.name = "read",
+                                       .plan = plan_read,
+                                       .send = read_send,
+                                       .describe = read_describe,
+                                       .can_come_back = true};
 
 command *transfer_new_read(lane *on, cl_mem handle, region source, host_box target) {
   lock_call()->bytes += box_packed_size(target.shape);
@@ -69,8 +72,11 @@ static command *new_write(const command_kind *kind, lane *on, cl_mem handle, reg
 }
 
 command *transfer_new_write(lane *on, cl_mem handle, region target, host_box source) {
-  static const command_kind kind = {
-      .name = "write", .plan = plan_write, .send = send_write, .describe = describe_write};
+  static const command_kind kind = {.name = "write",
+                                    .plan = plan_write,
+                                    .send = send_write,
+                                    .describe = describe_write,
+                                    .can_come_back = true};
   return new_write(&kind, on, handle, target, source);
 }
 

@@ -103,10 +103,11 @@ void placement_forget(const worker *lost) {
 void placement_begin_work(void) { work_under_way++; }
 
 void placement_end_work(void) {
-  if (--work_under_way == 0 && is_paused) backend_notify();
+  work_under_way--;
+  if (is_paused) backend_notify();
 }
 
-bool placement_is_idle(void) { return work_under_way == 0; }
+size_t placement_work_under_way(void) { return work_under_way; }
 
 void placement_pause(bool pauses) {
   is_paused = pauses;

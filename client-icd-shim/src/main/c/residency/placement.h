@@ -38,7 +38,7 @@ void placement_forget(const worker *lost);
  * it to end, and no more starts while it has paused the process. */
 void placement_begin_work(void);
 void placement_end_work(void);
-bool placement_is_idle(void);
+size_t placement_work_under_way(void);
 void placement_pause(bool pauses);
 bool placement_is_paused(void);
 

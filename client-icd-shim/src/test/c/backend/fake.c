@@ -19,6 +19,9 @@ typedef struct fake_worker {
   /* By allocation, the pages that its devices share. */
   id_map pages;
   size_t unanswered;
+  /* The last id in a recall that is on its way, and in one that has come. */
+  uint64_t recall_sent;
+  uint64_t recalled;
 } fake_worker;
 
 typedef struct fake_object {
@@ -53,6 +56,9 @@ typedef struct {
   host_box host;
   uint8_t *staged;
   uint8_t term;
+  /* A launch's work-groups are its bytes. These run, if `end_group` is not zero. */
+  size_t first_group;
+  size_t end_group;
   bool gives_digests;
   bool has_run;
   outcome how;
@@ -63,6 +69,8 @@ struct backend_queue {
   fake_worker *at;
   list works;
   size_t count;
+  /* Its orders with lower ids follow one that it has handed back. */
+  uint64_t handed_back_before;
 };
 
 fake_odds fake_chances;
@@ -231,7 +239,9 @@ static outcome perform(work *self) {
   size_t size = box_packed_size(target ? to.shape : from.shape);
   if (self->kind == LAUNCH && source && target) {
     uint8_t term = self->term + (self->program->has_variables ? self->program->launches++ : 0);
-    for (size_t i = 0; i < size; i++) to.base[i] = (uint8_t)(to.base[i] * 3 + from.base[i] + term);
+    for (size_t i = self->first_group; i < (self->end_group ? self->end_group : size); i++) {
+      to.base[i] = (uint8_t)(to.base[i] * 3 + from.base[i] + term);
+    }
     fake_count.launches++;
   }
   if (self->kind == READ) fake_count.bytes_read += box_packed_size(self->host.shape);
@@ -250,16 +260,39 @@ static outcome perform(work *self) {
   return (outcome){.status = CL_OUT_OF_RESOURCES, .has_started = true};
 }
 
-static bool try_to_run(work *self) {
+/* A launch that has begun is lost if it is refused later, so none does where refusals happen. */
+static outcome hand_back(work *self, bool may_have_begun) {
+  outcome how = {.status = CL_OUT_OF_RESOURCES, .is_handed_back = true, .local_size = {1}};
+  size_t left = self->kind == LAUNCH ? box_packed_size(self->target_shape) - self->first_group : 0;
+  if (may_have_begun && left > 1 && !self->program->has_variables && !fake_chances.refuses_memory) {
+    self->end_group = how.next_group = self->first_group + 1 + fake_random(left - 1);
+    outcome begun = perform(self);
+    if (begun.status != CL_SUCCESS) return begun;
+    how.has_started = true;
+    fake_count.interrupted++;
+  }
+  return how;
+}
+
+static bool try_to_run(backend_queue *on, work *self) {
   bool is_doomed = false;
+  bool follows_failure = on->handed_back_before > self->id;
   for (size_t i = 0; i < self->wait_count; i++) {
     const char *result = id_map_get(&results, self->waits[i]);
     if (!result) return false;
+    follows_failure |= result == &failed;
     is_doomed |= i < self->need_count && result == &failed;
   }
   self->has_run = true;
-  self->how =
-      is_doomed ? (outcome){.status = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST} : perform(self);
+  if (fake_random(2)) on->at->recalled = on->at->recall_sent;
+  if (self->id <= on->at->recalled) {
+    self->how = hand_back(self, !follows_failure);
+    on->handed_back_before = on->at->recalled + 1;
+  } else if (is_doomed) {
+    self->how = (outcome){.status = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST};
+  } else {
+    self->how = perform(self);
+  }
   self->how.reason = "";
   EXPECT(id_map_put(&results, self->id, self->how.status == CL_SUCCESS ? &worked : &failed));
   return true;
@@ -295,7 +328,7 @@ static bool serve(backend_queue *on) {
     /* As on a real worker, nothing passes a read before its bytes have left. */
     return !(next->kind == WRITE && !next->staged &&
              is_read_into(&on->at->base, &next->host, next->id)) &&
-           try_to_run(next);
+           try_to_run(on, next);
   }
   return false;
 }
@@ -585,6 +618,7 @@ bool backend_launch(order *self, const placed_launch *launch) {
   sent->source = argument_of(at, launch, 0, &sent->source_offset);
   sent->target = argument_of(at, launch, 1, &sent->target_offset);
   sent->target_shape = box_of_bytes(launch->range->global_size[0]);
+  sent->first_group = launch->first_group;
   sent->term = launch->arguments[2].value[0];
   return true;
 }
@@ -623,6 +657,8 @@ bool backend_pull(order *self, worker *peer, placed_region source, placed_region
   to(from(send(self, PULL), peer, source), target)->peer = fake_of(peer);
   return true;
 }
+
+void backend_recall(worker *at) { fake_of(at)->recall_sent = last_id; }
 
 bool backend_can_pull(const worker *target, const worker *source) {
   (void)target, (void)source;

@@ -31,6 +31,8 @@ typedef struct {
   size_t left;
   size_t stayed;
   size_t launches;
+  /* Launches that were handed back half done. */
+  size_t interrupted;
   size_t bytes_read;
   size_t bytes_written;
 } fake_counts;

@@ -238,6 +238,7 @@ static void weather(const char *name, fake_odds odds, promise kept) {
   }
   EXPECT(fake_count.launches > 0 && !odds.refuses_memory == !fake_count.refused);
   EXPECT(!odds.fails_midway == !fake_count.failed && !odds.loses_worker == !fake_count.lost);
+  EXPECT(!odds.moves || odds.refuses_memory || fake_count.interrupted > 0);
   EXPECT(!odds.moves == !fake_count.left && (!odds.finds_no_link || fake_count.relayed));
 }
 

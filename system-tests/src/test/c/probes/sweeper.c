@@ -128,7 +128,9 @@ int main(int argc, char **argv) {
   cl_program program = build_source(context, SOURCE, "");
   add = MAKE(clCreateKernel, program, "add");
   look = MAKE(clCreateKernel, program, "look");
-  wrong = MAKE(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, sizeof *words, words);
+  wrong = MAKE(clCreateBuffer, context, 0, sizeof *words, NULL);
+  OK(clEnqueueFillBuffer(queue, wrong, words, sizeof *words, 0, sizeof *words, NO_EVENTS));
+  OK(clFinish(queue));
   SET_ARG(look, 1, cl_mem, wrong);
   CHECK(argc % 2 == 1);
   for (int i = 1; i < argc; i += 2) obey(argv[i], argv[i + 1]);

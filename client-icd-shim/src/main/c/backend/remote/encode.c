@@ -156,6 +156,7 @@ bool backend_launch(order *self, const placed_launch *launch) {
   part.first = launch->range->part.first;
   part.size = launch->range->part.size;
   if (part.size != 0) message.part = &part;
+  message.first_group = launch->first_group;
   return send(self, COMMAND_OF(LAUNCH, launch, &message));
 }
 

@@ -55,6 +55,12 @@ bool order_begin(order *self, Clpool__Command *message) {
   return true;
 }
 
+void backend_recall(worker *from) {
+  Clpool__Recall recall = CLPOOL__RECALL__INIT;
+  recall.before = session_new_id();
+  SESSION_POST(session_of(from), RECALL, recall, &recall);
+}
+
 /* Takes it off its queue. Returns whether all its bytes moved. */
 static bool take_back(order *self) {
   backend_queue *on = self->queue;
@@ -94,7 +100,14 @@ static outcome outcome_of(const order *self, const Clpool__Done *done) {
   outcome how = {.status = done->status > 0 ? CL_OUT_OF_RESOURCES : done->status,
                  .reason = done->reason,
                  .has_started = done->status == CL_SUCCESS || !done->not_started};
-  if (done->peer_unreachable && self->pulls_from) {
+  if (done->handed_back && how.status != CL_SUCCESS) {
+    const Clpool__HandedBack *rest = done->handed_back;
+    how.is_handed_back = true;
+    how.next_group = rest->next_group;
+    for (size_t i = 0; i < rest->n_local_size && i < 3; i++)
+      how.local_size[i] = rest->local_size[i];
+    if (self->is_profiled) take_times(self, done, &how);
+  } else if (done->peer_unreachable && self->pulls_from) {
     session_note_unreachable(from, session_of(self->pulls_from), done->reason);
     how.is_unreachable = true;
   } else if (how.status == CL_SUCCESS) {

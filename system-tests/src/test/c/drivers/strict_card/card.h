@@ -40,6 +40,7 @@ extern unsigned card_count;
 struct card *card_of(cl_device_id device);
 struct card *card_of_queue(cl_command_queue queue);
 bool take_memory(struct card *card, size_t bytes);
+void return_memory(struct card *card, size_t bytes);
 // Writes a line to standard error, if the settings ask for that.
 void report(const struct card *card, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
@@ -79,8 +80,10 @@ bool has_open_user_events(void);
 void note_launch(cl_event launch);
 void note_wait(void);
 
-// From now on, all processes that name this file take turns on each card.
+// From now on, all processes that name this file take turns on each card, and share its memory.
 void start_engines(const char *path);
+// Makes this process's part of that memory so large. False if others have too much of it.
+bool hold_shared_memory(const struct card *card, size_t bytes);
 // As clEnqueueNDRangeKernel, but it needs an event.
 cl_int run_on_engine(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
                      const size_t *offset, const size_t *global, const size_t *local, cl_uint count,

@@ -1,4 +1,5 @@
 // What the cards say of themselves, their memory, and the contexts that take some of it.
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,12 +27,24 @@ struct card *card_of_queue(cl_command_queue queue) {
   return card_of(device);
 }
 
+// Guards each card's use of memory.
+static pthread_mutex_t memory_lock = PTHREAD_MUTEX_INITIALIZER;
+
 bool take_memory(struct card *card, size_t bytes) {
-  size_t used = card->used_bytes;
-  do {
-    if (bytes > settings.memory_bytes - used) return false;
-  } while (!atomic_compare_exchange_weak(&card->used_bytes, &used, used + bytes));
-  return true;
+  pthread_mutex_lock(&memory_lock);
+  bool fits = bytes <= settings.memory_bytes - card->used_bytes &&
+              hold_shared_memory(card, card->used_bytes + bytes);
+  if (fits) card->used_bytes += bytes;
+  hold_shared_memory(card, card->used_bytes);
+  pthread_mutex_unlock(&memory_lock);
+  return fits;
+}
+
+void return_memory(struct card *card, size_t bytes) {
+  pthread_mutex_lock(&memory_lock);
+  card->used_bytes -= bytes;
+  hold_shared_memory(card, card->used_bytes);
+  pthread_mutex_unlock(&memory_lock);
 }
 
 static cl_int extensions(cl_device_id device, cl_device_info name, size_t room, void *out,
@@ -122,7 +135,7 @@ static cl_int device_ids(cl_platform_id platform, cl_device_type type, cl_uint r
 static void CL_CALLBACK context_gone(cl_context context, void *opened) {
   (void)context;
   struct card *card = opened;
-  card->used_bytes -= settings.context_bytes;
+  return_memory(card, settings.context_bytes);
   report(card, "context closed");
 }
 

@@ -1,5 +1,6 @@
 // One engine for all processes, which runs each kernel to its end, in the order in which they
-// became ready. Two locks in a file stand for each card, so a process that dies frees them.
+// became ready, and one memory. Locks in a file stand for each card's engine and for each MiB, so a
+// process that dies frees them.
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -23,6 +24,27 @@ static void set_lock(short type, unsigned byte) {
   while (fcntl(file, F_OFD_SETLKW, &range) != 0) {
     if (errno != EINTR) die("cannot lock the file of POCL_STRICT_ENGINE");
   }
+}
+
+// For each card, which MiB this process holds, and how many.
+static bool *is_held[MAX_CARDS];
+static size_t held_count[MAX_CARDS];
+
+bool hold_shared_memory(const struct card *card, size_t bytes) {
+  if (file < 0) return true;
+  bool *held = is_held[card - cards];
+  size_t *count = &held_count[card - cards];
+  size_t wanted = (bytes + MIB - 1) / MIB;
+  for (size_t i = 0; i < settings.memory_bytes / MIB && *count != wanted; i++) {
+    bool takes = *count < wanted;
+    struct flock page = {.l_type = takes ? F_WRLCK : F_UNLCK,
+                         .l_start = (off_t)(((size_t)card->number + 1) * MIB + i),
+                         .l_len = 1};
+    if (held[i] == takes || fcntl(file, F_OFD_SETLK, &page) != 0) continue;
+    held[i] = takes;
+    *count = takes ? *count + 1 : *count - 1;
+  }
+  return *count == wanted;
 }
 
 static void *serve(void *line) {
@@ -85,6 +107,7 @@ void start_engines(const char *path) {
   file = open(path, O_RDWR | O_CLOEXEC);
   if (file < 0) die("cannot write to the file of POCL_STRICT_ENGINE");
   for (unsigned i = 0; i < card_count; i++) {
+    is_held[i] = allocate(settings.memory_bytes / MIB);
     pthread_t thread;
     if (pipe2(lines[i], O_CLOEXEC) != 0 || pthread_create(&thread, NULL, serve, lines[i]) != 0) {
       die("cannot start an engine");

@@ -217,7 +217,7 @@ static cl_int release_memory(cl_mem memory) {
     swap_note(&objects, object->handle, NULL);
     pthread_mutex_lock(&lock);
     for (unsigned i = 0; i < card_count; i++) {
-      if (object->resident[i]) cards[i].used_bytes -= object->storage.size;
+      if (object->resident[i]) return_memory(&cards[i], object->storage.size);
     }
     if (!object->parent && object->flags & CL_MEM_ALLOC_HOST_PTR) LIST_REMOVE(object, pinned);
     pthread_mutex_unlock(&lock);

@@ -23,7 +23,7 @@ final class CardMemory {
   /** After this, a worker that has not reported is not counted on. */
   static final long SILENCE_NANOS = SECONDS.toNanos(10);
 
-  /** How long a wish waits for memory that a kernel is using, or that a high priority has. */
+  /** How long new memory waits for room that a kernel is using, or that a high priority has. */
   static final long PATIENCE_NANOS = SECONDS.toNanos(120);
 
   private static final long TRIM_NANOS = SECONDS.toNanos(1);
@@ -50,6 +50,9 @@ final class CardMemory {
   /** More than this it would not give. */
   private long ceilingBytes;
 
+  /** What promises count on. It is kept for as long as the card is crowded. */
+  private long provenBytes;
+
   private long refusedNanos;
   private long freedNanos;
   private boolean crowded;
@@ -68,6 +71,7 @@ final class CardMemory {
     this.forced = forced;
     usableBytes = capacityBytes;
     ceilingBytes = capacityBytes;
+    provenBytes = capacityBytes;
     spareBytes = Math.min(capacityBytes / 64, MAX_SPARE_BYTES);
     tenures = new Tenures(shares);
     freedNanos = now - SETTLE_NANOS;
@@ -99,6 +103,7 @@ final class CardMemory {
       usableBytes = Math.max(0, takenBytes() - spareBytes);
       long piece = Math.max(1, Math.min(report.getRequest().getBytes(), capacityBytes));
       ceilingBytes = Math.min(capacityBytes, takenBytes() + piece - 1);
+      provenBytes = takenBytes();
       refusedNanos = now;
     } else if (occupant.roomBytes() < room) {
       freedNanos = now;
@@ -131,7 +136,7 @@ final class CardMemory {
     long total = sum(o -> true, Occupant::totalBytes);
     // Few programs have an object of over a quarter of the card, which is most drivers' limit.
     long margin = 2 * Math.max(largestBytes(), capacityBytes / 4);
-    long inAll = Math.max(capacityBytes, swap.leftFor(this) + Math.max(0, capacityBytes - margin));
+    long inAll = Math.max(provenBytes, swap.leftFor(this) + Math.max(0, provenBytes - margin));
     return Math.max(0, inAll - total);
   }
 
@@ -154,8 +159,12 @@ final class CardMemory {
       crowded = true;
     } else if (now - crowdedLastNanos > CALM_NANOS) {
       crowded = false;
+      provenBytes = capacityBytes;
     }
     long taken = takenBytes();
+    if (occupants.stream().noneMatch(o -> o.gathering)) {
+      provenBytes = Math.max(provenBytes, taken);
+    }
     for (Occupant occupant : List.copyOf(occupants)) {
       boolean tight = crowded || (taken > usableBytes / 2 && taken > occupant.roomBytes());
       occupant.tell(crowded, tight, crowded ? 0 : spareBytes, now);
@@ -178,7 +187,7 @@ final class CardMemory {
         waiter.refuse(wish, "the card is full", now);
       } else if (isShutOut(waiter, wish)) {
         tenures.end(waiter);
-        refuseIfLate(waiter, wish, "a tenant of high priority has the card's memory", now);
+        refuseNewIfLate(waiter, wish, "a tenant of high priority has the card's memory", now);
       } else if (!mayHaveTenure(waiter, next)) {
         tenures.end(waiter);
         wish.hopefulNanos = now;
@@ -208,7 +217,7 @@ final class CardMemory {
     if (wish.bytes > capacityBytes - waiter.totalBytes()) {
       return "the program would have more than the card's " + Text.size(capacityBytes);
     }
-    if (sum(o -> true, Occupant::totalBytes) + wish.bytes <= capacityBytes) {
+    if (occupants.size() == 1 || sum(o -> true, Occupant::totalBytes) + wish.bytes <= provenBytes) {
       return null;
     }
     long left = swap.leftFor(this) - neededBytes(wish.bytes);
@@ -227,7 +236,7 @@ final class CardMemory {
     long total = sum(o -> true, Occupant::totalBytes) + moreBytes;
     // A piece must leave before another can come, and may be larger than it has to be.
     long margin = 2 * Math.max(largestBytes(), moreBytes);
-    long peak = total <= capacityBytes ? 0 : Math.min(total, total - capacityBytes + margin);
+    long peak = total <= provenBytes ? 0 : Math.min(total, total - provenBytes + margin);
     return Math.max(peak, sum(o -> true, o -> o.swappedBytes));
   }
 
@@ -291,7 +300,7 @@ final class CardMemory {
       return true;
     }
     if (inUse || occupants.stream().anyMatch(o -> willYield(o, waiter, now))) {
-      refuseIfLate(waiter, wish, "other programs do not let go of the card's memory", now);
+      refuseNewIfLate(waiter, wish, "other programs do not let go of the card's memory", now);
       return false;
     }
     return makeDo(waiter, wish, missing, now);
@@ -313,8 +322,8 @@ final class CardMemory {
     long others = takenBytes() - waiter.roomBytes();
     long own =
         Math.min(missing, waiter.movableBytes() - Math.max(0, wish.request.getPresentBytes()));
-    // Alone, a program gets what the card would give it, and no more.
-    if ((others > 0 || !wish.fresh)
+    // Alone, a program gets what the card would give it. Others' contexts may take some of that.
+    if ((occupants.size() > 1 || !wish.fresh)
         && commandBytes(wish) <= capacityBytes - others - waiter.fixedBytes
         && own > 0
         && !waiter.isStuck(now)
@@ -325,12 +334,20 @@ final class CardMemory {
       }
       return !stalled;
     }
-    waiter.refuse(wish, shortage(waiter, now), now);
+    if (!wish.fresh && anyIsSilent(now)) {
+      refuseIfLate(waiter, wish, shortage(waiter, now), now);
+    } else {
+      waiter.refuse(wish, shortage(waiter, now), now);
+    }
     return false;
   }
 
+  private boolean anyIsSilent(long now) {
+    return occupants.stream().anyMatch(o -> o.movableBytes() > 0 && isSilent(o, now));
+  }
+
   private String shortage(Occupant waiter, long now) {
-    if (occupants.stream().anyMatch(o -> o.movableBytes() > 0 && isSilent(o, now))) {
+    if (anyIsSilent(now)) {
       return "another program's worker has the card's memory, and does not answer";
     }
     if (takenBytes() == waiter.roomBytes()) {
@@ -367,6 +384,13 @@ final class CardMemory {
   private void grant(Occupant waiter, Wish wish, long now) {
     long free = usableBytes - sum(o -> true, Occupant::totalBytes);
     waiter.grant(wish, !crowded && !forced && free >= spareBytes ? spareBytes : 0, now);
+  }
+
+  /** A program that was there first must not fail for a newcomer, so swapped memory waits on. */
+  private static void refuseNewIfLate(Occupant waiter, Wish wish, String why, long now) {
+    if (wish.fresh) {
+      refuseIfLate(waiter, wish, why, now);
+    }
   }
 
   private static void refuseIfLate(Occupant waiter, Wish wish, String why, long now) {

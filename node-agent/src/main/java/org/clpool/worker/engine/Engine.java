@@ -95,6 +95,7 @@ public final class Engine {
       case CREATE_QUEUE -> create(message.getCreateQueue());
       case CREATE_RECORDING -> create(message.getCreateRecording());
       case RECORD_STEP -> commands.record(message.getRecordStep());
+      case RECALL -> commands.recall(message.getRecall().getBefore());
       case RELEASE -> release(message.getRelease().getId());
       case REQUEST -> requests.submit(message.getRequest());
       case MICRO_CONTROL -> commands.microprograms().control(message.getMicroControl());

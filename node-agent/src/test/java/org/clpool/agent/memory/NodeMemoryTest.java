@@ -182,7 +182,7 @@ class NodeMemoryTest {
   }
 
   @Test
-  void aLongKernelIsWaitedForAndAnEndlessOneIsNot() {
+  void onlyNewMemoryGivesUpWaitingForALongKernel() {
     Program hog = card.start("a", 1, 400);
     hog.commandMillis = 30_000;
     card.run(100);
@@ -192,12 +192,19 @@ class NodeMemoryTest {
     card.runUntil(other::isDone, 32_000);
     assertThat(other.refusals).isEmpty();
 
-    hog.commandMillis = 60 * MINUTE;
+    hog.commandMillis = 4 * MINUTE;
     card.runUntil(() -> hog.onCard() > 0 && other.onCard() == 0, MINUTE);
     card.run(1000);
     other.commandsLeft = 1;
-    card.runUntil(other::isDone, 3 * MINUTE);
-    assertThat(other.refusals).singleElement().asString().contains("do not let go");
+    card.runUntil(other::isDone, 5 * MINUTE);
+    assertThat(other.refusals).isEmpty();
+
+    card.runUntil(() -> hog.onCard() > 0 && other.onCard() == 0, MINUTE);
+    card.run(1000);
+    Program newcomer = card.start("c", 1, 400);
+    newcomer.commandsLeft = 1;
+    card.runUntil(newcomer::isDone, 3 * MINUTE);
+    assertThat(newcomer.refusals).singleElement().asString().contains("do not let go");
   }
 
   @Test
@@ -210,6 +217,20 @@ class NodeMemoryTest {
 
     assertThat(greedy.refusals).hasSize(3);
     assertThat(greedy.state.getOutBytes()).isZero();
+  }
+
+  @Test
+  void anotherProgramsContextCostsOnlySwapping() {
+    Program idle = card.start("a", 1, 64);
+    idle.commandsLeft = 1;
+    card.run(1000);
+    card.outsideBytes = 100 * MIB;
+    Program large = card.start("b", 7, 64);
+    large.commandsLeft = 14;
+
+    card.runUntil(large::isDone, MINUTE);
+
+    assertThat(large.refusals).isEmpty();
   }
 
   @Test
@@ -246,7 +267,7 @@ class NodeMemoryTest {
   @MethodSource("seeds")
   void allEndRightWhateverComesAndGoes(long seed) {
     Simulation node = new Simulation(seed, AMPLE);
-    node.outsideBytes = node.random.nextInt(3) * 50 * MIB;
+    node.outsideBytes = node.random.nextInt(3) * 50L * MIB;
     node.copyBytesPerMilli = 4 * MIB;
     for (int i = 0; i < 8; i++) {
       long[] sizes = node.random.longs(1 + node.random.nextInt(6), 1, 64 * MIB).toArray();
@@ -274,6 +295,7 @@ class NodeMemoryTest {
   @MethodSource("seeds")
   void memoryThatWasGrantedCanAlwaysComeBack(long seed) {
     Simulation node = new Simulation(seed, (128 + seed * 16 % 512) * MIB);
+    node.outsideBytes = seed % 2 * 50 * MIB;
     node.copyBytesPerMilli = 4 * MIB;
     for (int i = 0; i < 6; i++) {
       long[] sizes = node.random.longs(2 + node.random.nextInt(6), MIB, 64 * MIB).toArray();

@@ -20,7 +20,7 @@ public final class StrictCard {
     return agent.env("OCL_ICD_VENDORS", library(lab));
   }
 
-  /** The same, and each card runs one kernel at a time for all workers, on one core. */
+  /** The same, and each card runs one kernel at a time for all workers, which share its memory. */
   public static Server withOneEngine(Lab lab, Server agent) throws IOException {
     Path shared = lab.newDirectory("card");
     Path engine = Files.createFile(shared.resolve("engine"));

@@ -16,6 +16,7 @@ import org.clpool.proto.MoveText;
 import org.clpool.proto.NodeStatus;
 import org.clpool.proto.SetTenant;
 import org.clpool.proto.Tenant;
+import org.clpool.system.api.Programs;
 import org.clpool.system.fixture.Await;
 import org.clpool.system.fixture.Child;
 import org.clpool.system.fixture.Command;
@@ -73,6 +74,28 @@ final class MovingTest {
     assertThat(failed.get("reason").getAsString()).contains("no room");
     assertThat(pool.broker().process().err()).contains("job " + job + " moved from a/0 to b/0");
     program.does("step 0").exits();
+  }
+
+  /** At its end the program checks that each work-item ran once for each launch. */
+  @Test
+  void aMoveTakesHoldBetweenTwoSlices() {
+    start(
+        pool.agent("a")
+            .env("POCL_DEVICES", "pthread pthread")
+            .env("CLPOOL_SLICING", "always")
+            .env("CLPOOL_SWAPPING", "always"));
+    Command sharer = pool.guest(Programs.get(lab, "sharer"), "stream", 5000);
+    Child program =
+        sharer.env("CLPOOL_DEVICES", 1).env("CLPOOL_LOG", "info").start().awaitOutput("ready");
+
+    program.awaitThat(
+        "a move comes during a launch",
+        () -> {
+          assertThat(mover.move(mover.jobs().get(0), "").getReason()).isEmpty();
+          return program.err().contains("a launch has paused for a move");
+        });
+
+    assertThat(program.closeInput().await().succeeded().err()).contains("moved a device");
   }
 
   @Test

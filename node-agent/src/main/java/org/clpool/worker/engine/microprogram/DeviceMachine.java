@@ -153,7 +153,7 @@ final class DeviceMachine implements Machine, AutoCloseable {
     makeWayFor(work);
     Cut cut = passage.cut(work);
     if (cut != null) {
-      passage.run(cut, queue, hold);
+      passage.run(cut, queue, hold, () -> false);
       return;
     }
     passage.admit(work);

@@ -42,6 +42,11 @@ final class SlicedLaunch implements Slices {
   }
 
   @Override
+  public long[] localSize() {
+    return local.clone();
+  }
+
+  @Override
   public long fewestGroups() {
     return kernel.computeUnits();
   }

@@ -1,8 +1,10 @@
 package org.clpool.worker.engine.queue;
 
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import org.clpool.proto.Done;
+import org.clpool.proto.HandedBack;
 import org.clpool.proto.ToShim;
 import org.clpool.worker.driver.ClException;
 import org.clpool.worker.driver.NativeEvent;
@@ -103,11 +105,16 @@ final class Batch {
 
   private void runInSlices(QueuedCommand command, Cut cut, Hold hold) {
     mayPrint = command.operation instanceof LaunchOperation launch && launch.mayPrint();
-    command.startNanos = passage.run(cut, handle(), hold);
+    command.startNanos = passage.run(cut, handle(), hold, () -> session.isRecalled(command));
     command.started = true;
     commands.add(command);
     if (command.profile) {
       measure(command);
+    }
+    if (!cut.hasEnded()) {
+      HandedBack.Builder rest = HandedBack.newBuilder().setNextGroup(cut.nextGroup());
+      Arrays.stream(cut.localSize()).forEach(rest::addLocalSize);
+      command.failure = new Recalled(rest.build());
     }
     report(1);
     reset();
@@ -355,7 +362,11 @@ final class Batch {
           .setReason(failure.reason())
           .setNotStarted(!command.started)
           .setPeerUnreachable(failure instanceof PeerUnreachable);
-    } else if (command.profile) {
+    }
+    if (failure instanceof Recalled recalled) {
+      done.setHandedBack(recalled.rest);
+    }
+    if (command.profile) {
       done.setStartNs(command.startNanos).setEndNs(command.endNanos);
     }
     return ToShim.newBuilder().setDone(done).build();

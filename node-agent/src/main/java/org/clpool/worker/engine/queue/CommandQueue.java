@@ -2,6 +2,7 @@ package org.clpool.worker.engine.queue;
 
 import java.util.Queue;
 import org.clpool.proto.CreateQueue;
+import org.clpool.proto.HandedBack;
 import org.clpool.worker.driver.Cl;
 import org.clpool.worker.driver.ClException;
 import org.clpool.worker.driver.NativeQueue;
@@ -127,7 +128,9 @@ public final class CommandQueue extends Resource {
     // A long chain of commands must not keep all its ancestors alive.
     command.needs = QueuedCommand.NONE;
     command.after = QueuedCommand.NONE;
-    if (doomed) {
+    if (session.isRecalled(command)) {
+      batch.fail(command, new Recalled(HandedBack.getDefaultInstance()));
+    } else if (doomed) {
       batch.fail(
           command,
           new ClException(

@@ -55,6 +55,7 @@ public final class Commands {
   private final Map<Long, PullSource> peers = new HashMap<>();
   private final Set<CommandQueue> queues = ConcurrentHashMap.newKeySet();
   private final AtomicLong launches = new AtomicLong();
+  private volatile long recalledBefore;
 
   public Commands(
       Shim shim,
@@ -132,6 +133,11 @@ public final class Commands {
   public void record(RecordStep message) {
     Recording recording = objects.get(message.getRecording(), Recording.class);
     recording.add(message.getStep(), repeatable(message.getStep(), recording.device()));
+  }
+
+  /** See Recall in session.proto. */
+  public void recall(long before) {
+    recalledBefore = Math.max(recalledBefore, before);
   }
 
   /** Takes in a part of a write. */
@@ -233,6 +239,11 @@ public final class Commands {
     Area area = area(region);
     require(area.memory().device().equals(device), "a command names memory of another device");
     return area;
+  }
+
+  /** Any thread may call. */
+  boolean isRecalled(QueuedCommand command) {
+    return command.id < recalledBefore && command.id > 0;
   }
 
   /** Any thread may call. */

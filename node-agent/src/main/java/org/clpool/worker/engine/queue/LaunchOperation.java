@@ -32,6 +32,7 @@ final class LaunchOperation implements Operation, Call, Work {
   private final Slicer slicer;
   private final Shape shape;
   private final long localBytes;
+  private final long firstGroup;
   private final @Nullable Object[] arguments;
   private boolean hasStarted;
   private final Reached reached;
@@ -41,6 +42,10 @@ final class LaunchOperation implements Operation, Call, Work {
     kernel = program.kernel(launch.getKernel());
     slicer = program.slicer(launch.getKernel());
     shape = new Shape(launch);
+    firstGroup = launch.getFirstGroup();
+    require(
+        firstGroup == 0 || (firstGroup > 0 && launch.getLocalSizeCount() > 0 && !launch.hasPart()),
+        "the rest of a launch has no local size, or is a part");
     localBytes = kernel.localBytes(launch);
     reached = Reached.of(launch.getReachedList(), device, objects);
     arguments = new Object[launch.getArgumentsCount()];
@@ -82,6 +87,11 @@ final class LaunchOperation implements Operation, Call, Work {
   @Override
   public double width() {
     return shape.mostGroups();
+  }
+
+  @Override
+  public long firstGroup() {
+    return firstGroup;
   }
 
   @Override

@@ -24,6 +24,8 @@ public final class Cut {
   private double nanosPerGroup;
   private long lastGroups;
   private long nanos;
+  private long firstGroup;
+  private long nextGroup;
 
   Cut(Slices slices, double items, Pace pace, Tempo tempo, boolean forced) {
     this.slices = slices;
@@ -42,11 +44,30 @@ public final class Cut {
     return groups;
   }
 
-  /** Runs one slice to its end, and returns where the next starts. */
-  long run(NativeQueue queue, long from, long size) {
-    long next = slices.launch(queue, from, size, null);
+  /** Where the next slice starts. */
+  public long nextGroup() {
+    return nextGroup;
+  }
+
+  public boolean hasEnded() {
+    return nextGroup >= groups;
+  }
+
+  public long[] localSize() {
+    return slices.localSize();
+  }
+
+  /** For a launch that has begun elsewhere. */
+  void skipTo(long group) {
+    firstGroup = group;
+    nextGroup = group;
+  }
+
+  /** Runs the next slice to its end, and returns how many groups it had. */
+  long run(NativeQueue queue, long size) {
+    long next = slices.launch(queue, nextGroup, size, null);
     queue.finish();
-    return next;
+    return next - nextGroup;
   }
 
   /** Groups that all run at once end no sooner in slices, and may be waiting for each other. */
@@ -81,6 +102,7 @@ public final class Cut {
   void took(long size, long sliceNanos, long wantedNanos) {
     pace.floor.took(size, sliceNanos, wave, fewest, wantedNanos);
     nanos += sliceNanos;
+    nextGroup += size;
     // A slice that stopped early, at the end of a row, says little of a full one.
     if (size >= lastGroups / GROWTH || sliceNanos > wantedNanos) {
       nanosPerGroup = Math.max(1.0, (double) sliceNanos / size);
@@ -94,6 +116,6 @@ public final class Cut {
   }
 
   void ended() {
-    pace.took((double) nanos, items);
+    pace.took((double) nanos, items * (double) (nextGroup - firstGroup) / (double) groups);
   }
 }

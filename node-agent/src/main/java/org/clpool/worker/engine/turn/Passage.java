@@ -2,6 +2,9 @@ package org.clpool.worker.engine.turn;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BooleanSupplier;
+import org.clpool.worker.driver.Cl;
+import org.clpool.worker.driver.ClException;
 import org.clpool.worker.driver.NativeQueue;
 import org.clpool.worker.engine.contract.Runner;
 import org.clpool.worker.engine.memory.Hold;
@@ -58,7 +61,7 @@ public final class Passage {
   }
 
   public boolean mustDrainBefore(Work work) {
-    if (gate.isStanding() && slicing != Slicing.ALWAYS) {
+    if (gate.isStanding() && slicing != Slicing.ALWAYS && work.firstGroup() == 0) {
       return inFlightNanos >= STANDING_NANOS;
     }
     long bound = boundNanos();
@@ -73,6 +76,9 @@ public final class Passage {
       return null;
     }
     runner.freeSocket();
+    if (work.firstGroup() > 0) {
+      return restOf(work);
+    }
     Pace pace = paceOf(work);
     boolean forced = slicing == Slicing.ALWAYS;
     if (!forced && !pace.hasAskedForSlices() && turnsOutAlone()) {
@@ -85,34 +91,19 @@ public final class Passage {
   }
 
   /**
-   * Runs all slices, each in a turn, and returns when the first began. Between two, its memory may
-   * be swapped.
+   * Runs slices, each in a turn, until the last or until {@code stops} says so after one. Between
+   * two, its memory may be swapped. Returns when the first began.
    */
-  public long run(Cut cut, NativeQueue queue, Hold hold) {
-    long began = 0;
+  public long run(Cut cut, NativeQueue queue, Hold hold, BooleanSupplier stops) {
+    long began;
     try {
-      for (long from = 0; from < cut.groups(); ) {
-        if (from > 0 && hold.isWanted()) {
+      began = runSlice(cut, queue);
+      while (!cut.hasEnded() && !stops.getAsBoolean()) {
+        if (hold.isWanted()) {
           hold.close();
           hold.renew();
         }
-        long wantedNanos = boundNanos();
-        long size = cut.next(from, wantedNanos);
-        width = (double) size;
-        inFlightNanos = cut.nanosFor(size);
-        sliceSinceNanos = gate.enter(this, inFlightNanos > gate.tempo.shortNanos());
-        began = from == 0 ? sliceSinceNanos : began;
-        long next = from;
-        long nanos;
-        try {
-          next = cut.run(queue, from, size);
-        } finally {
-          sliceSinceNanos = 0;
-          nanos = gate.leave(this, next < cut.groups());
-        }
-        cut.took(next - from, nanos, wantedNanos);
-        earlierSlicesNanos = cut.nanos();
-        from = next;
+        runSlice(cut, queue);
       }
     } finally {
       earlierSlicesNanos = 0;
@@ -181,6 +172,39 @@ public final class Passage {
     return Math.max(0, nanos - WAIT_NANOS) * (width == 0 ? 1 : Math.min(1, width / cores));
   }
 
+  /** Returns when it began. */
+  private long runSlice(Cut cut, NativeQueue queue) {
+    long from = cut.nextGroup();
+    long wantedNanos = boundNanos();
+    long size = cut.next(from, wantedNanos);
+    width = (double) size;
+    inFlightNanos = cut.nanosFor(size);
+    long began = gate.enter(this, inFlightNanos > gate.tempo.shortNanos());
+    sliceSinceNanos = began;
+    long ran = 0;
+    long nanos;
+    try {
+      ran = cut.run(queue, size);
+    } finally {
+      sliceSinceNanos = 0;
+      nanos = gate.leave(this, from + ran < cut.groups());
+    }
+    cut.took(ran, nanos, wantedNanos);
+    earlierSlicesNanos = cut.nanos();
+    return began;
+  }
+
+  /** Like devices judge a kernel alike, so what was sliced on one can be sliced here. */
+  private Cut restOf(Work work) {
+    Slices slices = work.slices(Long.MAX_VALUE, true);
+    if (slices == null || work.firstGroup() >= slices.groups()) {
+      throw new ClException(Cl.OUT_OF_RESOURCES, "a launch that was moved cannot go on in slices");
+    }
+    Cut cut = new Cut(slices, work.size(), paceOf(work), gate.tempo, false);
+    cut.skipTo(work.firstGroup());
+    return cut;
+  }
+
   private boolean isInside() {
     return !flying.isEmpty();
   }
@@ -192,6 +216,9 @@ public final class Passage {
   private boolean wantsSlices(Work work) {
     if (work instanceof Work.Bytes) {
       return false;
+    }
+    if (work.firstGroup() > 0) {
+      return true;
     }
     if (slicing == Slicing.AUTO && !gate.isStanding()) {
       Pace pace = paceOf(work);

@@ -24,6 +24,11 @@ public interface Work {
     return null;
   }
 
+  /** Unless it is zero, the work-groups before this one have run, so the work needs slices. */
+  default long firstGroup() {
+    return 0;
+  }
+
   /** A fill or a copy. */
   record Bytes(Object kind, double size) implements Work {
     private static final Object FILL = new Object();

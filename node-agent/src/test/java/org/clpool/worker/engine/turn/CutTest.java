@@ -19,6 +19,11 @@ class CutTest {
 
   private record Launch(long groups, long fewestGroups) implements Slices {
     @Override
+    public long[] localSize() {
+      throw new AssertionError("nothing is handed back here");
+    }
+
+    @Override
     public long launch(NativeQueue queue, long from, long most, @Nullable NativeEvent event) {
       throw new AssertionError("the test plays the driver");
     }
