@@ -12,6 +12,15 @@ compile() {
     -lOpenCL -lm
 }
 
+# choose_workloads WORD...: if the words name any of the array `workloads`, keeps only those.
+choose_workloads() {
+  local name named=()
+  for name in "${workloads[@]}"; do
+    [[ " $* " != *" $name "* ]] || named+=("$name")
+  done
+  ((${#named[@]} == 0)) || workloads=("${named[@]}")
+}
+
 # The median of the numbers on standard input. Fails if there are none.
 median() {
   sort -g |
