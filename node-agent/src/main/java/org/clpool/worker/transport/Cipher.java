@@ -139,9 +139,14 @@ final class Cipher extends ChannelDuplexHandler {
     SSLEngineResult result;
     try {
       int left = plain.readableBytes();
+      int part = 0;
       do {
+        while (part < parts.length - 1 && !parts[part].hasRemaining()) {
+          part++;
+        }
         out.ensureWritable(left + SPARE_BYTES / 2);
-        result = engine.wrap(parts, roomOf(out));
+        // Given several parts, the engine takes one record of each, which reorders the bytes.
+        result = engine.wrap(parts[part], roomOf(out));
         out.writerIndex(out.writerIndex() + result.bytesProduced());
         left -= result.bytesConsumed();
         if (result.getStatus() == Status.CLOSED) {
