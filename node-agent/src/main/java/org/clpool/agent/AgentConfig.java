@@ -5,6 +5,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import org.clpool.agent.limits.Bounds;
 import org.clpool.agent.memory.Swapping;
 import org.clpool.agent.sandbox.Sandbox;
 import org.clpool.proto.Address;
@@ -31,7 +32,7 @@ public final class AgentConfig {
   public @Nullable Address peerAdvertise;
 
   /** The most RAM that workers use, together, for memory that is swapped off cards. */
-  public long swapBytes = Swapping.defaultLimitBytes();
+  public long swapBytes = Bounds.hostRamBytes() / 2;
 
   /** Device numbers, types and parts of names. None exports every device. */
   public List<String> export = List.of();

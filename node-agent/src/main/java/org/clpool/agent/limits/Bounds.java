@@ -38,7 +38,7 @@ public record Bounds(long ramBytes, long processes, boolean isRamChosen, long no
     return new Bounds(Long.MAX_VALUE, Long.MAX_VALUE, false, nodeRamBytes);
   }
 
-  static long hostRamBytes() {
+  public static long hostRamBytes() {
     return 1024 * Long.parseLong(read("/proc/meminfo").split("\\s+", -1)[1]);
   }
 
