@@ -27,9 +27,6 @@ static cl_int find_storage(cl_context context, const void *pointer, size_t size,
   if (!size_fits(offset, size, around->is.size)) {
     return REFUSE(CL_INVALID_BUFFER_SIZE, "the buffer passes the end of its allocation");
   }
-  if (around->is.kind == ALLOCATION_DEVICE) {
-    return REFUSE(CL_INVALID_HOST_PTR, "%p is device memory", pointer);
-  }
   if (suits_a_device(context, offset)) *under = around;
   /* The program can touch the others, so they are as good as any array. */
   if (*under || around->is.kind != ALLOCATION_COARSE) return CL_SUCCESS;

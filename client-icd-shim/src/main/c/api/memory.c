@@ -31,7 +31,9 @@ cl_int check_memory_flags(cl_mem_flags flags) {
 
 cl_int check_host_pointer(cl_mem_flags flags, const void *host_pointer) {
   bool needs_one = flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR);
-  if (needs_one == (host_pointer != NULL)) return CL_SUCCESS;
+  if (needs_one == (host_pointer != NULL)) {
+    return check_not_device_memory(host_pointer, CL_INVALID_HOST_PTR);
+  }
   return REFUSE(
       CL_INVALID_HOST_PTR,
       "a host pointer goes with CL_MEM_USE_HOST_PTR or CL_MEM_COPY_HOST_PTR, and only so");
@@ -73,12 +75,14 @@ cl_int check_host_may_write(cl_mem memory) {
 
 cl_int enqueue_read(const enqueuing *call, cl_mem handle, region source, host_box target) {
   TRY(check_host_may_read(handle));
+  TRY(check_not_device_memory(target.base, CL_INVALID_VALUE));
   if (host_array_holds(&source, &target)) return enqueue_nothing(call);
   return submit(call, transfer_new_read(call->queue->lane, handle, source, target));
 }
 
 cl_int enqueue_write(const enqueuing *call, cl_mem handle, region target, host_box source) {
   TRY(check_host_may_write(handle));
+  TRY(check_not_device_memory(source.base, CL_INVALID_VALUE));
   if (host_array_holds(&target, &source)) return enqueue_nothing(call);
   return submit(call, transfer_new_write(call->queue->lane, handle, target, source));
 }

@@ -144,8 +144,7 @@ cl_int clEnqueueSVMMemFill(cl_command_queue command_queue, void *svm_ptr, const 
 static cl_int find_mappable(const enqueuing *call, const void *pointer, size_t size, region *part) {
   TRY(check_pointer_command(call));
   TRY(find_region(call->queue->context, pointer, size, part));
-  if (part->memory->allocation->is.kind != ALLOCATION_DEVICE) return CL_SUCCESS;
-  return REFUSE(CL_INVALID_VALUE, "%p is device memory", pointer);
+  return check_not_device_memory(pointer, CL_INVALID_VALUE);
 }
 
 cl_int clEnqueueSVMMap(cl_command_queue command_queue, cl_bool blocking_map, cl_map_flags flags,

@@ -43,7 +43,10 @@ static cl_int take_step(recorder *takes, command *step) {
   }
   list_append(&self->steps, &step->in_queue);
   self->step_count++;
-  if (step->kind == &launch_kind) self->indirect_kinds |= ((launch *)step)->indirect_kinds;
+  if (step->kind == &launch_kind) {
+    self->indirect.all |= ((launch *)step)->indirect.all;
+    self->indirect.declared |= ((launch *)step)->indirect.declared;
+  }
   return CL_SUCCESS;
 }
 
@@ -126,7 +129,7 @@ static bool send(command *base) {
   uint64_t id = site_known_id(base->site, of);
   if (id == 0) id = send_recording(of, base);
   placed_buffers reached = {0};
-  if (id == 0 || (of->indirect_kinds != 0 && !launch_place_reached(base, &reached))) {
+  if (id == 0 || (of->indirect.all != 0 && !launch_place_reached(base, &reached))) {
     return base->failure != CL_SUCCESS;
   }
   return backend_replay(&base->order, id, reached);
@@ -143,7 +146,7 @@ cl_int recording_enqueue(recording *self, const enqueuing *call) {
       .name = "command buffer", .plan = plan_usually, .send = send, .release = release};
   cl_command_queue queue = call->queue;
   reached_allocations reached =
-      context_find_reached(queue->context, queue->lane->device, self->indirect_kinds);
+      context_find_reached(queue->context, queue->lane->device, self->indirect);
   TRY(reached_check(reached, queue->lane->device));
   replay *made = command_new(&kind, sizeof *made, queue->context, queue->lane,
                              self->access_count + reached.count);

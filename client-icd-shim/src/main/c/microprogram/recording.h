@@ -3,6 +3,7 @@
 #ifndef CLPOOL_MICROPROGRAM_RECORDING_H
 #define CLPOOL_MICROPROGRAM_RECORDING_H
 
+#include "objects/kernel_pointers.h"
 #include "ops/submit.h"
 
 /* cl_khr_command_buffer's numbers. The headers have them only in some versions. */
@@ -32,7 +33,7 @@ typedef struct {
   const memory_access **accesses;
   size_t access_count;
   /* The kinds of which some launch may reach every allocation, also one that is made later. */
-  unsigned indirect_kinds;
+  indirect_kinds indirect;
   size_t unfinished_replays;
 } recording;
 

@@ -75,6 +75,12 @@ bool allocations_are_anchored_to(cl_device_id device) {
   return false;
 }
 
+cl_int check_not_device_memory(const void *pointer, cl_int code) {
+  const allocation *around = allocation_at(allocation_owner(pointer), pointer);
+  if (!around || around->is.kind != ALLOCATION_DEVICE) return CL_SUCCESS;
+  return REFUSE(code, "%p is device memory", pointer);
+}
+
 cl_int device_check_pointers(cl_device_id device) {
   if (device->facts->addressing != ADDRESSING_NONE) return CL_SUCCESS;
   return REFUSE(CL_INVALID_OPERATION, "the device has no shared virtual memory");

@@ -71,6 +71,9 @@ static inline bool allocation_is_addressed_on(const allocation *self, cl_device_
   return self->anchor ? self->anchor == device : device->facts->addressing == ADDRESSING_BY_SHIM;
 }
 
+/* Refuses device memory of any context with this code, as the program cannot touch its pages. */
+cl_int check_not_device_memory(const void *pointer, cl_int code);
+
 /* Refuses a device, or a context, that has no pointers. */
 cl_int device_check_pointers(cl_device_id device);
 cl_int context_check_pointers(cl_context context);

@@ -9,7 +9,7 @@ typedef struct {
   attachment base;
   const void **listed[POINTER_LISTS];
   size_t counts[POINTER_LISTS];
-  unsigned indirect_kinds;
+  unsigned declared_kinds;
 } exec_info;
 
 static void end_info(void *ended) {
@@ -37,7 +37,7 @@ cl_int kernel_list_pointers(cl_kernel self, pointer_list which, const void *poin
 cl_int kernel_set_indirect(cl_kernel self, allocation_kind kind, bool reaches) {
   exec_info *info = info_of(self);
   if (!info) return OUT_OF_MEMORY();
-  info->indirect_kinds = reaches ? info->indirect_kinds | kind : info->indirect_kinds & ~kind;
+  info->declared_kinds = reaches ? info->declared_kinds | kind : info->declared_kinds & ~kind;
   return CL_SUCCESS;
 }
 
@@ -47,7 +47,7 @@ cl_int kernel_copy_pointers(cl_kernel original, cl_kernel clone) {
   for (pointer_list i = 0; i < POINTER_LISTS; i++) {
     TRY(kernel_list_pointers(clone, i, (const void *)info->listed[i], info->counts[i]));
   }
-  return kernel_set_indirect(clone, info->indirect_kinds, true);
+  return kernel_set_indirect(clone, info->declared_kinds, true);
 }
 
 /* ---- The search */
@@ -103,8 +103,8 @@ static reached_allocations start_search(size_t further) {
 static void add_indirect(reached_allocations *found, cl_context context, cl_device_id device) {
   size_t live_count = 0;
   allocation *const *live = allocations_all(&live_count);
-  for (size_t i = 0; found->all && found->indirect_kinds != 0 && i < live_count; i++) {
-    if (live[i]->root->context == context && (live[i]->is.kind & found->indirect_kinds) &&
+  for (size_t i = 0; found->all && found->indirect.all != 0 && i < live_count; i++) {
+    if (live[i]->root->context == context && (live[i]->is.kind & found->indirect.all) &&
         is_in_reach(live[i], device)) {
       add(found, live[i]);
     }
@@ -124,11 +124,12 @@ reached_allocations kernel_find_named(cl_kernel self, cl_device_id device) {
       add(&found, allocation_near(context, info->listed[which][i]));
     }
   }
-  found.indirect_kinds = info ? info->indirect_kinds : 0;
+  found.named_count = found.count;
+  found.indirect.all = found.indirect.declared = info ? info->declared_kinds : 0;
   /* Drivers let a kernel follow pointers that it has not declared, and programs count on it. So it
    * reaches all that stays on its device anyway. SVM would go back and forth between several. */
   if (found.uses_pointers) {
-    found.indirect_kinds |= ALLOCATION_DEVICE | (context->shown_count == 1 ? ALLOCATIONS_SVM : 0);
+    found.indirect.all |= ALLOCATION_DEVICE | (context->shown_count == 1 ? ALLOCATIONS_SVM : 0);
   }
   return found;
 }
@@ -139,9 +140,10 @@ reached_allocations kernel_find_reached(cl_kernel self, cl_device_id device) {
   return found;
 }
 
-reached_allocations context_find_reached(cl_context self, cl_device_id device, unsigned kinds) {
+reached_allocations context_find_reached(cl_context self, cl_device_id device,
+                                         indirect_kinds kinds) {
   reached_allocations found = start_search(0);
-  found.indirect_kinds = kinds;
+  found.indirect = kinds;
   add_indirect(&found, self, device);
   return found;
 }

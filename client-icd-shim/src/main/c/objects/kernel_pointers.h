@@ -18,14 +18,21 @@ cl_int kernel_set_indirect(cl_kernel self, allocation_kind kind, bool reaches);
 /* Gives a clone what the two above have set. */
 cl_int kernel_copy_pointers(cl_kernel original, cl_kernel clone);
 
+/* The kinds of which a launch may reach every allocation, and those of them that it asked for. */
+typedef struct {
+  unsigned all;
+  unsigned declared;
+} indirect_kinds;
+
 typedef struct {
   /* Each once. The list lasts until the next search, and is NULL if memory ran out. */
   allocation **all;
   size_t count;
+  /* So many come first, which its arguments and lists name. */
+  size_t named_count;
   /* A launch would have a pointer, though perhaps into no allocation. */
   bool uses_pointers;
-  /* The kinds of which it may reach every allocation. */
-  unsigned indirect_kinds;
+  indirect_kinds indirect;
 } reached_allocations;
 
 /* For a launch on this device, now. */
@@ -34,7 +41,8 @@ reached_allocations kernel_find_reached(cl_kernel self, cl_device_id device);
 /* The two halves of that, for a launch that runs later: what its arguments and lists name, and what
  * there is of its indirect kinds by then. */
 reached_allocations kernel_find_named(cl_kernel self, cl_device_id device);
-reached_allocations context_find_reached(cl_context self, cl_device_id device, unsigned kinds);
+reached_allocations context_find_reached(cl_context self, cl_device_id device,
+                                         indirect_kinds kinds);
 
 /* Checks that all of them have their address on the device. */
 cl_int reached_check(reached_allocations found, cl_device_id device);

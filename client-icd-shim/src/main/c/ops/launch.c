@@ -110,6 +110,8 @@ void launch_add_reached(command *runner, reached_allocations reached) {
     bool only_reads = (each->is.kind & ALLOCATIONS_SVM) && (each->is.flags & CL_MEM_READ_ONLY);
     command_add_access(runner, each->root, each->root->bytes,
                        only_reads ? ACCESS_READ : ACCESS_UPDATE);
+    runner->accesses[runner->access_count - 1].is_presumed =
+        i >= reached.named_count && !(each->is.kind & reached.indirect.declared);
   }
 }
 
@@ -144,7 +146,7 @@ launch *launch_new(cl_command_queue queue, cl_kernel kernel, const work_range *r
     }
   }
   self->uses_pointers = reached.uses_pointers;
-  self->indirect_kinds = reached.indirect_kinds;
+  self->indirect = reached.indirect;
   launch_add_reached(&self->base, reached);
   return self;
 }

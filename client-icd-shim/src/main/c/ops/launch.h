@@ -16,7 +16,7 @@ typedef struct {
   /* It may touch memory that is no argument. */
   bool uses_pointers;
   /* A recorded launch has no accesses for these, as each replay finds its own. */
-  unsigned indirect_kinds;
+  indirect_kinds indirect;
   size_t argument_count;
   argument arguments[];
 } launch;

@@ -79,7 +79,7 @@ command *pointed_new_free(cl_context context, lane *on, void *const *pointers, s
 
 static bool uses(const command *user, const void *root) {
   for (size_t i = 0; i < user->access_count; i++) {
-    if (user->accesses[i].memory->root == root) return true;
+    if (user->accesses[i].memory->root == root && !user->accesses[i].is_presumed) return true;
   }
   return false;
 }

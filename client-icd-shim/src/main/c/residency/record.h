@@ -75,6 +75,8 @@ typedef struct {
   record *record;
   range bytes;
   access_kind kind;
+  /* The program has not said that the command uses it, so no call of its may wait for that. */
+  bool is_presumed;
   /* From when a write or an arrival is planned until its outcome is recorded. */
   replica *source;
   replica *target;

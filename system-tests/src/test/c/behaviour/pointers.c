@@ -319,6 +319,21 @@ POOL_TEST(a_blocking_free_waits_for_its_users) {
   SAME(contents(buffer), wanted, LARGE);
 }
 
+POOL_TEST(a_blocking_free_waits_for_no_stranger) {
+  if (!has_usm()) return;
+  void *used = MAKE(USM(clDeviceMemAllocINTEL), context, device, NULL, 4, 0);
+  void *unused = MAKE(USM(clDeviceMemAllocINTEL), context, device, NULL, 4, 0);
+  cl_event gate = new_user_event();
+  OK(clEnqueueBarrierWithWaitList(queue, 1, &gate, NULL));
+  add(kernel_on("add", used), 1, 7);
+  OK(USM(clMemBlockingFreeINTEL)(context, unused));
+  OK(clSetUserEventStatus(gate, CL_COMPLETE));
+  cl_uint word = 0;
+  OK(USM(clEnqueueMemcpyINTEL)(queue, CL_TRUE, &word, used, 4, NO_EVENTS));
+  EQUAL(word, 7);
+  OK(USM(clMemFreeINTEL)(context, used));
+}
+
 POOL_TEST(unified_memory_is_described_and_mistakes_are_refused) {
   if (!has_usm()) return;
   clGetMemAllocInfoINTEL_fn describe = USM(clGetMemAllocInfoINTEL);
@@ -342,6 +357,10 @@ POOL_TEST(unified_memory_is_described_and_mistakes_are_refused) {
   EQUAL(copy(queue, CL_TRUE, own, own + 4, 8, NO_EVENTS), CL_MEM_COPY_OVERLAP);
   EQUAL(USM(clEnqueueMemFillINTEL)(queue, own + 2, unknown, 4, 4, NO_EVENTS), CL_INVALID_VALUE);
   EQUAL(clSetKernelArgSVMPointer(kernel_on("add", own), 1, own), CL_INVALID_ARG_VALUE);
+  REFUSED(CL_INVALID_HOST_PTR, clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, 4, own);
+  EQUAL(clEnqueueReadBufferRect(queue, new_buffer(4, NULL), CL_TRUE, XYZ(0, 0, 0), XYZ(0, 0, 0),
+                                XYZ(4, 1, 1), 0, 0, 0, 0, own, NO_EVENTS),
+        CL_INVALID_VALUE);
   EQUAL(USM(clMemFreeINTEL)(context, own + 1), CL_INVALID_VALUE);
   OK(USM(clMemFreeINTEL)(context, own));
   EQUAL(USM(clMemFreeINTEL)(context, own), CL_INVALID_VALUE);
