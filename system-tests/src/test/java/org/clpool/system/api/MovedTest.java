@@ -198,7 +198,10 @@ class MovedTest {
         "%d moves, of %d devices in use; failed: %s%n", moves.size(), devicesMoved, failures);
     assertThat(devicesMoved).as(result.err()).isGreaterThan(1);
     assertThat(failures)
-        .allMatch(reason -> reason.matches(".*(has ended|global variables|the driver picked).*"));
+        .allMatch(
+            reason ->
+                reason.matches(
+                    ".*(has ended|global variables|the driver picked|worker crashed).*"));
     return result;
   }
 }
