@@ -7,7 +7,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
-import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
@@ -127,9 +126,13 @@ record Service(String name, int defaultPort) {
   /** With the service's own last words, which name the mend. */
   private UserException failure(String what) {
     String start = run("systemctl", "show", "--property=InvocationID", "--value", name).output();
-    Ended log = run("journalctl", "-q", "--output=cat", "_SYSTEMD_INVOCATION_ID=" + start);
+    ProcessBuilder journal =
+        new ProcessBuilder("journalctl", "-q", "--output=cat", "_SYSTEMD_INVOCATION_ID=" + start);
     Optional<String> last =
-        log.output().lines().filter(line -> log.succeeded()).reduce((earlier, later) -> later);
+        run(journal.redirectError(ProcessBuilder.Redirect.DISCARD))
+            .output()
+            .lines()
+            .reduce((earlier, later) -> later);
     return new UserException(
         "%s %s%s. Its log is in `journalctl -u %s`"
             .formatted(
@@ -165,12 +168,16 @@ record Service(String name, int defaultPort) {
   }
 
   private static Ended run(String... words) {
+    return run(new ProcessBuilder(words).redirectErrorStream(true));
+  }
+
+  private static Ended run(ProcessBuilder command) {
     try {
-      Process process = new ProcessBuilder(List.of(words)).redirectErrorStream(true).start();
+      Process process = command.start();
       String output = new String(process.getInputStream().readAllBytes(), UTF_8).strip();
       return new Ended(process.onExit().join().exitValue() == 0, output);
     } catch (IOException e) {
-      throw UserException.of("cannot run " + words[0], e);
+      throw UserException.of("cannot run " + command.command().get(0), e);
     }
   }
 }
