@@ -43,13 +43,16 @@ static bool resolve_all(void *library) {
 }
 
 static void load(void) {
-  static const char *const NAMES[] = {"libssl.so.3", "libssl.so.1.1"};
+  static const char *const NAMES[] = {"libssl.so.3", "libssl.so.1.1", "libssl.so.4"};
+  void *library = NULL;
   for (size_t i = 0; !loaded && i < sizeof NAMES / sizeof *NAMES; i++) {
-    void *library = dlopen(NAMES[i], RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    library = dlopen(NAMES[i], RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     loaded = library && resolve_all(library) && openssl.OPENSSL_init_ssl(INIT_NO_ATEXIT, NULL);
   }
   loading_process = getpid();
-  if (loaded) openssl.OPENSSL_atexit(on_library_cleanup);
+  /* Version 4 has no such handlers. */
+  int (*at_cleanup)(void (*)(void)) = loaded ? dlsym(library, "OPENSSL_atexit") : NULL;
+  if (at_cleanup) at_cleanup(on_library_cleanup);
 }
 
 bool openssl_enter(problem *why) {
@@ -57,8 +60,8 @@ bool openssl_enter(problem *why) {
   pthread_once(&once, load);
   if (!loaded) {
     return problem_set(why,
-                       "this link needs OpenSSL, and neither libssl.so.3 nor libssl.so.1.1 loads; "
-                       "install it (Debian: libssl3)");
+                       "this link needs OpenSSL, and none of libssl.so.3, libssl.so.1.1 and "
+                       "libssl.so.4 loads; install it (Debian: libssl3)");
   }
   atomic_fetch_add(&users, 1);
   if (!atomic_load(&shut_down)) return true;

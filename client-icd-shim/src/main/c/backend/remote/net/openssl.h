@@ -1,5 +1,5 @@
-/* The system's OpenSSL, 3 or 1.1.1, loaded when a link first needs it. Its types are opaque here,
- * so that one build runs with either and needs the headers of neither. */
+/* The system's OpenSSL, 3, 1.1.1 or 4, loaded when a link first needs it. Its types are opaque
+ * here, so that one build runs with each and needs the headers of none. */
 #ifndef CLPOOL_NET_OPENSSL_H
 #define CLPOOL_NET_OPENSSL_H
 
@@ -11,7 +11,6 @@
 
 #define OPENSSL_FUNCTIONS(X)                                                           \
   X(int, OPENSSL_init_ssl, (uint64_t, const void *))                                   \
-  X(int, OPENSSL_atexit, (void (*)(void)))                                             \
   X(int, OPENSSL_sk_num, (const void *))                                               \
   X(void *, OPENSSL_sk_value, (const void *, int))                                     \
   X(unsigned long, ERR_peek_last_error, (void))                                        \
