@@ -29,7 +29,7 @@ typedef struct {
 } mock_agent;
 
 static void sign(const char *role, const Clpool__Greeting *greeting, byte_span tail, uint8_t *mac) {
-  uint8_t packed[256];
+  uint8_t packed[8192];
   const byte_span parts[] = {{role, strlen(role)},
                              {CHALLENGE, 16},
                              {packed, clpool__greeting__pack(greeting, packed)},

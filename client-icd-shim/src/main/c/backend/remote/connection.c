@@ -29,10 +29,12 @@ typedef struct {
   dialed dialed;
   Clpool__ToShim *welcome;
   uint64_t acknowledgement;
-  int64_t clock_offset_ns;
 } greeted;
 
-static dial_outcome say_hello(greeted *result, uint64_t received_sequence, int64_t deadline_ns) {
+/* The Welcome of a new session that is expected comes later, among the other frames. */
+static dial_outcome say_hello(greeted *result, const session *resumed, int64_t deadline_ns) {
+  uint64_t received_sequence = resumed ? resumed->received_sequence : 0;
+  result->welcome = NULL;
   stream *link = result->dialed.stream;
   Clpool__Hello hello = CLPOOL__HELLO__INIT;
   hello.version = PROTOCOL_VERSION;
@@ -46,6 +48,7 @@ static dial_outcome say_hello(greeted *result, uint64_t received_sequence, int64
   Clpool__ToShim *answer = NULL;
   if (stream_send_message(link, &TO_WORKER(HELLO, hello, &hello)->base, received_sequence,
                           deadline_ns)) {
+    if (!resumed && result->dialed.is_expected) return DIAL_CONNECTED;
     stream_count_from_here(link);
     answer = (Clpool__ToShim *)stream_receive_message(link, &clpool__to_shim__descriptor, &header,
                                                       deadline_ns);
@@ -57,9 +60,6 @@ static dial_outcome say_hello(greeted *result, uint64_t received_sequence, int64
     }
     result->welcome = answer;
     result->acknowledgement = header.acknowledgement;
-    /* Too large by the way back; the first profiled commands correct that. */
-    result->clock_offset_ns =
-        (int64_t)((uint64_t)os_now_ns() - (uint64_t)answer->welcome->clock_ns);
     return DIAL_CONNECTED;
   }
   bool refused = answer && answer->kind_case == CLPOOL__TO_SHIM__KIND_FATAL;
@@ -77,7 +77,7 @@ static dial_outcome greet(const Clpool__LeasedNode *node, const session *resumed
   dial_outcome outcome =
       dial_node(node, resumed ? resumed->id : NULL, deadline_ns, &result->dialed);
   if (outcome != DIAL_CONNECTED) return outcome;
-  return say_hello(result, resumed ? resumed->received_sequence : 0, deadline_ns);
+  return say_hello(result, resumed, deadline_ns);
 }
 
 /* Without the lock. An agent may give out a spare that is dying, or one that dies as it starts. It
@@ -118,8 +118,9 @@ dial_outcome connection_open(Clpool__Lease *lease, const Clpool__LeasedNode *nod
   self->lease = lease;
   self->node = node;
   self->base.shares_memory = stream_is_unix(result.dialed.stream);
-  self->welcome = result.welcome;
-  self->clock_offset_ns = result.clock_offset_ns;
+  self->has_tls = result.dialed.secret_size > 0;
+  self->grace_ms = result.dialed.grace_ms;
+  if (result.welcome) session_take_welcome(self, result.welcome);
   memcpy(self->id, result.dialed.session_id, sizeof self->id);
   memcpy(self->worker_fingerprint, result.dialed.worker_fingerprint, DIGEST_SIZE);
   list_append(&live_sessions, &self->in_all);
@@ -136,7 +137,7 @@ dial_outcome connection_open(Clpool__Lease *lease, const Clpool__LeasedNode *nod
 
 /* Without the lock: nothing that it reads of a resuming session changes. */
 static dial_outcome keep_dialing(const session *self, int64_t broken_since_ns, greeted *result) {
-  uint64_t grace_ms = self->welcome->welcome->grace_ms;
+  uint64_t grace_ms = self->grace_ms;
   int64_t give_up_ns =
       broken_since_ns +
       (int64_t)(grace_ms < LONGEST_GRACE_MS ? grace_ms : LONGEST_GRACE_MS) * NS_PER_MS;
@@ -167,7 +168,7 @@ static void *resume(void *argument) {
   if (outcome != DIAL_CONNECTED) {
     deliver_loss(self, result.dialed.problem);
   } else {
-    clpool__to_shim__free_unpacked(result.welcome, NULL);
+    session_take_welcome(self, result.welcome);
     outbox_rewind(&self->outbox, result.acknowledgement, self->received_sequence);
     if (adopt(self, result.dialed.stream)) {
       log_line(LOG_INFO, "resumed the session on node %s", self->base.node);
@@ -213,7 +214,7 @@ void connection_check_health(session *self, int64_t now_ns) {
       connection_replace(self, self->quiet_since_ns);
     }
   } else if ((uint64_t)((now_ns - self->quiet_since_ns) / NS_PER_MS) >=
-             self->welcome->welcome->grace_ms + SILENT_AFTER_NS / NS_PER_MS) {
+             self->grace_ms + SILENT_AFTER_NS / NS_PER_MS) {
     deliver_loss(self, "its worker stopped answering");
   }
 }

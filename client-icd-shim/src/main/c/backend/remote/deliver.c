@@ -61,6 +61,10 @@ static bool act_on(session *self, const Clpool__ToShim *message) {
 
 bool deliver_message(session *self, Clpool__ToShim *message) {
   bool sensible = false;
+  if (message->kind_case == CLPOOL__TO_SHIM__KIND_WELCOME) {
+    session_take_welcome(self, message);
+    return true;
+  }
   if (message->kind_case == CLPOOL__TO_SHIM__KIND_REPLY) {
     request *pending = id_map_take(&self->requests, message->reply->request);
     if (pending) {

@@ -160,11 +160,12 @@ bool backend_launch(order *self, const placed_launch *launch) {
   return send(self, COMMAND_OF(LAUNCH, launch, &message));
 }
 
-/* Whether the worker can start it the moment it arrives, so that asking first would only add a
- * round trip. Through shared memory, asking saves a copy. */
+/* Asking first adds a round trip, and may save a copy: through shared memory, and in clear unless
+ * the worker can start the write the moment it arrives. Under TLS the worker copies anyway. */
 static bool is_eager(const order *write, size_t size) {
-  return size <= FRAME_MAX_PAYLOAD && write->queue->sent_count == 0 &&
-         write->need_count + write->after_count == 0 && !write->queue->session->base.shares_memory;
+  const session *to = write->queue->session;
+  bool starts_at_once = write->queue->sent_count + write->need_count + write->after_count == 0;
+  return size <= FRAME_MAX_PAYLOAD && !to->base.shares_memory && (starts_at_once || to->has_tls);
 }
 
 /* An inline write takes its bytes now, which is too early if a read is still to bring them. */

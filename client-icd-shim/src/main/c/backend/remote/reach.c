@@ -265,8 +265,8 @@ static dial_outcome try_to_reach(uint32_t slot, spot *found, problem *why) {
     problem_set(why, "the device was moved, or its worker ended, as it was reached");
     return DIAL_CLOSED;
   }
-  const Clpool__Welcome *welcome = serving->welcome->welcome;
-  for (size_t i = 0; i < welcome->n_missing; i++) {
+  const Clpool__Welcome *welcome = serving->welcome ? serving->welcome->welcome : NULL;
+  for (size_t i = 0; welcome && i < welcome->n_missing; i++) {
     if (welcome->missing[i]->device != device->index) continue;
     problem_set(why, "node %s: %s", device->node, welcome->missing[i]->reason);
     return DIAL_REFUSED;

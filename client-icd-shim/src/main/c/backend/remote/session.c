@@ -23,6 +23,17 @@ session *session_new(const char *node) {
   return self;
 }
 
+void session_take_welcome(session *self, Clpool__ToShim *welcome) {
+  if (self->welcome) {
+    clpool__to_shim__free_unpacked(welcome, NULL);
+    return;
+  }
+  self->welcome = welcome;
+  self->grace_ms = welcome->welcome->grace_ms;
+  /* Too large by the way back; the first profiled commands correct that. */
+  self->clock_offset_ns = (int64_t)((uint64_t)os_now_ns() - (uint64_t)welcome->welcome->clock_ns);
+}
+
 uint64_t session_new_id(void) {
   static uint64_t last;
   return ++last;
@@ -118,7 +129,7 @@ uint64_t session_peer_id(session *self, const session *source) {
   introduction.id = known->id;
   introduction.address = source->node->peer_address;
   introduction.session_id = (ProtobufCBinaryData){sizeof source->id, (uint8_t *)source->id};
-  introduction.secret = source->welcome->welcome->peer_secret;
+  if (source->welcome) introduction.secret = source->welcome->welcome->peer_secret;
   introduction.fingerprint =
       (ProtobufCBinaryData){DIGEST_SIZE, (uint8_t *)source->worker_fingerprint};
   SESSION_POST(self, PEER, peer, &introduction);

@@ -22,6 +22,9 @@ typedef struct {
   /* From the handshake. */
   uint8_t id[SESSION_ID_SIZE];
   uint8_t worker_fingerprint[DIGEST_SIZE];
+  bool has_tls;
+  uint64_t grace_ms;
+  /* NULL until it has come, which is before any answer. */
   Clpool__ToShim *welcome;
   /* Added to a time of the worker's, it gives one of ours. */
   int64_t clock_offset_ns;
@@ -80,6 +83,9 @@ static inline ProtobufCBinaryData binary_of(blob bytes) {
 
 /* Not yet connected. NULL if memory ran out. */
 session *session_new(const char *node);
+
+/* Takes over the message. Only the first counts. */
+void session_take_welcome(session *self, Clpool__ToShim *welcome);
 
 /* An id for an object, a command or a request. */
 uint64_t session_new_id(void);

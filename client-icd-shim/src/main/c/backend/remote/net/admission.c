@@ -5,6 +5,7 @@
 
 #include "backend/remote/net/connect.h"
 #include "backend/remote/net/openssl.h"
+#include "clpool/session.pb-c.h"
 #include "util/os.h"
 
 enum { NONCE_SIZE = 16 };
@@ -16,6 +17,7 @@ typedef struct {
   problem *why;
   bool identified;
   bool sent_key;
+  bool sent_tls_hello;
   uint8_t *greeting;
   size_t greeting_size;
   Clpool__GreetingReply *greeted;
@@ -61,6 +63,14 @@ static dial_outcome greet(handshake *self) {
   greeting.service = CLPOOL__SERVICE__SERVICE_AGENT;
   greeting.wants_tls = wants_tls(self);
   greeting.preamble = &preamble;
+  if (greeting.wants_tls) greeting.tls_hello = stream_tls_hello(self->link);
+  self->sent_tls_hello = greeting.tls_hello.len > 0;
+  uint8_t mac[DIGEST_SIZE];
+  const byte_span parts[] = {label("early"), {nonce, sizeof nonce}, span_of(greeting.tls_hello)};
+  if (self->sent_tls_hello && !request->resume_session_id &&
+      openssl_mac(span_of(request->node->key), parts, 3, mac, self->why)) {
+    preamble.early_proof = (ProtobufCBinaryData){sizeof mac, mac};
+  }
   self->greeting = malloc(clpool__greeting__get_packed_size(&greeting));
   if (!self->greeting) return stop(self, DIAL_SILENT, "out of memory");
   self->greeting_size = clpool__greeting__pack(&greeting, self->greeting);
@@ -99,7 +109,8 @@ static dial_outcome prove(handshake *self) {
     if (!sign(self, "client", label(""), mac)) return DIAL_REFUSED;
     proof.mac = (ProtobufCBinaryData){sizeof mac, mac};
   }
-  if (stream_send_message(self->link, &proof.base, 0, request->deadline_ns)) {
+  if (self->greeted->took_early_proof ||
+      stream_send_message(self->link, &proof.base, 0, request->deadline_ns)) {
     self->answer = (Clpool__AdmissionReply *)stream_receive_message(
         self->link, &clpool__admission_reply__descriptor, NULL, request->deadline_ns);
   }
@@ -133,9 +144,21 @@ static dial_outcome check_admission(handshake *self) {
   return DIAL_CONNECTED;
 }
 
+static bool take_outlook(handshake *self, dialed *result) {
+  Clpool__ToShim *told = (Clpool__ToShim *)stream_receive_message(
+      self->link, &clpool__to_shim__descriptor, NULL, self->request->deadline_ns);
+  if (!told) return false;
+  result->is_expected =
+      told->kind_case == CLPOOL__TO_SHIM__KIND_WELCOME && told->welcome->n_missing == 0;
+  if (result->is_expected) result->grace_ms = told->welcome->grace_ms;
+  clpool__to_shim__free_unpacked(told, NULL);
+  return true;
+}
+
 static dial_outcome reach_worker(handshake *self, dialed *result) {
   const Clpool__Admission *admission = self->admission;
   result->was_admitted = true;
+  result->is_expected = false;
   memcpy(result->session_id, admission->session_id.data, SESSION_ID_SIZE);
   if (admission->worker_fingerprint.len == DIGEST_SIZE) {
     memcpy(result->worker_fingerprint, admission->worker_fingerprint.data, DIGEST_SIZE);
@@ -145,6 +168,9 @@ static dial_outcome reach_worker(handshake *self, dialed *result) {
   const byte_span parts[] = {label("session"), span_of(admission->session_id)};
   if (!openssl_mac(span_of(self->request->node->key), parts, 2, result->secret, self->why)) {
     return DIAL_REFUSED;
+  }
+  if (self->sent_tls_hello && !take_outlook(self, result)) {
+    return stop(self, DIAL_SILENT, stream_problem(self->link));
   }
   tls_outcome outcome = stream_start_tls(self->link, TLS_PIN_SERVER, result->worker_fingerprint,
                                          self->request->deadline_ns);

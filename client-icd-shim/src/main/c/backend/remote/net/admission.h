@@ -27,6 +27,9 @@ typedef struct {
   /* Hello.secret; its size is zero without TLS. */
   uint8_t secret[DIGEST_SIZE];
   size_t secret_size;
+  /* The worker has said ahead that it has all its devices, and what its Welcome's grace is. */
+  bool is_expected;
+  uint64_t grace_ms;
   /* Unless connected: what failed, where, and what to do about it. Not yet logged. */
   char problem[512];
 } dialed;

@@ -12,7 +12,8 @@ static const int64_t BUSY_NS = 10 * NS_PER_S;
 
 typedef struct login_race login_race;
 
-/* One broker's login. Its thread owns it until `finished`, and the asking thread after that. */
+/* One broker's login. Its thread owns it until the link is secure or has failed, which is
+ * `finished`, and the asking thread after that. */
 typedef struct {
   login_race *race;
   address broker;
@@ -44,14 +45,11 @@ static broker_outcome refused(const Clpool__Refusal *refusal, problem *why) {
                                                                       : BROKER_REFUSED;
 }
 
-/* Sends a request. The answer must be a lease if one is wanted, and else a login's. */
-static broker_outcome exchange(stream *link, const Clpool__ToBroker *request, int64_t deadline_ns,
-                               Clpool__Lease **lease, problem *why) {
-  Clpool__FromBroker *answer = NULL;
-  if (stream_send_message(link, &request->base, 0, deadline_ns)) {
-    answer = (Clpool__FromBroker *)stream_receive_message(link, &clpool__from_broker__descriptor,
-                                                          NULL, deadline_ns);
-  }
+/* The answer must be a lease if one is wanted, and else a login's. */
+static broker_outcome take_answer(stream *link, int64_t deadline_ns, Clpool__Lease **lease,
+                                  problem *why) {
+  Clpool__FromBroker *answer = (Clpool__FromBroker *)stream_receive_message(
+      link, &clpool__from_broker__descriptor, NULL, deadline_ns);
   if (!answer) {
     problem_set(why, "%s", stream_problem(link));
     return BROKER_UNAVAILABLE;
@@ -77,6 +75,10 @@ static broker_outcome secure(login *self, int64_t deadline_ns) {
   greeting.service = CLPOOL__SERVICE__SERVICE_BROKER;
   greeting.wants_tls =
       !stream_is_local(self->link) || (self->race->tls_always && !self->broker.is_unix);
+  /* Loading OpenSSL is no silence of the broker's. */
+  int64_t left_ns = deadline_ns - os_now_ns();
+  if (greeting.wants_tls) greeting.tls_hello = stream_tls_hello(self->link);
+  deadline_ns = os_now_ns() + left_ns;
   Clpool__GreetingReply *reply = connect_greet(self->link, &greeting, deadline_ns, &self->why);
   if (!reply) return BROKER_UNAVAILABLE;
   broker_outcome outcome = reply->refusal ? refused(reply->refusal, &self->why) : BROKER_ANSWERED;
@@ -94,17 +96,24 @@ static broker_outcome secure(login *self, int64_t deadline_ns) {
   return secured == TLS_REJECTED ? BROKER_REFUSED : BROKER_UNAVAILABLE;
 }
 
-static broker_outcome log_in(login *self) {
+static broker_outcome reach(login *self) {
   int64_t deadline_ns = os_now_ns() + SILENCE_NS;
   bool closed = false;
   self->link = connect_to(&self->broker, deadline_ns, &closed, &self->why);
-  broker_outcome outcome = self->link ? secure(self, deadline_ns) : BROKER_UNAVAILABLE;
-  if (outcome != BROKER_ANSWERED) return outcome;
+  return self->link ? secure(self, deadline_ns) : BROKER_UNAVAILABLE;
+}
+
+/* The request goes right behind the login. A broker that refuses that reads no further, and may
+ * have hung up, so it is the answers that tell how it went. */
+static broker_outcome log_in(login *self, const Clpool__ToBroker *request, int64_t deadline_ns) {
   Clpool__Login message = CLPOOL__LOGIN__INIT;
   message.token = self->race->credential.text;
   message.local_port = stream_local_port(self->link);
-  Clpool__ToBroker request = TO_BROKER(LOGIN, login, &message);
-  return exchange(self->link, &request, busy_deadline(), NULL, &self->why);
+  Clpool__ToBroker first = TO_BROKER(LOGIN, login, &message);
+  if (stream_send_message(self->link, &first.base, 0, deadline_ns)) {
+    stream_send_message(self->link, &request->base, 0, deadline_ns);
+  }
+  return take_answer(self->link, deadline_ns, NULL, &self->why);
 }
 
 static void drop_link(login *self) {
@@ -123,7 +132,7 @@ static void unlock_and_release(login_race *race) {
 static void *run_login(void *argument) {
   login *self = argument;
   login_race *race = self->race;
-  self->outcome = log_in(self);
+  self->outcome = reach(self);
   pthread_mutex_lock(&race->mutex);
   if (race->abandoned || self->outcome != BROKER_ANSWERED) drop_link(self);
   self->finished = true;
@@ -208,12 +217,16 @@ broker_outcome broker_ask(const settings *config, const token *credential,
   int64_t deadline_ns = 0;
   for (size_t i = 0; i < race->count && outcome == BROKER_UNAVAILABLE; i++) {
     login *next = take_next(race);
-    if (next->outcome != BROKER_ANSWERED) continue;
+    if (next->outcome == BROKER_ANSWERED) next->outcome = log_in(next, request, busy_deadline());
+    if (next->outcome != BROKER_ANSWERED) {
+      drop_link(next);
+      continue;
+    }
     /* One deadline for all, so that a list of stalled brokers takes no longer than one. */
     if (!deadline_ns && __builtin_add_overflow(busy_deadline(), patience_ns, &deadline_ns)) {
       deadline_ns = INT64_MAX;
     }
-    outcome = next->outcome = exchange(next->link, request, deadline_ns, &grant->lease, &next->why);
+    outcome = next->outcome = take_answer(next->link, deadline_ns, &grant->lease, &next->why);
     if (outcome == BROKER_ANSWERED) {
       grant->link = next->link;
       next->link = NULL;

@@ -28,7 +28,7 @@ typedef struct {
   Clpool__Lease *lease;
 } broker_grant;
 
-/* Logs in to all the brokers side by side, and asks them in the order in which they let us in,
+/* Greets all the brokers side by side, and asks them in the order in which they answer,
  * until one can serve. A broker is given up if it has not greeted us within 2 s, or
  * then takes 10 s over a step. It may hold its answer to the request for `patience_ns` more. */
 broker_outcome broker_ask(const settings *config, const token *credential,

@@ -42,6 +42,8 @@ struct stream {
   bool has_lent;
   int wake_mark;
   tls *tls;
+  /* A handshake that has got no further than its hello. */
+  tls *begun;
   /* Never unmapped. */
   mailbox *mailbox;
   /* One opening admits one filling, so that no worker can keep a thread reading. */
@@ -103,8 +105,16 @@ stream *stream_adopt(int fd) {
   return self;
 }
 
+ProtobufCBinaryData stream_tls_hello(stream *self) {
+  blob hello = {0};
+  self->begun = tls_begin(&self->socket, &hello);
+  return (ProtobufCBinaryData){hello.len, hello.data};
+}
+
 tls_outcome stream_start_tls(stream *self, tls_pin pin, const uint8_t *fingerprint,
                              int64_t deadline_ns) {
+  self->tls = self->begun;
+  self->begun = NULL;
   return tls_connect(&self->socket, pin, fingerprint, deadline_ns, &self->tls, &self->failure);
 }
 
@@ -383,6 +393,7 @@ void stream_close(stream *self) {
   if (!self) return;
   while (self->descriptor_count > 0) descriptor_discard(stream_take_descriptor(self));
   tls_free(self->tls);
+  tls_free(self->begun);
   /* What is unsent is dropped: it lies in memory that may be put to other uses from now on. */
   if (self->has_lent) {
     (void)setsockopt(stream_fd(self), SOL_SOCKET, SO_LINGER, &(struct linger){1, 0},

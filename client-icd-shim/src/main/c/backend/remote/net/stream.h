@@ -18,6 +18,9 @@ typedef struct stream stream;
  * which the other host has acknowledged nothing, whether or not data is waiting. */
 stream *stream_adopt(int fd);
 
+/* For Greeting.tls_hello; empty if there is none to be had. stream_start_tls goes on from there. */
+ProtobufCBinaryData stream_tls_hello(stream *self);
+
 /* Everything after a successful call is encrypted. */
 tls_outcome stream_start_tls(stream *self, tls_pin pin, const uint8_t *fingerprint,
                              int64_t deadline_ns);

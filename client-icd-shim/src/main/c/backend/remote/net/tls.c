@@ -23,6 +23,8 @@ enum {
 };
 
 enum {
+  /* A broker takes 4 KiB before a login. */
+  MOST_HELLO_BYTES = 4000,
   RECORD_SIZE = 16 << 10,
   /* Enough to spread a system call's cost, and little enough to stay in the cache. */
   BATCH_RECORDS = 8,
@@ -236,10 +238,26 @@ static bool step_handshake(tls *self, tls_pin pin, const uint8_t *fingerprint) {
   return done;
 }
 
+tls *tls_begin(descriptor *socket, blob *hello) {
+  tls *self = calloc(1, sizeof *self);
+  if (!self) return NULL;
+  self->socket = socket;
+  /* With no input it stops before there is a certificate to check. */
+  step_handshake(self, TLS_PIN_SERVER, (const uint8_t[OPENSSL_DIGEST_SIZE]){0});
+  if (failed(self) || self->out.end > MOST_HELLO_BYTES) {
+    tls_free(self);
+    return NULL;
+  }
+  *hello = (blob){self->out.end, self->out.bytes};
+  self->out.end = 0;
+  return self;
+}
+
 tls_outcome tls_connect(descriptor *socket, tls_pin pin,
                         const uint8_t fingerprint[OPENSSL_DIGEST_SIZE], int64_t deadline_ns,
                         tls **result, problem *why) {
-  tls *self = calloc(1, sizeof *self);
+  tls *self = *result ? *result : calloc(1, sizeof *self);
+  *result = NULL;
   if (!self) {
     problem_out_of_memory(why);
     return TLS_INTERRUPTED;

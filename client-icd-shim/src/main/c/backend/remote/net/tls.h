@@ -9,6 +9,7 @@
 #include <sys/uio.h>
 
 #include "backend/remote/net/openssl.h"
+#include "util/blob.h"
 #include "util/descriptor.h"
 #include "util/problem.h"
 
@@ -25,6 +26,11 @@ typedef enum {
   TLS_REJECTED,
 } tls_outcome;
 
+/* Starts a handshake whose first bytes the caller delivers by other means. They last until the next
+ * call. NULL if that cannot be done; tls_connect then starts it, or tells what is wrong. */
+tls *tls_begin(descriptor *socket, blob *hello);
+
+/* Takes over the handshake in *result, if there is one. */
 tls_outcome tls_connect(descriptor *socket, tls_pin pin,
                         const uint8_t fingerprint[OPENSSL_DIGEST_SIZE], int64_t deadline_ns,
                         tls **result, problem *why);

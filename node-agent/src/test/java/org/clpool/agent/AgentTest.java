@@ -27,6 +27,7 @@ import org.clpool.proto.Frames;
 import org.clpool.proto.Greeting;
 import org.clpool.proto.GreetingReply;
 import org.clpool.proto.Macs;
+import org.clpool.proto.Preamble;
 import org.clpool.proto.ProbedDevice;
 import org.clpool.proto.Refusal;
 import org.clpool.proto.RefusedException;
@@ -122,6 +123,21 @@ final class AgentTest {
     workers().forEach(ProcessHandle::destroyForcibly);
     Eventually.holds("its end is reported", () -> hungUp().isEmpty());
     refused(() -> resume(ticket("job", 0), id), REASON_NOT_FOUND, "killed (SIGKILL)");
+  }
+
+  @Test
+  void takesAnEarlyProofOnceAndOnlyUnderTls() throws Exception {
+    start(config -> config.spares = 0);
+    Greeting fresh = early(ticket("job", 0), broker.nodeKey);
+
+    assertThat(tookEarlyProof(fresh)).isTrue();
+    assertThat(tookEarlyProof(fresh)).as("the same again").isFalse();
+    assertThat(tookEarlyProof(early(ticket("job", 0), Macs.random(32)))).isFalse();
+    assertThat(tookEarlyProof(early(ticket("job", 0).setSerial(0), broker.nodeKey)))
+        .as("a ticket that an earlier agent may have seen")
+        .isFalse();
+    assertThat(tookEarlyProof(early(ticket("job", 0).setPlainDataLinks(true), broker.nodeKey)))
+        .isFalse();
   }
 
   @Test
@@ -233,6 +249,31 @@ final class AgentTest {
     Caller caller = new Caller(address);
     callers.add(caller);
     return caller;
+  }
+
+  private static Greeting early(Ticket.Builder ticket, byte[] nodeKey) {
+    ByteString serialized = ticket.build().toByteString();
+    byte[] nonce = Macs.random(16);
+    byte[] key = Macs.ticketKey(nodeKey, serialized.toByteArray());
+    return Greeting.newBuilder()
+        .setVersion(Frames.VERSION)
+        .setService(Service.SERVICE_AGENT)
+        .setWantsTls(true)
+        .setPreamble(
+            Preamble.newBuilder()
+                .setKind(Preamble.Kind.KIND_NEW)
+                .setTicket(serialized)
+                .setNonce(ByteString.copyFrom(nonce))
+                .setEarlyProof(ByteString.copyFrom(Macs.earlyProof(key, nonce, new byte[0]))))
+        .build();
+  }
+
+  private boolean tookEarlyProof(Greeting greeting) throws IOException {
+    Caller caller = call();
+    caller.send(greeting);
+    GreetingReply reply = GreetingReply.parseFrom(caller.receive());
+    assertThat(reply.getChallenge()).hasSize(16);
+    return reply.getTookEarlyProof();
   }
 
   private Caller open(Ticket.Builder ticket) throws IOException {

@@ -25,6 +25,11 @@ public final class Macs {
     return mac(key, "client", challenge, greeting);
   }
 
+  /** Preamble.early_proof. */
+  public static byte[] earlyProof(byte[] key, byte[] nonce, byte[] tlsHello) {
+    return mac(key, "early", nonce, tlsHello);
+  }
+
   /** AdmissionReply.mac. */
   public static byte[] agentProof(byte[] key, byte[] challenge, byte[] greeting, byte[] admission) {
     return mac(key, "agent", challenge, greeting, admission);

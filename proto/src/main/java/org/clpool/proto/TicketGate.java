@@ -24,6 +24,7 @@ public final class TicketGate {
 
   private byte @Nullable [] nodeKey;
   private long rosterSerial;
+  private long firstSerial = Long.MAX_VALUE;
   private final Set<Holder> roster = new HashSet<>();
 
   /** Reasons of the orders since the last roster, which the next one covers. */
@@ -36,6 +37,7 @@ public final class TicketGate {
   public synchronized void registered(Registered registered) {
     nodeKey = registered.getNodeKey().toByteArray();
     roll(registered.getRoll());
+    firstSerial = Math.min(firstSerial, rosterSerial);
   }
 
   public synchronized void roll(Roll roll) {
@@ -117,6 +119,11 @@ public final class TicketGate {
 
   public synchronized long rosterSerial() {
     return rosterSerial;
+  }
+
+  /** Whether the broker made it after this agent first registered, so that none before saw it. */
+  public synchronized boolean isNewerThanAgent(Ticket ticket) {
+    return ticket.getSerial() > firstSerial;
   }
 
   /** The Lease.edition that the job's sessions are to follow. */

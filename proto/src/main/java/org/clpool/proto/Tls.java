@@ -1,5 +1,7 @@
 package org.clpool.proto;
 
+import com.google.protobuf.ByteString;
+import io.netty.channel.Channel;
 import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslContextBuilder;
 import io.netty.handler.ssl.SslProvider;
@@ -16,6 +18,16 @@ public final class Tls {
   static final String PROTOCOL = "TLSv1.3";
 
   private Tls() {}
+
+  /** Gives the TLS handler at the head of a pipeline Greeting.tls_hello, which may be empty. */
+  public static void feed(Channel channel, ByteString hello) {
+    if (!hello.isEmpty()) {
+      channel
+          .pipeline()
+          .fireChannelRead(channel.alloc().ioBuffer().writeBytes(hello.asReadOnlyByteBuffer()))
+          .fireChannelReadComplete();
+    }
+  }
 
   public static SslContext server(Identity identity) {
     return server(identity, SslProvider.JDK);

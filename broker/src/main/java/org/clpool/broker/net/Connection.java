@@ -33,6 +33,7 @@ import org.clpool.proto.Refusal;
 import org.clpool.proto.RefusedException;
 import org.clpool.proto.Role;
 import org.clpool.proto.Service;
+import org.clpool.proto.Tls;
 import org.clpool.proto.ToBroker;
 import org.clpool.proto.TokenInfo;
 import org.clpool.proto.UserException;
@@ -265,6 +266,8 @@ final class Connection extends SimpleChannelInboundHandler<byte[]> {
         return;
       }
       channel.pipeline().addFirst(switchboard.newTlsHandler(channel));
+      // Later, as the codec is still in the middle of the Greeting.
+      channel.eventLoop().execute(() -> Tls.feed(channel, greeting.getTlsHello()));
     }
   }
 

@@ -20,6 +20,7 @@ public final class Entrance extends ChannelInitializer<Channel> {
   private final String node;
   private final TicketGate gate;
   private final Sessions sessions;
+  private final SeenNonces nonces = new SeenNonces();
 
   /** Oldest first. */
   private final Set<Handshake> strangers = new LinkedHashSet<>();
@@ -38,7 +39,7 @@ public final class Entrance extends ChannelInitializer<Channel> {
       strangers.remove(oldest);
       oldest.turnAway("too many connections have not authenticated yet; try again");
     }
-    Handshake handshake = new Handshake(channel, node, gate, sessions, strangers::remove);
+    Handshake handshake = new Handshake(channel, node, gate, sessions, nonces, strangers::remove);
     strangers.add(handshake);
     Future<?> deadline =
         channel

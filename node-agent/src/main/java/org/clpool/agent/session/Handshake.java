@@ -42,6 +42,7 @@ import org.slf4j.LoggerFactory;
 final class Handshake extends SimpleChannelInboundHandler<byte[]> {
   private static final Logger LOG = LoggerFactory.getLogger(Handshake.class);
   private static final int CHALLENGE_BYTES = 16;
+  private static final int NONCE_BYTES = 16;
 
   private enum Awaiting {
     GREETING,
@@ -53,6 +54,7 @@ final class Handshake extends SimpleChannelInboundHandler<byte[]> {
   private final String node;
   private final TicketGate gate;
   private final Sessions sessions;
+  private final SeenNonces nonces;
   private final Consumer<Handshake> authenticated;
   private final byte[] challenge = Macs.random(CHALLENGE_BYTES);
   private Awaiting awaiting = Awaiting.GREETING;
@@ -66,11 +68,13 @@ final class Handshake extends SimpleChannelInboundHandler<byte[]> {
       String node,
       TicketGate gate,
       Sessions sessions,
+      SeenNonces nonces,
       Consumer<Handshake> authenticated) {
     this.node = node;
     this.channel = channel;
     this.gate = gate;
     this.sessions = sessions;
+    this.nonces = nonces;
     this.authenticated = authenticated;
   }
 
@@ -118,7 +122,7 @@ final class Handshake extends SimpleChannelInboundHandler<byte[]> {
           REASON_BAD_REQUEST, "this is a node's agent and not a broker; check the port");
     }
     switch (greeting.getPreamble().getKind()) {
-      case KIND_NEW -> challenge();
+      case KIND_NEW -> greetedAsNew();
       case KIND_RESUME -> withRunningSession(session -> challenge());
       case KIND_PEER ->
           withRunningSession(
@@ -127,13 +131,45 @@ final class Handshake extends SimpleChannelInboundHandler<byte[]> {
     }
   }
 
+  private void greetedAsNew() throws InvalidProtocolBufferException {
+    Preamble preamble = greeting.getPreamble();
+    if (!preamble.getEarlyProof().isEmpty() && preamble.getNonce().size() == NONCE_BYTES) {
+      byte[] key = gate.key(preamble.getTicket().toByteArray());
+      if (isProvenEarly(preamble, key)) {
+        challenged = true;
+        var unused = write(challenging().setTookEarlyProof(true).build());
+        enter(key);
+        return;
+      }
+    }
+    challenge();
+  }
+
+  /** Only under TLS, where the worker asks for the key again. */
+  private boolean isProvenEarly(Preamble preamble, byte[] key)
+      throws InvalidProtocolBufferException {
+    byte[] due =
+        Macs.earlyProof(
+            key, preamble.getNonce().toByteArray(), greeting.getTlsHello().toByteArray());
+    if (!Macs.equal(preamble.getEarlyProof().toByteArray(), due)) {
+      return false;
+    }
+    Ticket ticket = Ticket.parseFrom(preamble.getTicket());
+    // The nonce is used up even if the rest fails: the proof does not cover all of the Greeting.
+    return nonces.add(preamble.getNonce(), ticket.getSerial())
+        && gate.isNewerThanAgent(ticket)
+        && getsTls(ticket);
+  }
+
   private void challenge() {
     challenged = true;
     awaiting = Awaiting.PROOF;
-    var unused =
-        write(
-            reply().setChallenge(ByteString.copyFrom(challenge)).setAcceptsKey(isLocal()).build());
+    var unused = write(challenging().build());
     channel.config().setAutoRead(true);
+  }
+
+  private GreetingReply.Builder challenging() {
+    return reply().setChallenge(ByteString.copyFrom(challenge)).setAcceptsKey(isLocal());
   }
 
   private void proven(Proof proof) throws InvalidProtocolBufferException {
@@ -148,6 +184,11 @@ final class Handshake extends SimpleChannelInboundHandler<byte[]> {
       throw new RefusedException(
           REASON_UNAUTHENTICATED, "the lease is not valid on this node; start the job again");
     }
+    enter(key);
+  }
+
+  private void enter(byte[] key) throws InvalidProtocolBufferException {
+    Preamble preamble = greeting.getPreamble();
     authenticated.accept(this);
     Ticket ticket = Ticket.parseFrom(preamble.getTicket());
     Credential credential = new Credential(ticket, preamble.getTicket(), ByteString.copyFrom(key));
@@ -186,10 +227,12 @@ final class Handshake extends SimpleChannelInboundHandler<byte[]> {
     admit(session, credential);
   }
 
+  private boolean getsTls(Ticket ticket) {
+    return (greeting.getWantsTls() || !isLocal()) && !ticket.getPlainDataLinks();
+  }
+
   private void admit(Session session, Credential credential) {
-    boolean tls =
-        (greeting.getWantsTls() || !isLocal())
-            && !session.credential().ticket().getPlainDataLinks();
+    boolean tls = getsTls(session.credential().ticket());
     ByteString admitted =
         Admission.newBuilder()
             .setSessionId(session.id())
@@ -203,7 +246,7 @@ final class Handshake extends SimpleChannelInboundHandler<byte[]> {
     handOver(
         session,
         AdmissionReply.newBuilder().setAdmission(admitted).setMac(ByteString.copyFrom(mac)).build(),
-        Attachment.newBuilder().setTls(tls));
+        Attachment.newBuilder().setTls(tls).setTlsHello(greeting.getTlsHello()));
   }
 
   /** Goes on with the preamble's session, or refuses with the cause of its end. */

@@ -18,6 +18,7 @@ import org.clpool.proto.Fatal;
 import org.clpool.proto.Frames;
 import org.clpool.proto.Hello;
 import org.clpool.proto.Macs;
+import org.clpool.proto.Tls;
 import org.clpool.proto.ToShim;
 import org.clpool.proto.ToWorker;
 import org.clpool.proto.Welcome;
@@ -181,9 +182,23 @@ public final class ShimLink {
       Runnable late = () -> ended(new IOException("it sent no Hello in time"));
       deadline = loop.schedule(late, Limits.HANDSHAKE_MILLIS, MILLISECONDS);
       if (context != null) {
+        if (!attachment.getTlsHello().isEmpty()) {
+          channel.writeAndFlush(Unpooled.wrappedBuffer(Frames.encode(outlook())));
+        }
         intake.startTls(context);
+        Tls.feed(channel, attachment.getTlsHello());
       }
       inbox.readFirst(this::greet);
+    }
+
+    /** What anyone may know of the Welcome, so that the shim need not wait for that. */
+    private ToShim outlook() {
+      Welcome.Builder told = Welcome.newBuilder().setGraceMs(assignment.getGraceMs());
+      listener
+          .welcome()
+          .getMissingList()
+          .forEach(m -> told.addMissingBuilder().setDevice(m.getDevice()));
+      return ToShim.newBuilder().setWelcome(told).build();
     }
 
     private void greet(Header header, ToWorker first) {
