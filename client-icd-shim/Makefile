@@ -121,7 +121,7 @@ target/tests/%: target/objects/sanitized/src/test/c/%.o target/objects/tests.a
 	$(CC) -pthread $(SANITIZE) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(LIBRARIES)
 
 # With the fake backend linked first, nothing of backend/remote is taken from the archive.
-target/tests/graph/model_test target/tests/graph/pointer_model_test: $(FAKE:%.c=target/objects/sanitized/%.o)
+$(filter %model_test,$(TEST_PROGRAMS)): $(FAKE:%.c=target/objects/sanitized/%.o)
 
 portable: $(PRODUCTS) target/musl-headers
 	$(GLIBC)/check $(PRODUCTS)

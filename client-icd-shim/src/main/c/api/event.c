@@ -1,6 +1,7 @@
 #include "api/call.h"
 #include "graph/scheduler.h"
 #include "objects/callback.h"
+#include "ops/foresight.h"
 
 cl_int clWaitForEvents(cl_uint num_events, const cl_event *event_list) {
   API_CALL();
@@ -16,10 +17,11 @@ cl_int clWaitForEvents(cl_uint num_events, const cl_event *event_list) {
   bool any_failed = false;
   for (cl_uint i = num_events; i-- > 0;) {
     cl_event event = event_list[i];
+    cl_command_queue queue = event->command->queue;
+    if (queue && event->command->position == queue->last_position) foresight_before_wait(queue);
     scheduler_wait(event->command);
     any_failed |= event->status < 0;
-    if (event->command->queue)
-      any_failed |= queue_take_failure(event->command->queue) != CL_SUCCESS;
+    if (queue) any_failed |= queue_take_failure(queue) != CL_SUCCESS;
   }
   for (cl_uint i = 0; i < num_events; i++) object_release(event_list[i]);
   if (any_failed) return REFUSE(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "a command failed");

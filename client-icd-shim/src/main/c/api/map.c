@@ -37,8 +37,9 @@ cl_int enqueue_map(const enqueuing *call, cl_mem memory, cl_map_flags flags, reg
                     .host = region_in_host(&part, contents_address(memory->root)),
                     .writes = writes && is_copy};
   bool reads = flags != CL_MAP_WRITE_INVALIDATE_REGION && is_copy;
-  cl_int status = reads ? submit(call, transfer_new_map(call->queue->lane, memory, part))
-                        : enqueue_nothing(call);
+  lane *on = call->queue->lane;
+  cl_int status = submit(call, reads ? transfer_new_map(on, memory, part)
+                                     : transfer_new_blank_map(on, memory->context));
   if (status != CL_SUCCESS) {
     free(made);
     return status;

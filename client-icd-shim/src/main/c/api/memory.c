@@ -8,6 +8,7 @@
 #include "objects/callback.h"
 #include "ops/copy.h"
 #include "ops/host_array.h"
+#include "ops/reuse.h"
 #include "ops/transfer.h"
 
 #define HOST_POINTER_FLAGS \
@@ -144,6 +145,10 @@ cl_int clReleaseMemObject(cl_mem memobj) {
     cl_command_queue debtor = host_array_debtor(memobj);
     if (debtor) TRY(submit_debts(debtor));
     bytes_await(memobj);
+    /* The program may count on the room that it frees. */
+    if (memobj->root->size > LARGE_OBJECT || !list_is_empty(&memobj->end_callbacks)) {
+      reuse_await_unseen(memobj->root);
+    }
   }
   return callback_release_for_program(memobj, &memory_kind);
 }

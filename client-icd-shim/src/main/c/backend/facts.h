@@ -93,6 +93,8 @@ typedef struct {
   parameter_kind kind;
   /* A value's size, where its type says it or the driver has taken one. */
   size_t size;
+  /* The sum of some powers of two that the driver takes as that size too. */
+  size_t usual_sizes;
   cl_kernel_arg_address_qualifier address_qualifier;
   cl_kernel_arg_access_qualifier access_qualifier;
   cl_kernel_arg_type_qualifier type_qualifier;

@@ -68,6 +68,12 @@ struct command {
   bool is_fault;
   /* It may have changed memory. Only then does a failure lose what it was to write. */
   bool has_started;
+  /* It does so even if it never started, as the program or a part of it has gone ahead. */
+  bool is_irrevocable;
+  /* The call that enqueued it waits for it. */
+  bool is_blocking;
+  /* The program knows nothing of it, or takes it for complete. */
+  bool is_unseen;
 
   list dependencies;
   list dependents;

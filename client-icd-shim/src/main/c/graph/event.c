@@ -38,6 +38,21 @@ void event_set_status(cl_event self, cl_int status) {
   }
 }
 
+bool event_complete_early(cl_event self) {
+  static const command_kind kind = {.name = "stand-in"};
+  command *real = self->command;
+  command *stand_in = command_new(&kind, sizeof *stand_in, real->context, NULL, 0);
+  if (!stand_in) return false;
+  stand_in->stage = STAGE_COMPLETE;
+  stand_in->queue = object_retain(real->queue);
+  self->command = stand_in;
+  event_set_status(self, CL_COMPLETE);
+  real->event = NULL;
+  object_release(self);
+  object_release(real);
+  return true;
+}
+
 cl_event event_new_for_user(cl_context context) {
   static const command_kind user_kind = {.name = "user event"};
   command *subject = command_new(&user_kind, sizeof *subject, context, NULL, 0);

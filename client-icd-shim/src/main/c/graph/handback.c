@@ -47,7 +47,9 @@ bool handback_takes(command *sent, const outcome *how) {
 }
 
 static bool can_come_back(const command *self) {
-  return is_back(self) || (self->stage == STAGE_SENT && self->kind->can_come_back && self->queue);
+  /* Other queues count on a write that has returned being planned. */
+  bool may = (self->queue || self->is_unseen) && !self->is_irrevocable;
+  return is_back(self) || (self->stage == STAGE_SENT && self->kind->can_come_back && may);
 }
 
 /* Newest first, as those are the last to come back. */

@@ -137,7 +137,8 @@ static void pass_on(command *self, bool also_to_the_program) {
 
 static void record_accesses(command *self) {
   for (size_t i = 0; i < self->access_count; i++) {
-    record_complete(&self->accesses[i], self->has_started, self->failure != CL_SUCCESS);
+    record_complete(&self->accesses[i], self->has_started || self->is_irrevocable,
+                    self->failure != CL_SUCCESS);
   }
 }
 

@@ -75,6 +75,7 @@ static cl_int bind_names(command *self, const micro_options *options) {
     if (!buffer) return REFUSE(CL_INVALID_MEM_OBJECT, "no parameter gives name %u a buffer", i + 1);
     const micro_name *group = microprogram_name(program, program->names[i].group);
     bool kernel_writes = group->is_written_by_kernel && !(buffer->flags & CL_MEM_READ_ONLY);
+    record_of(buffer)->known.is_unsure |= group->is_written_by_kernel && !kernel_writes;
     TRY(use_memory(self, buffer, group->is_written || kernel_writes));
   }
   return CL_SUCCESS;
@@ -93,6 +94,7 @@ static cl_int bind_kernels(command *self, const microprogram *program) {
       object *fixed = step->fixed[j].object;
       if (!fixed || fixed->kind != &memory_kind) continue;
       cl_mem memory = (cl_mem)fixed;
+      record_of(memory)->known.is_unsure |= kernel_may_defy(&facts->info->parameters[j], memory);
       TRY(use_memory(self, memory, kernel_may_write(&facts->info->parameters[j], memory)));
     }
   }

@@ -49,4 +49,7 @@ cl_int kernel_check_arguments(cl_kernel self, cl_device_id device);
 /* Whether a launch must be taken to change this argument. */
 bool kernel_may_write(const kernel_parameter *parameter, cl_mem memory);
 
+/* Whether only the object's flags keep it from doing so, which drivers do not enforce. */
+bool kernel_may_defy(const kernel_parameter *parameter, cl_mem memory);
+
 #endif

@@ -240,6 +240,7 @@ cl_int build_get_binary(cl_context context, executable *made, blob *binary) {
 
 cl_int build_check_value_size(cl_kernel kernel, cl_uint index, size_t size) {
   kernel_parameter *parameter = &kernel->info->parameters[index];
+  if ((size & (size - 1)) == 0 && (parameter->usual_sizes & size)) parameter->size = size;
   if (size == parameter->size) return CL_SUCCESS;
   for (cl_uint i = 0; i < kernel->program->build_count; i++) {
     executable *made = kernel->program->builds[i].made;

@@ -93,6 +93,11 @@ bool changes_next(const command *read, range *rest, range *changed) {
   return changed->begin < changed->end;
 }
 
+const digest *changes_digests(const command *read) {
+  const digest_read *self = (const digest_read *)read;
+  return read->failure == CL_SUCCESS && !self->is_local ? self->digests : NULL;
+}
+
 void changes_note_stored(cl_mem root, range bytes) {
   twin_digests *known = object_attachment(root, end_digests);
   for (size_t i = bytes.begin / DIGEST_BLOCK; known && i < digest_count(bytes.end); i++) {

@@ -2,6 +2,7 @@
 
 #include "graph/scheduler.h"
 #include "ops/host_array.h"
+#include "ops/reuse.h"
 #include "ops/transfer.h"
 #include "util/lock.h"
 #include "util/refusal.h"
@@ -56,6 +57,8 @@ cl_int contents_publish(cl_mem self, void *host_pointer) {
 static void try_sharing(record *self) {
   cl_mem root = self->root;
   if (root->context->device_count != 1 || memory_is_image(root) || root->size < SHARED_FROM) return;
+  /* A write that has returned must not land on what the program stores there. */
+  reuse_await_unseen(root);
   placement_await_pause();
   site *where = placement_of(root->context->devices[0])->site;
   if (!where || !where->at.worker->shares_memory ||

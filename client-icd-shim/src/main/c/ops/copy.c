@@ -1,6 +1,6 @@
 #include "ops/copy.h"
 
-#include "ops/submit.h"
+#include "ops/planning.h"
 
 typedef struct {
   command base;

@@ -1,6 +1,6 @@
 #include "ops/launch.h"
 
-#include "ops/submit.h"
+#include "ops/planning.h"
 #include "util/log.h"
 #include "util/refusal.h"
 #include "util/scratch.h"
@@ -143,6 +143,7 @@ launch *launch_new(cl_command_queue queue, cl_kernel kernel, const work_range *r
       cl_mem memory = (cl_mem)to->object;
       bool writes = kernel_may_write(&facts->info->parameters[i], memory);
       command_add_access(&self->base, memory, memory->bytes, writes ? ACCESS_UPDATE : ACCESS_READ);
+      record_of(memory)->known.is_unsure |= kernel_may_defy(&facts->info->parameters[i], memory);
     }
   }
   self->uses_pointers = reached.uses_pointers;

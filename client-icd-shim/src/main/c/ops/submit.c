@@ -3,48 +3,17 @@
 #include "graph/gate.h"
 #include "graph/overlap.h"
 #include "graph/scheduler.h"
-#include "ops/coherence.h"
+#include "ops/foresight.h"
 #include "ops/host_array.h"
 #include "util/os.h"
 #include "util/refusal.h"
 
 enum { MOST_KEPT = 16384 };
 
-static bool awaits_claimant(command *self) {
-  for (size_t i = 0; self->queue && i < self->access_count; i++) {
-    command *claimant = self->accesses[i].record->claimant;
-    if (!claimant || claimant == self) continue;
-    command_add_edge(claimant, self, EDGE_ORDERS);
-    return true;
-  }
-  return false;
-}
-
-bool plan_is_held_back(command *waiting, const host_box *host) {
-  return awaits_claimant(waiting) || host_array_holds_back(waiting, host) ||
-         coherence_holds_back(waiting);
-}
-
-void plan_now(command *planned) {
-  coherence_plan(planned);
-  host_array_note_planned(planned);
-}
-
-void plan_usually(command *self) {
-  if (!plan_is_held_back(self, NULL)) plan_now(self);
-}
-
-bool marker_send(command *self) { return backend_mark(&self->order); }
-
-command *marker_new(cl_context context, lane *on, size_t most_accesses) {
-  static const command_kind kind = {
-      .name = "marker", .plan = plan_usually, .send = marker_send, .can_come_back = true};
-  return command_new(&kind, sizeof(command), context, on, most_accesses);
-}
-
 static void start(const enqueuing *call, command *started, bool is_watched) {
   cl_command_queue queue = call->queue;
   started->queue = object_retain(queue);
+  started->is_blocking = call->blocks;
   started->order.is_reported = is_watched;
   started->order.is_profiled =
       (call->event && (queue->properties & CL_QUEUE_PROFILING_ENABLE)) || trace_is_on();
@@ -65,8 +34,15 @@ static bool has_room(void *argument) {
   return queue->last_position - oldest->position < MOST_KEPT;
 }
 
+static bool lets_caller_go(void *awaited) {
+  const command *self = awaited;
+  return self->stage == STAGE_COMPLETE || (self->is_unseen && self->failure == CL_SUCCESS);
+}
+
 static cl_int await_end(command *awaited) {
-  scheduler_wait(awaited);
+  if (!lets_caller_go(awaited)) foresight_before_wait(awaited->queue);
+  backend_wait(lets_caller_go, awaited);
+  if (awaited->event && !event_complete_early(awaited->event)) scheduler_wait(awaited);
   cl_int earlier = queue_take_failure(awaited->queue);
   if (awaited->failure == CL_SUCCESS) return earlier;
   return REFUSE(awaited->failure, "the command failed");
@@ -111,6 +87,7 @@ cl_int submit_debts(cl_command_queue queue) {
 cl_int submit_finish(cl_command_queue queue) {
   TRY(submit_debts(queue));
   object_retain(queue);
+  foresight_before_wait(queue);
   queue_wait(queue);
   cl_int status = queue_take_failure(queue);
   object_release(queue);

@@ -1,8 +1,9 @@
-/* How a command of any kind enters a program's queue, and is planned. */
+/* How a command of any kind enters a program's queue. */
 #ifndef CLPOOL_OPS_SUBMIT_H
 #define CLPOOL_OPS_SUBMIT_H
 
 #include "graph/queue.h"
+#include "ops/planning.h"
 
 /* What every clEnqueue* call has. The queue and the wait list are checked. */
 typedef struct {
@@ -22,17 +23,5 @@ cl_int submit_debts(cl_command_queue queue);
 
 /* clFinish. Lets go of the lock. */
 cl_int submit_finish(cl_command_queue queue);
-
-/* The two halves of planning. The first tells whether the command cannot be planned yet; it then
- * has the edges to wait for, or has failed. `host` is the program's side of a transfer, or NULL. */
-bool plan_is_held_back(command *waiting, const host_box *host);
-void plan_now(command *planned);
-
-/* Both, for a command that has no such side. */
-void plan_usually(command *self);
-
-/* Does nothing but make its device have these bytes, if it is given accesses. */
-command *marker_new(cl_context context, lane *on, size_t most_accesses);
-bool marker_send(command *self);
 
 #endif

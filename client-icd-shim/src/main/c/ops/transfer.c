@@ -1,11 +1,16 @@
 #include "ops/transfer.h"
 
-#include "ops/read.h"
-#include "ops/submit.h"
+#include "ops/foresight.h"
+#include "ops/planning.h"
+#include "ops/reuse.h"
+#include "ops/sparse.h"
 #include "util/lock.h"
 
 static void plan_read(command *self) {
-  if (!plan_is_held_back(self, &((read_command *)self)->target)) read_plan(self);
+  read_command *read = (read_command *)self;
+  if (plan_is_held_back(self, &read->target) || reuse_serves(read)) return;
+  read_plan(self);
+  reuse_note_read(read);
 }
 
 static const command_kind read_kind = {.name = "read",
@@ -16,17 +21,21 @@ static const command_kind read_kind = {.name = "read",
 
 command *transfer_new_read(lane *on, cl_mem handle, region source, host_box target) {
   lock_call()->bytes += box_packed_size(target.shape);
+  foresight_note_read(&source);
   return read_new(&read_kind, on, handle, source, target);
 }
 
 static void plan_map(command *self) {
-  static const command_kind needless_kind = {.name = "marker", .send = marker_send};
-  if (plan_is_held_back(self, &((read_command *)self)->target)) return;
-  if (record_host_is_current(self->accesses[0].record, self->accesses[0].bytes)) {
-    self->kind = &needless_kind;
-    command_set_planned(self);
-  } else {
-    read_plan(self);
+  read_command *read = (read_command *)self;
+  if (plan_is_held_back(self, &read->target)) return;
+  if (sparse_has_begun(self)) {
+    sparse_plan_map(read);
+  } else if (record_host_is_current(self->accesses[0].record, self->accesses[0].bytes)) {
+    plan_needless(self);
+  } else if (!sparse_suits(self, &read->source)) {
+    plan_read(self);
+  } else if (!reuse_serves(read)) {
+    sparse_plan_map(read);
   }
 }
 
@@ -34,6 +43,7 @@ command *transfer_new_map(lane *on, cl_mem handle, region source) {
   static const command_kind kind = {
       .name = "read", .plan = plan_map, .send = read_send, .describe = read_describe};
   lock_call()->bytes += region_packed_size(&source);
+  foresight_note_read(&source);
   return read_new(&kind, on, handle, source,
                   region_in_host(&source, record_of(handle)->on_host.bytes));
 }
@@ -44,8 +54,18 @@ typedef struct {
   host_box source;
 } write_command;
 
-static void plan_write(command *self) {
-  if (!plan_is_held_back(self, &((write_command *)self)->source)) plan_now(self);
+static void plan_whole(write_command *self) {
+  if (reuse_is_repeat(&self->base, &self->target, &self->source)) {
+    self->base.accesses[0].kind = ACCESS_READ;
+    plan_needless(&self->base);
+  } else {
+    reuse_plan_write(&self->base, &self->target, &self->source);
+  }
+}
+
+static void plan_write(command *base) {
+  write_command *self = (write_command *)base;
+  if (!plan_is_held_back(base, &self->source)) plan_whole(self);
 }
 
 static bool send_write(command *base) {
@@ -82,10 +102,22 @@ command *transfer_new_write(lane *on, cl_mem handle, region target, host_box sou
 
 /* Where maps point into the worker's own storage, a small map's bytes still come as a copy. They
  * must land before anything after the unmap changes them. */
-static void plan_unmap(command *self) {
-  if (plan_is_held_back(self, NULL)) return;
-  plan_now(self);
-  if (self->accesses[0].record->shared_with) command_await_all(self);
+static void plan_unmap(command *base) {
+  write_command *self = (write_command *)base;
+  if (plan_is_held_back(base, NULL)) return;
+  if (base->accesses[0].kind == ACCESS_READ) {
+    plan_needless(base);
+  } else if (sparse_suits(base, &self->target)) {
+    sparse_plan_unmap(base, &self->source);
+  } else {
+    plan_whole(self);
+  }
+  if (base->accesses[0].record->shared_with) command_await_all(base);
+}
+
+command *transfer_new_blank_map(lane *on, cl_context context) {
+  static const command_kind kind = {.name = "marker", .plan = plan_needless, .send = marker_send};
+  return command_new(&kind, sizeof(command), context, on, 0);
 }
 
 command *transfer_new_unmap(lane *on, cl_mem handle, region target, bool writes) {

@@ -12,4 +12,7 @@ command *transfer_new_write(lane *on, cl_mem handle, region target, host_box sou
 command *transfer_new_map(lane *on, cl_mem handle, region source);
 command *transfer_new_unmap(lane *on, cl_mem handle, region target, bool writes);
 
+/* A map that needs no bytes. */
+command *transfer_new_blank_map(lane *on, cl_context context);
+
 #endif

@@ -85,12 +85,14 @@ static void end_record(void *ended) {
   end_replica(&self->parked);
   end_replica(&self->on_host);
   range_set_clear(&self->lost);
+  recall_end(&self->known);
 }
 
 bool record_start(cl_mem root) {
   record *self = object_attach(root, end_record, sizeof *self);
   if (!self) return false;
   self->root = root;
+  recall_start(&self->known);
   start_replica(&self->on_host, self);
   start_replica(&self->parked, self);
   self->on_host.next = &self->parked;
@@ -219,6 +221,7 @@ void record_plan_arrival(memory_access *arrival, replica *source, replica *targe
 void record_plan_write(memory_access *access, replica *target) {
   record *self = access->record;
   bool replaces_stale = false;
+  recall_forget(&self->known, access->bytes);
   EACH_HOLDER(other, self) {
     if (other == target || other->valid.count == 0) continue;
     range stale;
@@ -228,6 +231,11 @@ void record_plan_write(memory_access *access, replica *target) {
   add(self, &target->valid, access->bytes);
   access->target = target;
   list_append(replaces_stale ? &target->arrivals : &target->writers, &access->in_replica);
+}
+
+void record_make_followed(memory_access *access) {
+  list_remove(&access->in_replica);
+  list_append(&access->target->arrivals, &access->in_replica);
 }
 
 static bool any_touches(list *accesses, range bytes) {
@@ -262,6 +270,7 @@ void record_note_parked(record *self, range bytes) {
 }
 
 void record_note_host_write(record *self, range bytes) {
+  recall_forget(&self->known, bytes);
   EACH_HOLDER(holder, self) { take_out(self, &holder->valid, bytes); }
   add(self, &self->on_host.valid, bytes);
   note_sole_holder(&self->on_host, bytes);
@@ -290,6 +299,7 @@ void record_complete(memory_access *access, bool has_started, bool has_failed) {
   if (access->kind == ACCESS_READ) return;
   record *self = access->record;
   list_remove(&access->in_replica);
+  if (has_failed) recall_forget(&self->known, self->root->bytes);
   if (access->kind == ACCESS_ARRIVE) {
     complete_arrival(access, has_failed);
   } else if (has_started) {
@@ -302,6 +312,7 @@ void record_complete(memory_access *access, bool has_started, bool has_failed) {
 }
 
 void record_start_again(record *self) {
+  recall_forget(&self->known, self->root->bytes);
   EACH_HOLDER(holder, self) {
     range_set_clear(&holder->valid);
     for (size_t i = 0; i < holder->held.count; i++) {
@@ -331,6 +342,7 @@ void record_abandon_site(site *closing) {
   LIST_EACH(node, &closing->replicas) {
     replica *copy = LIST_ITEM(node, replica, in_site);
     record *self = copy->record;
+    recall_forget(&self->known, self->root->bytes);
     if (self->shared_with == closing) self->shared_with = NULL;
     if (holds_last_copy(copy)) {
       cl_context context = self->root->context;

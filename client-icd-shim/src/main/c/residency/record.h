@@ -9,6 +9,7 @@
 #ifndef CLPOOL_RESIDENCY_RECORD_H
 #define CLPOOL_RESIDENCY_RECORD_H
 
+#include "residency/recall.h"
 #include "residency/site.h"
 
 /* One holder's copy. */
@@ -49,6 +50,7 @@ typedef struct record {
   bool is_in_doubt;
   /* Memory ran out while the record changed, so nothing can be trusted. */
   bool is_untracked;
+  recall known;
   /* A command for which every other command of the program that uses the root must wait. */
   void *claimant;
 } record;
@@ -112,6 +114,9 @@ cl_int record_fetch(const memory_access *access, replica *target, transfer_start
 
 void record_plan_arrival(memory_access *arrival, replica *source, replica *target);
 void record_plan_write(memory_access *access, replica *target);
+
+/* Has all later commands follow a planned write, also those of its own site. */
+void record_make_followed(memory_access *access);
 
 /* These are for bytes that no command is planned to change: `parked` now has them too, or
  * `on_host` has the only valid copy. */

@@ -8,7 +8,7 @@
 #include "util/os.h"
 
 bool settings_load(settings *self, const char *const *files, problem *why) {
-  *self = (settings){.spin_ns = -1, .park_timeout_ns = 300 * NS_PER_S};
+  *self = (settings){.spin_ns = -1, .park_timeout_ns = 300 * NS_PER_S, .cache_size = 64 << 20};
   problem unreadable = {""};
   if (!layer_read_sources(&self->all, files, &unreadable, why)) return false;
 
@@ -22,6 +22,7 @@ bool settings_load(settings *self, const char *const *files, problem *why) {
   if (values[SETTING_PARK_TIMEOUT].text) {
     self->park_timeout_ns = values[SETTING_PARK_TIMEOUT].number;
   }
+  if (values[SETTING_CACHE_SIZE].text) self->cache_size = (size_t)values[SETTING_CACHE_SIZE].number;
   self->fuse = values[SETTING_FUSE].number;
   self->fuse_split_always = values[SETTING_FUSE_SPLIT].number;
   self->per_rank = values[SETTING_PER_RANK].number;

@@ -22,6 +22,8 @@ typedef struct {
   int64_t spin_ns;
   /* CLPOOL_PARK_TIMEOUT, or its default. */
   int64_t park_timeout_ns;
+  /* CLPOOL_CACHE_SIZE, or its default. */
+  size_t cache_size;
   /* CLPOOL_FUSE, and CLPOOL_FUSE_SPLIT=always. */
   bool fuse;
   bool fuse_split_always;

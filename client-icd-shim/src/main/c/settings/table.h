@@ -23,6 +23,7 @@
   X(PLATFORM_NAME, TEXT, "")              \
   X(TRANSPORT, CHOICE, "auto|tcp|shm")    \
   X(TLS, CHOICE, "auto|always")           \
+  X(CACHE_SIZE, SIZE, "")                 \
   X(SPIN, DURATION, "")                   \
   X(LOG, CHOICE, "off|error|info|debug")  \
   X(TRACE, PATH, "")                      \

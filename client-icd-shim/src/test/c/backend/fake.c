@@ -392,6 +392,7 @@ static size_t running;
 
 static void take_turn(void) {
   EXPECT(++idle_turns < STUCK_AFTER);
+  fake_count.turns++;
   step();
   fake_thread *own = threads[running];
   running = fake_random(thread_count);
@@ -569,6 +570,7 @@ static work *send(order *sent, work_kind kind) {
   for (size_t i = 0; i < sent->after_count; i++) self->waits[self->wait_count++] = sent->after[i];
   list_append(&sent->queue->works, &self->in_queue);
   sent->queue->count++;
+  fake_count.orders++;
   return self;
 }
 

@@ -33,6 +33,9 @@ typedef struct {
   size_t launches;
   /* Launches that were handed back half done. */
   size_t interrupted;
+  size_t orders;
+  /* In which anything could happen, as a thread waited. */
+  size_t turns;
   size_t bytes_read;
   size_t bytes_written;
 } fake_counts;

@@ -14,7 +14,7 @@ static const char usage[] =
     "with a model. Stops at the first limit reached (default: 2000 operations). Prints \"ready\"\n"
     "once its program is built. --without leaves out an operation, named as by --trace.\n"
     "--gentle avoids the valid commands on which some drivers crash, hang or give an error.\n"
-    "--largest is the least size of the largest buffer (default: 900).\n"
+    "--largest is the least size of the largest buffer (default: 1024).\n"
     "Exit status: 0 all matched, 1 a wrong byte, 2 an OpenCL error, 64 bad usage.\n";
 
 static const char *source =
@@ -31,7 +31,7 @@ static const char *source =
     "}\n"
     "#endif\n";
 
-World world = {.largest_kib = 900, .seed = 1};
+World world = {.largest_kib = 1024, .seed = 1};
 
 #define OPERATION(function, weight, needs_images) \
   { #function, function, weight, needs_images }
@@ -51,7 +51,7 @@ static struct {
     OPERATION(image_copy, 2, true),        OPERATION(image_map, 1, true),
     OPERATION(image_to_buffer, 2, true),   OPERATION(image_from_buffer, 2, true),
     OPERATION(image_kernel, 3, true),      OPERATION(gate_close, 6, false),
-    OPERATION(gate_open, 1, false),
+    OPERATION(gate_open, 1, false),        OPERATION(buffer_habit, 2, false),
 };
 
 void check_status(cl_int status, const char *what) {

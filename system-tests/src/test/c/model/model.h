@@ -106,6 +106,9 @@ void buffer_read(void), buffer_write(void), buffer_read_rect(void), buffer_write
 void buffer_copy(void), buffer_copy_rect(void), buffer_fill(void), buffer_map(void);
 void buffer_kernel(void), buffer_migrate(void), buffer_replace(void);
 
+// habits.c
+void buffer_habit(void);
+
 // images.c
 void image_create(Memory *memory, size_t width, size_t height, size_t depth);
 void image_check_whole(Memory *memory);

@@ -62,6 +62,7 @@ static bool decode_kernel(const Clpool__KernelInfo *from, kernel_info *to) {
     const Clpool__Parameter *each = from->parameters[i];
     to->parameters[i] = (kernel_parameter){.kind = (parameter_kind)each->kind,
                                            .size = each->size,
+                                           .usual_sizes = each->usual_sizes,
                                            .address_qualifier = each->address_qualifier,
                                            .access_qualifier = each->access_qualifier,
                                            .type_qualifier = each->type_qualifier,

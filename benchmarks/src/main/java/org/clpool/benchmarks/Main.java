@@ -89,6 +89,8 @@ public final class Main {
 
     ProcessBuilder builder = new ProcessBuilder(command(column, clients, directory));
     builder.environment().putAll(column.settings);
+    // The suites move the same bytes again and again, and those must travel each time.
+    builder.environment().put("CLPOOL_CACHE_SIZE", "0");
     if (builder.redirectErrorStream(true).redirectOutput(log.toFile()).start().waitFor() != 0) {
       throw new IllegalStateException("the run failed:\n" + Files.readString(log));
     }

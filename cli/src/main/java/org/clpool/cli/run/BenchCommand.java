@@ -89,6 +89,8 @@ public final class BenchCommand implements Callable<Integer>, PoolJob.Work {
     // So that the program's devices are the lease's, one for one.
     builder.environment().put(Setting.FUSE.key(), "0");
     builder.environment().put(Setting.PER_RANK.key(), "0");
+    // It moves the same bytes again and again, and they must travel each time.
+    builder.environment().put(Setting.CACHE_SIZE.key(), "0");
     try {
       Process process = builder.start();
       try (BufferedReader lines = process.inputReader(UTF_8)) {

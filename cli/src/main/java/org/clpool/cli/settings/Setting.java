@@ -25,6 +25,7 @@ public record Setting(String key) {
   public static final Setting FUSE = new Setting("CLPOOL_FUSE");
   public static final Setting TRANSPORT = new Setting("CLPOOL_TRANSPORT");
   public static final Setting TLS = new Setting("CLPOOL_TLS");
+  public static final Setting CACHE_SIZE = new Setting("CLPOOL_CACHE_SIZE");
   public static final Setting LOG = new Setting("CLPOOL_LOG");
   public static final Setting TRACE = new Setting("CLPOOL_TRACE");
   public static final Setting JOB = new Setting("CLPOOL_JOB");

@@ -158,6 +158,11 @@ final class KernelReader {
     parameter.setKind(kind(kernel, index, parameter, type.text()));
     if (parameter.getKind() == Parameter.Kind.KIND_VALUE) {
       parameter.setSize(Names.sizeOf(type.text()));
+      for (int size = 4; size <= 16 && parameter.getSize() == 0; size *= 2) {
+        if (kernel.tryValue(index, new byte[size]) == Cl.SUCCESS) {
+          parameter.setUsualSizes(parameter.getUsualSizes() | size);
+        }
+      }
     }
     return parameter.build();
   }
