@@ -201,3 +201,12 @@ TEST(migration_keeps_the_contents) {
   OK(clEnqueueMigrateMemObjects(queue, 1, &buffer, 0, NO_EVENTS));
   EQUAL(first_word(buffer), 4);
 }
+
+// The specification leaves this undefined, but drivers let it work and programs do it.
+POOL_TEST(what_a_kernel_writes_to_a_read_only_buffer_is_read_back) {
+  cl_mem buffer = OWN(MAKE(clCreateBuffer, context, CL_MEM_READ_ONLY, 4, NULL));
+  OK(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, 4, &(cl_uint){2}, NO_EVENTS));
+  EQUAL(first_word(buffer), 2);
+  OK(enqueue(queue, step_kernel(buffer, 1), 1, NO_EVENTS));
+  EQUAL(first_word(buffer), 7);
+}
