@@ -40,6 +40,7 @@ void plan_needless(command *self) {
 bool marker_send(command *self) { return backend_mark(&self->order); }
 
 command *marker_new(cl_context context, lane *on, size_t most_accesses) {
-  static const command_kind kind = {.name = "marker", .plan = plan_usually, .send = marker_send, .can_come_back = true};
+  static const command_kind kind = {
+      .name = "marker", .plan = plan_usually, .send = marker_send, .can_come_back = true};
   return command_new(&kind, sizeof(command), context, on, most_accesses);
 }

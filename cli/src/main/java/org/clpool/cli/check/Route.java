@@ -28,6 +28,8 @@ record Route(String name, boolean pooled, Map<String, String> environment, Path 
 
   static Route pooled(String transport, Map<String, String> ofJob, Path scratch) {
     Map<String, String> environment = new HashMap<>(ofJob);
+    // What a step reads must come from the device.
+    environment.put(Setting.CACHE_SIZE.key(), "0");
     environment.put(Setting.TRANSPORT.key(), transport);
     environment.put(Setting.TLS.key(), "auto");
     environment.put(Setting.FUSE.key(), "0");
