@@ -32,7 +32,7 @@ final class Cipher extends ChannelDuplexHandler {
   // For the headers and tags of a piece's records, and for a flight of the handshake.
   private static final int SPARE_BYTES = 2 << 10;
 
-  /** Done when the other end has proved itself, or failed to. */
+  /** Done when the other end has proved itself. The intake hears of a failure. */
   final ChannelPromise handshake;
 
   private final SSLEngine engine;
@@ -129,7 +129,8 @@ final class Cipher extends ChannelDuplexHandler {
     if (result.getStatus() == Status.CLOSED) {
       throw new EOFException("the other end closed the connection");
     }
-    return isFull || in.hasRemaining();
+    // A server's engine tells of the handshake's end only in the call after its last record.
+    return isFull || in.hasRemaining() || (!handshake.isDone() && result.bytesConsumed() > 0);
   }
 
   private HandshakeStatus encrypt(ChannelHandlerContext own, ByteBuf plain, ChannelPromise written)
