@@ -51,6 +51,9 @@ final class Gate {
   /** Nothing has passed in this turn, so one thing may, however late. */
   private boolean isFresh;
 
+  /** When the oldest inside became that. Until then it may only have been behind the others. */
+  private long oldestSinceNanos;
+
   private boolean isLingering;
   private int misses;
   private long leftNanos;
@@ -89,6 +92,7 @@ final class Gate {
     }
     long now = count();
     queue.enteredNanos = now;
+    oldestSinceNanos = inside.isEmpty() ? now : oldestSinceNanos;
     inside.add(queue);
     return now;
   }
@@ -100,6 +104,7 @@ final class Gate {
    */
   synchronized long leave(Passage queue, boolean hasMore) {
     long now = count();
+    oldestSinceNanos = inside.indexOf(queue) == 0 ? now : oldestSinceNanos;
     inside.remove(queue);
     leftNanos = now;
     long nanos = now - queue.enteredNanos;
@@ -180,7 +185,7 @@ final class Gate {
     if (isStanding() || (queue.equals(line.peek()) && (isFresh || isOpen()) && hasRoom())) {
       return true;
     }
-    long stayNanos = inside.isEmpty() ? 0 : System.nanoTime() - inside.get(0).enteredNanos;
+    long stayNanos = inside.isEmpty() ? 0 : System.nanoTime() - oldestSinceNanos;
     return TimeUnit.NANOSECONDS.toMillis(stayNanos)
         >= (isLong ? STAY_FOR_LONG_MILLIS : STAY_FOR_SHORT_MILLIS);
   }

@@ -1,0 +1,47 @@
+package org.clpool.worker.engine.turn;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import org.clpool.proto.Turn;
+import org.clpool.worker.engine.contract.Runner;
+import org.junit.jupiter.api.Test;
+
+class GateTest {
+  private final Gate gate = new Gate(0, Tempo.CARD, true, request -> {});
+
+  /** Else a program with many queues would never take turns, as its oldest is always old. */
+  @Test
+  void aQueueThatWasOnlyBehindAnotherLetsNoneInWithoutATurn() throws InterruptedException {
+    Passage first = queue();
+    gate.enter(first, false);
+    gate.enter(queue(), false);
+    Thread.sleep(150);
+    gate.take(Turn.newBuilder().setRecall(true).build());
+    long before = System.nanoTime();
+    gate.leave(first, true);
+
+    // It passes in the end, since the second queue's kernel may be waiting for it.
+    assertThat(gate.enter(first, false) - before).isGreaterThanOrEqualTo(MILLISECONDS.toNanos(100));
+  }
+
+  private Passage queue() {
+    return new Passage(gate, 1, Slicing.AUTO, new Idle());
+  }
+
+  private static final class Idle implements Runner {
+    @Override
+    public void defer(Runnable task) {}
+
+    @Override
+    public void deferChore(Runnable task) {}
+
+    @Override
+    public void freeSocket() {}
+
+    @Override
+    public long spinNanos() {
+      return 0;
+    }
+  }
+}
