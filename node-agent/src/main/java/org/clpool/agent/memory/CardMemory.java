@@ -220,6 +220,9 @@ final class CardMemory {
     if (occupants.size() == 1 || sum(o -> true, Occupant::totalBytes) + wish.bytes <= provenBytes) {
       return null;
     }
+    if (wish.request.getFixed() && wouldStrandAnother(waiter, wish)) {
+      return "shared virtual memory cannot be swapped, so another program would lack room";
+    }
     long left = swap.leftFor(this) - neededBytes(wish.bytes);
     long tenantBytes = sum(o -> o.tenant.equals(waiter.tenant), Occupant::totalBytes) + wish.bytes;
     if (left < 0) {
@@ -230,6 +233,13 @@ final class CardMemory {
             + swapText()
             + " that is open to such a tenant is full"
         : null;
+  }
+
+  /** Whether, with these bytes on the card for good, another's memory could not all come back. */
+  private boolean wouldStrandAnother(Occupant waiter, Wish wish) {
+    long left = provenBytes - sum(o -> true, Occupant::stayingBytes) - wish.bytes;
+    return occupants.stream()
+        .anyMatch(o -> !o.equals(waiter) && o.totalBytes() - o.stayingBytes() > left);
   }
 
   private long neededBytes(long moreBytes) {

@@ -70,6 +70,7 @@ final class Occupant {
   private long grantedBytes;
   private long releasedBytes;
   private long returningBytes;
+  private long fixingBytes;
   private long leavingBytes;
   private long largestBytes;
   private long allowedSwapBytes;
@@ -103,6 +104,12 @@ final class Occupant {
   long totalBytes() {
     long promised = wish != null && wish.fresh && wish.admitted ? wish.bytes : 0;
     return roomBytes() + swappedBytes - returningBytes + promised;
+  }
+
+  /** What can never leave the card, with what it has been promised of that kind. */
+  long stayingBytes() {
+    boolean promised = wish != null && wish.admitted && wish.request.getFixed();
+    return fixedBytes + (promised ? wish.bytes : fixingBytes);
   }
 
   /** None of its objects is larger, and no piece that it has asked for. */
@@ -181,6 +188,7 @@ final class Occupant {
     boolean asks = report.hasRequest() && wish == null;
     if (asks || !gathering) {
       returningBytes = 0;
+      fixingBytes = 0;
     }
     if (asks) {
       wish = new Wish(report.getRequest(), swappedBytes, now);
@@ -211,6 +219,7 @@ final class Occupant {
     grantedBytes += granted.bytes + spareBytes;
     largestBytes = Math.max(largestBytes, granted.bytes);
     returningBytes = granted.fresh ? 0 : granted.bytes;
+    fixingBytes = granted.request.getFixed() ? granted.bytes : 0;
     grantedNanos = now;
     reply(granted, RoomAnswer.newBuilder().setGrantedBytes(granted.bytes + spareBytes), now);
   }

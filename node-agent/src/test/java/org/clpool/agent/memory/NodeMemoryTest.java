@@ -249,6 +249,31 @@ class NodeMemoryTest {
     assertThat(tight.node.obtainable().get(0).getBytes()).isZero();
   }
 
+  @ParameterizedTest
+  @ValueSource(ints = {1, 3})
+  void memoryThatCannotLeaveDisplacesNobodyForGood(int newcomers) {
+    Program first = card.start("a", 5, 64);
+    first.commands = () -> new int[] {0, 1, 2, 3, 4};
+    first.commandsLeft = 1;
+    card.start("b", 3, 64).commandsLeft = 3;
+    card.run(1000);
+    List<Program> late = Stream.generate(() -> card.start("c", 5, 64)).limit(newcomers).toList();
+    for (Program program : late) {
+      program.fixed = true;
+      program.commandsLeft = 5;
+    }
+    card.runUntil(() -> late.stream().allMatch(Program::isDone), MINUTE);
+    first.commandsLeft = 1;
+
+    card.runUntil(first::isDone, MINUTE);
+
+    assertThat(first.refusals).isEmpty();
+    assertThat(late.stream().mapToLong(Program::onCard).sum()).isEqualTo(192 * MIB);
+    assertThat(late.stream().flatMap(program -> program.refusals.stream()))
+        .isNotEmpty()
+        .allMatch(why -> why.contains("shared virtual memory"));
+  }
+
   @Test
   void aTenantThatFloodsLeavesRamForAnother() {
     Simulation flooded = new Simulation(1, 2 * CARD);

@@ -120,6 +120,10 @@ final class Simulation {
     int commandsLeft = Integer.MAX_VALUE;
     boolean exitsWhenDone;
     boolean stopped;
+
+    /** Its objects are shared virtual memory. */
+    boolean fixed;
+
     long done;
     long requests;
     long longestWaitMillis;
@@ -256,7 +260,7 @@ final class Simulation {
         leaving = -1;
         report();
       }
-      if (leaving < 0 && owes()) {
+      if (leaving < 0 && owes() && !fixed) {
         leaving = firstOnCard(false);
         leaving = leaving < 0 && !running ? firstOnCard(true) : leaving;
         if (leaving >= 0) {
@@ -311,6 +315,7 @@ final class Simulation {
                   Arrays.stream(command)
                       .mapToLong(i -> places[i] == Place.CARD ? sizes[i] : 0)
                       .sum())
+              .setFixed(fixed)
               .setAgain(again);
       again = false;
       state.setGathering(true).setIdle(false).setRequest(request);
@@ -368,6 +373,7 @@ final class Simulation {
           state
               .setSwappedBytes(bytesIn(Place.RAM))
               .setLeavingBytes(bytesIn(Place.LEAVING))
+              .setFixedBytes(fixed ? bytesIn(Place.CARD) : 0)
               .build());
     }
   }

@@ -67,7 +67,7 @@ final class Gathering implements AutoCloseable {
       }
       piece.forEach(Memory::charge);
       long bytes = piece.stream().mapToLong(Memory::bytes).sum();
-      RoomAnswer answer = obtain(bytes, fresh);
+      RoomAnswer answer = obtain(bytes, fresh, piece.stream().anyMatch(Memory::isFixed));
       if (answer.getGrantedBytes() != 0) {
         place(piece, bytes, fresh);
       } else if (manner == Manner.AT_ONCE) {
@@ -83,7 +83,7 @@ final class Gathering implements AutoCloseable {
   /** See {@link Residence#clear}. */
   boolean clear(long bytes) {
     again = true;
-    boolean granted = obtain(bytes, true).getGrantedBytes() != 0;
+    boolean granted = obtain(bytes, true, false).getGrantedBytes() != 0;
     synchronized (residence) {
       room.giveBack(granted ? bytes : 0);
     }
@@ -117,7 +117,7 @@ final class Gathering implements AutoCloseable {
     return piece;
   }
 
-  private RoomAnswer obtain(long bytes, boolean fresh) {
+  private RoomAnswer obtain(long bytes, boolean fresh, boolean fixed) {
     synchronized (residence) {
       if (!again && room.take(bytes)) {
         return RoomAnswer.newBuilder().setGrantedBytes(bytes).build();
@@ -138,6 +138,7 @@ final class Gathering implements AutoCloseable {
           RoomRequest.newBuilder()
               .setBytes(bytes)
               .setFresh(fresh)
+              .setFixed(fixed)
               .setCommandBytes(all)
               .setPresentBytes(present)
               .setAtOnce(manner == Manner.AT_ONCE)
