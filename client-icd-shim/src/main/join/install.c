@@ -56,12 +56,18 @@ static bool make_directories(installation *self, problem *why) {
   return true;
 }
 
-static bool write_draft(const installation *self, const char *name, const char *text,
-                        problem *why) {
-  path file = path_of(self, name);
+/* It gets the owner and the mode of the file that it is to replace, which may have been narrowed.
+ */
+static bool write_draft(const installation *self, const char *draft, const char *name,
+                        const char *text, problem *why) {
+  path file = path_of(self, draft);
+  struct stat old;
+  bool replaces = stat(path_of(self, name).text, &old) == 0;
   unlink(file.text);
-  int fd = open(file.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, self->is_private ? 0600 : 0644);
+  int fd = open(file.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                self->is_private || replaces ? 0600 : 0644);
   if (fd < 0) return cannot_write(file.text, why);
+  if (replaces && fchown(fd, old.st_uid, old.st_gid) == 0) (void)fchmod(fd, old.st_mode & 0777);
   errno = os_write_quietly(fd, text, strlen(text));
   bool written = (errno == 0 && fsync(fd) == 0) || cannot_write(file.text, why);
   close(fd);
@@ -101,14 +107,17 @@ static bool draft_settings(const installation *self, const char *brokers, const 
   size_t size = 0;
   FILE *out = open_memstream(&text, &size);
   if (out) {
-    bool has_devices = old && keep_settings(old, nodes != NULL, out);
+    /* The nodes of an earlier join may be of another pool. */
+    bool replaces_nodes = nodes || access(path_of(self, TOKEN_FILE).text, F_OK) == 0;
+    bool has_devices = old && keep_settings(old, replaces_nodes, out);
     (void)fprintf(out, "CLPOOL_BROKER=%s\nCLPOOL_TOKEN_FILE=" TOKEN_FILE "\n", brokers);
     /* Many programs refuse to choose among several devices. */
     if (!has_devices) (void)fputs("CLPOOL_DEVICES=1\n", out);
     if (nodes) (void)fprintf(out, "CLPOOL_NODE=%s\n", nodes);
   }
-  bool written = out && fclose(out) == 0 ? write_draft(self, SETTINGS_FILE DRAFT, text, why)
-                                         : problem_out_of_memory(why);
+  bool written = out && fclose(out) == 0
+                     ? write_draft(self, SETTINGS_FILE DRAFT, SETTINGS_FILE, text, why)
+                     : problem_out_of_memory(why);
   free(text);
   free(old);
   return written;
@@ -119,7 +128,8 @@ bool install_draft(installation *self, const char *brokers, const char *token, c
   umask(0);
   char *line = NULL;
   if (asprintf(&line, "%s\n", token) < 0) return problem_out_of_memory(why);
-  bool written = make_directories(self, why) && write_draft(self, TOKEN_FILE DRAFT, line, why) &&
+  bool written = make_directories(self, why) &&
+                 write_draft(self, TOKEN_FILE DRAFT, TOKEN_FILE, line, why) &&
                  draft_settings(self, brokers, nodes, why);
   free(line);
   return written;

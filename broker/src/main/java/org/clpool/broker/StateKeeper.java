@@ -70,7 +70,7 @@ public final class StateKeeper implements AutoCloseable {
 
   /** Returns false, with nothing changed, if a broker runs on this state. */
   public boolean restore(Backup backup) {
-    try (StateDirectory directory = StateDirectory.tryToOpen(root)) {
+    try (StateDirectory directory = tryToLock()) {
       if (directory == null || !takeLead()) {
         return false;
       }
@@ -104,7 +104,7 @@ public final class StateKeeper implements AutoCloseable {
    * The other has the same state directory. The records leave here once they are read back there.
    */
   public void moveTo(StateKeeper other) {
-    try (StateDirectory directory = StateDirectory.tryToOpen(root)) {
+    try (StateDirectory directory = tryToLock()) {
       if (directory == null || !takeLead() || !other.takeLead()) {
         throw new UserException(
             "a broker runs on this state. Stop all the pool's brokers first; programs go on");
@@ -135,6 +135,15 @@ public final class StateKeeper implements AutoCloseable {
     if (store instanceof EtcdStore etcd) {
       etcd.close();
     }
+  }
+
+  /** Null if a broker has the directory. A new lock must not keep that broker's user out. */
+  private @Nullable StateDirectory tryToLock() throws IOException {
+    StateDirectory directory = StateDirectory.tryToOpen(root);
+    if (directory != null) {
+      directory.giveToItsOwner();
+    }
+    return directory;
   }
 
   private boolean takeLead() throws IOException {

@@ -7,8 +7,15 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.Callable;
+import java.util.concurrent.atomic.AtomicLong;
+import org.clpool.broker.access.Invitations;
+import org.clpool.broker.access.PoolKeys;
+import org.clpool.broker.access.Tokens;
+import org.clpool.broker.store.Journal;
+import org.clpool.broker.store.Records;
 import org.clpool.proto.Address;
 import org.clpool.proto.AdminReply;
 import org.clpool.proto.AdminRequest;
@@ -132,6 +139,23 @@ class InvitationTest {
 
     assertRefused(brief, Purpose.PURPOSE_JOIN, "expired", "clpool invite node");
     assertRefused(revoked, Purpose.PURPOSE_JOIN, "revoked");
+  }
+
+  @Test
+  void aUsedInvitationStaysUsedWhenTheClockIsSetBack() {
+    PoolKeys keys = new StateKeeper(directory, null).read().keys();
+    AtomicLong nowMs = new AtomicLong(HOUR_MS);
+    Journal journal = new Journal(new MemoryStore(), Runnable::run, Runnable::run);
+    Tokens tokens = new Tokens(keys, new Records(Map.of()), journal, nowMs::get);
+    Invitations invitations = new Invitations(keys, tokens, nowMs::get);
+    CreateToken.Builder terms = CreateToken.newBuilder().setRole(Role.ROLE_AGENT);
+    String secret = invitations.create(terms.setLifetimeMs(HOUR_MS).build()).join().reveal();
+    TokenInfo invitation = invitations.authenticate(secret);
+    invitations.finish(invitation, invitations.accept(invitation, "a").join()).join();
+
+    nowMs.decrementAndGet();
+
+    assertThatThrownBy(() -> invitations.authenticate(secret)).hasMessageContaining("already used");
   }
 
   private void restart() {

@@ -2,6 +2,7 @@ package org.clpool.broker;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.io.IOException;
 import java.nio.file.Files;
@@ -143,6 +144,18 @@ class StateKeeperTest {
     Backup before = other.read();
     assertThatThrownBy(() -> other.restore(backup)).hasMessageContaining("another pool");
     assertThat(other.read().isSameAs(before)).isTrue();
+  }
+
+  @Test
+  void aCommandThatFailsLeavesNoFileOfRootsInTheBrokersWay() throws Exception {
+    assumeTrue(System.getProperty("user.name").equals("root"), "root");
+    Path fresh = Files.createDirectory(root.resolve("fresh"));
+    Files.setAttribute(fresh, "unix:uid", 1234);
+
+    assertThatThrownBy(() -> new StateKeeper(fresh, null).moveTo(directory))
+        .hasMessageContaining("no pool");
+
+    assertThat(Files.getAttribute(fresh.resolve("broker.lock"), "unix:uid")).isEqualTo(1234);
   }
 
   @Test

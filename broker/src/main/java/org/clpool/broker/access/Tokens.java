@@ -81,10 +81,11 @@ public final class Tokens {
     return stored.getInfo();
   }
 
-  /** Whether a token is neither revoked nor expired. */
+  /** Whether a token is neither revoked, used up nor expired. */
   public boolean isValid(String id) {
     StoredToken token = byId.get(id);
     return token != null
+        && !token.getInfo().getUsed()
         && (token.getInfo().getExpiresMs() == 0
             || wallClockMs.getAsLong() < token.getInfo().getExpiresMs());
   }

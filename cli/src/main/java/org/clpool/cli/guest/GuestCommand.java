@@ -122,7 +122,7 @@ public final class GuestCommand implements Callable<Integer> {
   private void describe(Cdi device) {
     Recipes recipes = recipes(device.name());
     Path sockets = recipes.network().isEmpty() ? recipes.sockets() : null;
-    GuestTokens tokens = new GuestTokens(device.tenant());
+    GuestTokens tokens = new GuestTokens(device);
     if (remove) {
       if (tokenFile == null) {
         tokens.revokeAllBut(List.of());

@@ -3,6 +3,7 @@ package org.clpool.cli.guest;
 import java.util.List;
 import org.clpool.broker.access.Invitations;
 import org.clpool.cli.settings.BrokerOptions;
+import org.clpool.cli.setup.Cdi;
 import org.clpool.proto.AdminRequest;
 import org.clpool.proto.CreateToken;
 import org.clpool.proto.Role;
@@ -13,9 +14,19 @@ final class GuestTokens {
   // With no flags, as those of `clpool guest` say what the guest gets.
   private final BrokerOptions pool = new BrokerOptions();
   private final String tenant;
+  private final String comment;
+  private final boolean isInvited;
 
   GuestTokens(String tenant) {
     this.tenant = tenant;
+    comment = Invitations.guestComment(tenant);
+    isInvited = true;
+  }
+
+  GuestTokens(Cdi device) {
+    tenant = device.tenant();
+    comment = device.tokenComment();
+    isInvited = false;
   }
 
   List<String> ids() {
@@ -24,21 +35,21 @@ final class GuestTokens {
         .getTokens()
         .getTokensList()
         .stream()
-        .filter(token -> token.getTenant().equals(tenant))
-        .filter(
-            token ->
-                token.getRole() == Role.ROLE_INVITATION
-                    || token.getComment().equals(Invitations.guestComment(tenant)))
+        .filter(this::includes)
         .map(TokenInfo::getId)
         .toList();
   }
 
+  boolean includes(TokenInfo token) {
+    return token.getTenant().equals(tenant)
+        && (token.getRole() == Role.ROLE_INVITATION
+            ? isInvited
+            : token.getComment().equals(comment));
+  }
+
   String create() {
     CreateToken.Builder request =
-        CreateToken.newBuilder()
-            .setRole(Role.ROLE_CLIENT)
-            .setTenant(tenant)
-            .setComment(Invitations.guestComment(tenant));
+        CreateToken.newBuilder().setRole(Role.ROLE_CLIENT).setTenant(tenant).setComment(comment);
     return pool.ask(AdminRequest.newBuilder().setCreateToken(request)).getToken();
   }
 

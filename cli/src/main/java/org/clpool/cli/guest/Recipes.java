@@ -66,7 +66,8 @@ record Recipes(List<String> network, Path sockets, @Nullable Path tokenFile, Str
     String open =
         """
         # If the services are closed to the network, this opens them. Running programs wait meanwhile.
-        ! grep -qs '^OPTIONS=.*--listen 127' /etc/default/clpool-broker || clpool init --listen 0.0.0.0
+        if systemctl -q is-active clpool-broker 2>/dev/null &&
+          grep -qs '^OPTIONS=.*--listen 127' /etc/default/clpool-broker; then clpool init --listen 0.0.0.0; fi
         """;
     String copy =
         send(
@@ -79,7 +80,8 @@ record Recipes(List<String> network, Path sockets, @Nullable Path tokenFile, Str
             + copy
             + heading("ssh " + login + ", and stay in that directory")
             + setUp("./"),
-        open + copy + inGuest(shell, setUpOrUndo("./")),
+        // A guest that cannot be reached is no reason to open anything.
+        "ssh " + login + " true\n" + open + copy + inGuest(shell, setUpOrUndo("./")),
         "true",
         "",
         inGuest(shell, tearDown("./")));
@@ -189,11 +191,12 @@ record Recipes(List<String> network, Path sockets, @Nullable Path tokenFile, Str
         .formatted(quoted(tidy(directory)), quoted(tearDown(directory)), setUp(directory));
   }
 
-  private static String tearDown(String directory) {
+  static String tearDown(String directory) {
     return tidy(directory)
         + """
         rm -f %sclient.token /etc/clpool/client.token /etc/clpool/guest.token
-        ! test -e /etc/OpenCL/vendors/clpool.icd || apt-get purge -y clpool-client
+        # Purging the client of a broker or a node would take its package and its keys along.
+        ! test -e /etc/OpenCL/vendors/clpool.icd || test -e /var/lib/clpool || apt-get purge -y clpool-client
         """
             .formatted(directory);
   }

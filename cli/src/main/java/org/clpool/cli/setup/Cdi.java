@@ -41,6 +41,11 @@ public record Cdi(String name) {
     return name.equals(ALL) ? "containers" : name;
   }
 
+  /** Tells its token from those of a guest, or of another device, that is the same tenant. */
+  public String tokenComment() {
+    return "device " + device();
+  }
+
   /** What follows --device. */
   public String device() {
     return KIND + "=" + name;

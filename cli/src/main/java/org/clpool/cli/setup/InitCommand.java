@@ -89,7 +89,7 @@ public final class InitCommand implements Callable<Integer> {
             CreateToken.newBuilder()
                 .setRole(Role.ROLE_CLIENT)
                 .setTenant(containers.tenant())
-                .setComment(Invitations.guestComment(containers.tenant()));
+                .setComment(containers.tokenComment());
         containers.install(containersBrokers(), HostPool.SOCKETS, create(token, changes), changes);
       }
       hasDevices = status().getNodesList().stream().anyMatch(node -> node.getState().equals("up"));

@@ -8,6 +8,10 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import org.clpool.broker.access.Invitations;
+import org.clpool.cli.setup.Cdi;
+import org.clpool.proto.Role;
+import org.clpool.proto.TokenInfo;
 import org.clpool.proto.UserException;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -65,6 +69,42 @@ class RecipesTest {
         .containsSubsequence("<me@web><sudo><sh><-e>{", "\nsh ./clpool-invitation\n");
   }
 
+  @Test
+  void onlyARunningBrokerIsOpenedAndOnlyForAMachineThatAnswers() throws Exception {
+    Files.writeString(directory.resolve("clpool-broker"), "OPTIONS=\"--listen 127.0.0.1\"\n");
+    String lines = recipes().vm("root@web").apply().replace("/etc/default", directory.toString());
+
+    assertThat(runOnHost("systemctl() { true; }\n" + lines))
+        .containsSubsequence("<root@web><true>", "<init><--listen><0.0.0.0>");
+    assertThat(runOnHost(lines)).doesNotContain("<init>");
+  }
+
+  @Test
+  void theClientStaysOnAHostThatHasAPoolsState() throws Exception {
+    Files.createDirectories(directory.resolve("etc/OpenCL/vendors/clpool.icd"));
+    String lines =
+        "apt() { echo \"$@\"; }\n"
+            + Recipes.tearDown("./").replace(" /", " " + directory + "/").replace("apt-get", "apt");
+
+    assertThat(runOnHost(lines)).contains("purge");
+    Files.createDirectories(directory.resolve("var/lib/clpool"));
+    assertThat(runOnHost(lines)).isEmpty();
+  }
+
+  @Test
+  void aDeviceAndAGuestOfOneNameKeepTheirTokensApart() {
+    TokenInfo.Builder token = TokenInfo.newBuilder().setTenant("web").setRole(Role.ROLE_CLIENT);
+    TokenInfo ofDevice = token.setComment(new Cdi("web").tokenComment()).build();
+    TokenInfo ofGuest = token.setComment(Invitations.guestComment("web")).build();
+    TokenInfo invitation = token.setRole(Role.ROLE_INVITATION).clearComment().build();
+    List<TokenInfo> all = List.of(ofDevice, ofGuest, invitation);
+
+    assertThat(all).filteredOn(new GuestTokens(new Cdi("web"))::includes).containsExactly(ofDevice);
+    assertThat(all)
+        .filteredOn(new GuestTokens("web")::includes)
+        .containsExactly(ofGuest, invitation);
+  }
+
   private String proxmox(String id) {
     return recipes().proxmox(id).text().replace("/etc/pve/lxc/", directory + "/");
   }
@@ -115,6 +155,7 @@ class RecipesTest {
         apptainer() { pct "$@"; }
         ssh() { pct "$@"; }
         clpool() { pct "$@"; }
+        systemctl() { false; }
         """;
     Process shell =
         new ProcessBuilder("sh", "-ec", tools + recipe.split("# In the guest", -1)[0])

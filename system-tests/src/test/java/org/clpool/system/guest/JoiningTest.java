@@ -7,9 +7,12 @@ import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermission;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import org.clpool.system.fixture.Command;
 import org.clpool.system.fixture.Lab;
 import org.clpool.system.fixture.Pool;
@@ -72,6 +75,16 @@ class JoiningTest {
         .run()
         .succeeded();
     assertFailsCleanly(line, "already used", "clpool invite guest web");
+
+    Path token = settings.resolve("guest.token");
+    String first = Files.readString(token);
+    Set<PosixFilePermission> narrow = PosixFilePermissions.fromString("rw-r-----");
+    Files.setPosixFilePermissions(token, narrow);
+    Files.writeString(settings.resolve("clpool.conf"), "CLPOOL_NODE=gone\n");
+    machine(invite("guest", "web")).run().succeeded();
+    assertThat(token).content().isNotEqualTo(first);
+    assertThat(Files.getPosixFilePermissions(token)).isEqualTo(narrow);
+    assertThat(settings.resolve("clpool.conf")).content().doesNotContain("CLPOOL_NODE");
   }
 
   @Test
