@@ -18,7 +18,6 @@ final class Account {
   private static final double CATCH_UP = 2;
 
   private final @Nullable Account parent;
-  private final Object name;
   private final long serial;
   private final double creditNanos;
   private final double headStart;
@@ -26,6 +25,7 @@ final class Account {
   private long lastSerial;
   private double weight = 1;
   private double used;
+  private boolean keepsDebt;
 
   /** Follows the least that an active child has used, and never falls. */
   private double level;
@@ -34,13 +34,11 @@ final class Account {
   private int active;
 
   Account() {
-    this(null, "", 0, 0, 0);
+    this(null, 0, 0, 0);
   }
 
-  private Account(
-      @Nullable Account parent, Object name, long serial, double creditNanos, double headStart) {
+  private Account(@Nullable Account parent, long serial, double creditNanos, double headStart) {
     this.parent = parent;
-    this.name = name;
     this.serial = serial;
     this.creditNanos = creditNanos;
     this.headStart = headStart;
@@ -54,13 +52,21 @@ final class Account {
    */
   Account child(Object name, double creditNanos, double headStart) {
     return children.computeIfAbsent(
-        name, any -> new Account(this, name, ++lastSerial, creditNanos, headStart));
+        name, any -> new Account(this, ++lastSerial, creditNanos, headStart));
   }
 
-  /** Removes an inactive leaf, and each account that this leaves empty. */
+  /** Lets its debt outlive its last session. */
+  void keepDebt() {
+    keepsDebt = true;
+  }
+
+  /** Removes an inactive leaf, and each account that is then empty and has no debt to keep. */
   void close() {
     if (parent != null && children.isEmpty()) {
-      parent.children.remove(name);
+      parent
+          .children
+          .values()
+          .removeIf(child -> child.keepsDebt ? child.isSettled() : child.equals(this));
       parent.close();
     }
   }
@@ -115,6 +121,10 @@ final class Account {
     }
     int byUse = Double.compare(a.used - a.headStart, b.used - b.headStart);
     return byUse != 0 ? byUse : Long.compare(a.serial, b.serial);
+  }
+
+  private boolean isSettled() {
+    return parent != null && children.isEmpty() && used <= parent.level;
   }
 
   private void raiseLevel(double most) {

@@ -33,6 +33,7 @@ final class Shares {
     double credit = (double) tempo.turnNanos();
     Account tenant =
         root.child(rank, 0, (double) rank * tempo.sliceNanos()).child(party.tenant, credit, 0);
+    tenant.keepDebt();
     tenant.weigh(Math.max(1, share.getWeight()));
     return tenant.child(party.job, credit, 0).child(party, credit, 0);
   }

@@ -137,6 +137,24 @@ class SchedulerTest {
   }
 
   @Test
+  void aTenantPaysForTheLaunchesOfProgramsThatHaveEnded() {
+    Program steady = card.start("b", "steady", 4);
+    double parts = 0;
+    int steps = 0;
+    for (int job = 0; job < 30; job++) {
+      Program once = card.start("a", "once" + job, 400);
+      once.pauseNanos = 60_000 * MS;
+      for (boolean hasRun = false; !hasRun || once.part > 0; steps++) {
+        card.run(10);
+        hasRun |= once.part > 0;
+        parts += steady.part;
+      }
+      card.kill(once);
+    }
+    assertThat(parts / steps).isCloseTo(0.5, within(0.06));
+  }
+
+  @Test
   void wholeLaunchesAreChargedAfterwards() {
     Program whole = card.start("a", "whole", 400);
     Program sliced = card.start("b", "sliced", 4);
