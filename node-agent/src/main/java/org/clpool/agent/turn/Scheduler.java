@@ -20,7 +20,7 @@ import org.clpool.worker.engine.turn.Tempo;
 
 /**
  * Decides whose turn it is on one device, and charges each turn by its own clock. It never depends
- * on a worker's answer. One thread; docs/architecture.md has the reasons.
+ * on a worker's answer. One thread; docs/scheduling.md has the reasons.
  */
 final class Scheduler {
   /** A job is alone when no other has used the device for this long. */
