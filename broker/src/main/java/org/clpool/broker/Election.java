@@ -80,7 +80,7 @@ final class Election implements AutoCloseable {
   /** The lead is renewed on a thread of its own, as reading a large pool may outlast it. */
   private void lead() throws IOException {
     FutureTask<Boolean> renewing = new FutureTask<>(this::renew);
-    Thread renewer = Daemon.start(renewing, "election-renewer");
+    Daemon.start(renewing, "election-renewer");
     try {
       candidate.beginTerm();
       LOG.info("this broker leads");

@@ -56,7 +56,7 @@ final class JobOptions {
   @Option(
       names = "--min-memory",
       paramLabel = "SIZE",
-      description = "Only devices with at least this much memory, as in 8G.")
+      description = "Only devices where the job can get this much memory, as in 8G.")
   private @Nullable String minMemory;
 
   boolean isGiven() {

@@ -109,11 +109,12 @@ public final class WorkerMain {
         host.join().answered(message.getAnswer(), socket);
       } else if (message.hasRoom()) {
         made.join().take(message.getRoom());
-      } else if (message.hasTurn() && made.isDone() && made.join().take(message.getTurn())) {
+      } else {
         // Only the recall of a standing grant can come so early that it waits among the orders.
-        continue;
-      } else if (!orders.offer(new Order(message, socket)) && socket != Link.NONE) {
-        Posix.close(socket);
+        boolean taken = message.hasTurn() && made.isDone() && made.join().take(message.getTurn());
+        if (!taken && !orders.offer(new Order(message, socket)) && socket != Link.NONE) {
+          Posix.close(socket);
+        }
       }
     }
   }

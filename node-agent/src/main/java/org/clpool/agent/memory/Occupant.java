@@ -108,8 +108,8 @@ final class Occupant {
 
   /** What can never leave the card, with what it has been promised of that kind. */
   long stayingBytes() {
-    boolean promised = wish != null && wish.admitted && wish.request.getFixed();
-    return fixedBytes + (promised ? wish.bytes : fixingBytes);
+    return fixedBytes
+        + (wish != null && wish.admitted && wish.request.getFixed() ? wish.bytes : fixingBytes);
   }
 
   /** None of its objects is larger, and no piece that it has asked for. */
