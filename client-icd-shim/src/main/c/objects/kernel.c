@@ -185,7 +185,8 @@ bool kernel_may_write(const kernel_parameter *parameter, cl_mem memory) {
 }
 
 bool kernel_may_defy(const kernel_parameter *parameter, cl_mem memory) {
-  return (memory->flags & CL_MEM_READ_ONLY) && !memory_is_image(memory) &&
-         parameter->address_qualifier != CL_KERNEL_ARG_ADDRESS_CONSTANT &&
-         !(parameter->type_qualifier & CL_KERNEL_ARG_TYPE_CONST) && !parameter->is_unwritten;
+  if (!(memory->flags & CL_MEM_READ_ONLY) || parameter->is_unwritten) return false;
+  if (memory_is_image(memory)) return parameter->access_qualifier != CL_KERNEL_ARG_ACCESS_READ_ONLY;
+  return parameter->address_qualifier != CL_KERNEL_ARG_ADDRESS_CONSTANT &&
+         !(parameter->type_qualifier & CL_KERNEL_ARG_TYPE_CONST);
 }

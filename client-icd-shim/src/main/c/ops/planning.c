@@ -28,7 +28,7 @@ void plan_usually(command *self) {
 }
 
 void plan_needless(command *self) {
-  static const command_kind kind = {.name = "marker", .send = marker_send};
+  static const command_kind kind = {.name = "marker", .send = marker_send, .can_come_back = true};
   if (list_is_empty(&self->dependencies)) {
     command_end(self);
   } else {

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 
 #include "backend/fake.h"
+#include "graph/handback.h"
+#include "objects/kernel.h"
 #include "support/expect.h"
 #include "util/sizes.h"
 
@@ -376,6 +378,30 @@ static void a_map_moves_the_blocks_that_changed(void) {
   read_all(LARGE);
 }
 
+static void a_write_that_sends_nothing_does_not_hold_up_a_move(void) {
+  OK(write_all(INPUT, 4));
+  launch_and_wait(SMALL);
+  fake_settle();
+  fake_count = (fake_counts){0};
+  operation op = {.to = SMALL, .size = sizes[INPUT], .term = 1};
+  cl_int status = launch(&op);
+  note_enqueued(op, status);
+  OK(clEnqueueWriteBuffer(world.on, world.buffers[INPUT], CL_FALSE, 0, sizes[INPUT],
+                          world.model[INPUT], 0, NULL, NULL));
+  EXPECT(fake_count.orders == 2 && handback_is_possible());
+  wait_for_pending();
+  read_all(SMALL);
+  EXPECT(fake_count.bytes_written == 0);
+}
+
+static void a_read_only_image_is_trusted_only_to_a_read_only_parameter(void) {
+  struct _cl_mem image = {.type = CL_MEM_OBJECT_IMAGE2D, .flags = CL_MEM_READ_ONLY};
+  kernel_parameter parameter = {.access_qualifier = CL_KERNEL_ARG_ACCESS_READ_ONLY};
+  EXPECT(!kernel_may_defy(&parameter, &image));
+  parameter.access_qualifier = CL_KERNEL_ARG_ACCESS_READ_WRITE;
+  EXPECT(kernel_may_defy(&parameter, &image));
+}
+
 static void what_is_kept_is_bounded(void) {
   cl_mem many[40];
   for (int pass = 0; pass < 2; pass++) {
@@ -398,6 +424,8 @@ int main(void) {
                                  a_write_that_has_returned_still_reports_its_failure,
                                  the_first_write_tells_whether_a_large_buffer_has_room,
                                  a_map_moves_the_blocks_that_changed,
+                                 a_write_that_sends_nothing_does_not_hold_up_a_move,
+                                 a_read_only_image_is_trusted_only_to_a_read_only_parameter,
                                  what_is_kept_is_bounded};
   for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
     open_world();
