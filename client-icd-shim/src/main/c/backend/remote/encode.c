@@ -161,7 +161,7 @@ bool backend_launch(order *self, const placed_launch *launch) {
 }
 
 /* Asking first adds a round trip, and may save a copy: through shared memory, and in clear unless
- * the worker can start the write the moment it arrives. Under TLS the worker copies anyway. */
+ * the worker can start the write the moment it arrives. Under TLS the trip costs more. */
 static bool is_eager(const order *write, size_t size) {
   const session *to = write->queue->session;
   bool starts_at_once = write->queue->sent_count + write->need_count + write->after_count == 0;

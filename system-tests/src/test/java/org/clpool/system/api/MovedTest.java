@@ -62,7 +62,6 @@ class MovedTest {
   @BeforeAll
   static void startTwoNodesOfEachKind() {
     Path sockets = lab.newDirectory("sockets");
-    Path cache = lab.newDirectory("cache");
     pool = new Pool(lab, lab.broker().args("--socket-dir", sockets).start());
     for (int i = 1; i <= 2; i++) {
       Server cpu = pool.agent("cpu" + i).env("POCL_DEVICES", "pthread pthread");
@@ -71,7 +70,7 @@ class MovedTest {
       }
       StrictCard.in(lab, pool.agent("card" + i)).env("POCL_STRICT_CARDS", i + " " + (i + 2));
     }
-    pool.agents().forEach(a -> a.args("--socket-dir", sockets, "--cache-dir", cache).launch());
+    pool.agents().forEach(a -> a.args("--socket-dir", sockets).launch());
     pool.agents().forEach(Server::awaitReady);
   }
 

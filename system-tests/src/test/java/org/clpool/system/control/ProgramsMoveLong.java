@@ -3,7 +3,6 @@ package org.clpool.system.control;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.nio.charset.StandardCharsets;
-import java.nio.file.Path;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.time.Duration;
@@ -15,7 +14,6 @@ import org.clpool.system.fixture.Child;
 import org.clpool.system.fixture.Command;
 import org.clpool.system.fixture.Lab;
 import org.clpool.system.fixture.Pool;
-import org.clpool.system.fixture.Project;
 import org.clpool.system.fixture.Result;
 import org.clpool.system.fixture.Server;
 import org.junit.jupiter.api.Timeout;
@@ -27,9 +25,6 @@ import org.junit.jupiter.params.provider.EnumSource;
 @Timeout(value = 30, unit = TimeUnit.MINUTES)
 final class ProgramsMoveLong {
   private static final Duration LIMIT = Duration.ofMinutes(25);
-
-  /** Kept between runs, as hashcat's first build takes minutes. */
-  private static final Path CACHE = Project.root().resolve("system-tests/target/node-cache");
 
   /** At the pace of its input, so that it runs for half a minute on any machine. */
   private static final String FFMPEG =
@@ -84,11 +79,11 @@ final class ProgramsMoveLong {
   }
 
   private static Result suffer(Upset upset, Pool pool, Command command, String firstAnswer) {
-    Server first = pool.agent("first").args("--cache-dir", CACHE, "--drain-timeout", "12s").start();
+    Server first = pool.agent("first").args("--drain-timeout", "12s").start();
     Child program = command.env("CLPOOL_LOG", "info").timeout(LIMIT).start().closeInput();
     program.awaitOutput(firstAnswer);
     if (upset == Upset.DRAIN) {
-      pool.agent("second").args("--cache-dir", CACHE).start();
+      pool.agent("second").start();
       pool.admin("node", "drain", "first").timeout(LIMIT).run().succeeded();
       assertThat(program.err()).contains("moved a device from node first to node second");
       first.kill();

@@ -58,7 +58,7 @@ final class ConfinementTest {
     lab.write("vendors/card.icd", strictCard + "\n");
     Files.copy(Path.of("/etc/OpenCL/vendors/rusticl.icd"), vendors.resolve("rusticl.icd"));
     Pool pool = new Pool(lab, lab.broker().start());
-    Server agent = pool.agent("node1");
+    Server agent = pool.agent("node1").ownCache();
     Path notes = lab.write(agent.stateDirectory() + "/notes", "open to every user");
     agent
         .configure(line -> line.under(host.toArray()))

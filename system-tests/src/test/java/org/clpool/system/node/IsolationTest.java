@@ -40,7 +40,7 @@ final class IsolationTest {
   @Test
   void aWorkerReadsNeitherTheAgentsStateNorAnotherTenantsCache() throws IOException {
     Pool pool = new Pool(lab, lab.broker().start());
-    Server agent = pool.agent("node1");
+    Server agent = pool.agent("node1").ownCache();
     long workerUid = Processes.status(ProcessHandle.current().pid(), "Uid");
     Path caches =
         agent.stateDirectory().resolve("cache/v1-uid-" + (workerUid == 0 ? 65534 : workerUid));

@@ -118,13 +118,12 @@ final class SoakLong {
     Network.Host control = network.host();
     hosts.put(SoakJudge.CONTROL, control);
     pool = new Pool(lab, lab.broker(control).start());
-    Path cache = lab.newDirectory("cache");
     for (int i = 1; i <= 2; i++) {
       hosts.put(SoakJudge.guest(i), network.host());
-      node("cpu" + i, network, cache)
+      node("cpu" + i, network)
           .env(i == 1 ? "CLPOOL_SLICING" : "CLPOOL_SWAPPING", "always")
           .launch();
-      StrictCard.in(lab, node("card" + i, network, cache))
+      StrictCard.in(lab, node("card" + i, network))
           .env("POCL_STRICT_MEMORY_MIB", CARD_MIB)
           .env("POCL_STRICT_CONTEXT_MIB", 1)
           .launch();
@@ -137,11 +136,10 @@ final class SoakLong {
     pool.agents().forEach(Server::awaitReady);
   }
 
-  private Server node(String name, Network network, Path cache) {
+  private Server node(String name, Network network) {
     hosts.put(name, network.host());
     return pool.agent(name, host(name))
         .spares(name.endsWith("1") ? 1 : 0)
-        .args("--cache-dir", cache)
         .env("CLPOOL_JAVA_OPTS", "");
   }
 
