@@ -37,6 +37,8 @@
     <!-- Where tests find lib/ and native/. -->
     <clpool.home>${clpool.root}/cli/target/dist</clpool.home>
     <test.jvm.args/>
+    <!-- scripts/test-long runs the tests with this tag. -->
+    <excludedGroups>long</excludedGroups>
     <skipTests>false</skipTests>
     <!-- -DskipNativeTests leaves out the C unit tests alone. -->
     <skipNativeTests>${skipTests}</skipNativeTests>

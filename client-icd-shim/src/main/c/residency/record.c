@@ -254,11 +254,11 @@ bool record_is_changing(record *self, range bytes) {
 
 /* ---- Outcomes */
 
-static void note_sole_holder(replica *sole, range bytes) {
-  EACH_HOLDER(other, sole->record) {
-    if (other != sole) take_out(sole->record, &other->held, bytes);
+static void note_sole_holder(record *self, replica *sole, range bytes) {
+  add(self, &sole->held, bytes);
+  EACH_HOLDER(other, self) {
+    if (other != sole) take_out(self, &other->held, bytes);
   }
-  add(sole->record, &sole->held, bytes);
 }
 
 void record_note_parked(record *self, range bytes) {
@@ -271,9 +271,9 @@ void record_note_parked(record *self, range bytes) {
 
 void record_note_host_write(record *self, range bytes) {
   recall_forget(&self->known, bytes);
+  note_sole_holder(self, &self->on_host, bytes);
   EACH_HOLDER(holder, self) { take_out(self, &holder->valid, bytes); }
   add(self, &self->on_host.valid, bytes);
-  note_sole_holder(&self->on_host, bytes);
 }
 
 bool record_reads_lost(const memory_access *access) {
@@ -303,7 +303,7 @@ void record_complete(memory_access *access, bool has_started, bool has_failed) {
   if (access->kind == ACCESS_ARRIVE) {
     complete_arrival(access, has_failed);
   } else if (has_started) {
-    if (access->target) note_sole_holder(access->target, access->bytes);
+    if (access->target) note_sole_holder(access->target->record, access->target, access->bytes);
     if (has_failed) add(self, &self->lost, access->bytes);
     if (!has_failed && access->kind == ACCESS_OVERWRITE) take_out(self, &self->lost, access->bytes);
   }

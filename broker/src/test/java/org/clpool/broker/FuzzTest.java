@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
@@ -12,6 +13,7 @@ import org.junit.jupiter.api.Timeout;
 class FuzzTest {
   @Test
   @Timeout(Integer.MAX_VALUE) // Jazzer has its own limits.
+  @Tag("long")
   void noInputMakesTheBrokerThrow() throws Exception {
     Path directory = Files.createDirectories(Path.of("target", "fuzz").toAbsolutePath());
     Path log = directory.resolve("log");

@@ -8,6 +8,7 @@ import java.nio.file.Path;
 import org.clpool.agent.session.HandshakeFuzzer;
 import org.clpool.worker.engine.program.BuildInputFuzzer;
 import org.clpool.worker.transport.FrameFuzzer;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -17,6 +18,7 @@ class NodeFuzzTest {
   @ParameterizedTest
   @ValueSource(classes = {HandshakeFuzzer.class, FrameFuzzer.class, BuildInputFuzzer.class})
   @Timeout(Integer.MAX_VALUE) // Jazzer has its own limits.
+  @Tag("long")
   void badInputIsOnlyRefused(Class<?> target) throws Exception {
     Path directory =
         Files.createDirectories(Path.of("target", "fuzz", target.getSimpleName()).toAbsolutePath());

@@ -18,6 +18,7 @@ import org.clpool.system.fixture.Project;
 import org.clpool.system.fixture.Result;
 import org.clpool.system.fixture.Server;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -110,6 +111,7 @@ class PackagesTest {
   }
 
   @Test
+  @Tag("long")
   void tarballPassesItsCheckWhereThereIsNoJavaAndNoLoader() throws IOException {
     Path cache = Files.createDirectories(Project.root().resolve("system-tests/target/cache"));
     List<Object> bareHost = new ArrayList<>(List.of("bwrap", "--dev-bind", "/", "/"));

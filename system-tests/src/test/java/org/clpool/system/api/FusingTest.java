@@ -18,6 +18,7 @@ import org.clpool.system.fixture.Pool;
 import org.clpool.system.fixture.Result;
 import org.clpool.system.fixture.Server;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -192,6 +193,7 @@ class FusingTest {
   }
 
   @Test
+  @Tag("long")
   void theBehaviourSuitePasses() {
     Result result = fused(Programs.get(lab, "behaviour")).sanitized().run().succeeded();
 

@@ -19,6 +19,7 @@ import org.clpool.system.fixture.Pool;
 import org.clpool.system.fixture.Result;
 import org.clpool.system.fixture.Server;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -100,6 +101,7 @@ class MovedTest {
 
   @ParameterizedTest
   @EnumSource
+  @Tag("long")
   void theBehaviourSuiteMovesWithinANode(Route route) throws InterruptedException {
     assumeTrue(EVERY_ROUTE || route == Route.SHARED_MEMORY, LONG);
     assertThat(whileMoved(withinANode(route, "behaviour")).err()).contains("cases ran, 0 failed");

@@ -26,6 +26,7 @@ import org.clpool.system.fixture.Pool;
 import org.clpool.system.fixture.Result;
 import org.clpool.system.fixture.Server;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -132,6 +133,7 @@ final class MovingTest {
 
   /** As under Slurm, where nothing but the job's own processes runs on its host. */
   @Test
+  @Tag("long")
   void aProcessThatMovesRenewsTheSavedLeaseOfItsJob() {
     start(pool.agent("a"), pool.agent("b"));
     Path saved = lab.newDirectory("job").resolve("lease");
