@@ -74,9 +74,12 @@ typedef struct {
 
 static whereabouts *devices;
 static size_t device_count;
+/* Of the lease that those places are from. */
+static uint64_t known_edition;
 
 /* With both locks. */
 static void learn_places(void) {
+  known_edition = lease_newest()->edition;
   for (size_t i = 0; i < device_count; i++) {
     const Clpool__LeasedDevice *leased = lease_device(i);
     const char *node = leased ? lease_newest()->nodes[leased->node]->name : NULL;
@@ -146,7 +149,6 @@ bool backend_spawn(void (*run)(void *), void *argument) {
 /* What the newest lease says of a device's node. */
 typedef struct {
   broker_outcome outcome;
-  bool has_changed;
   bool is_down;
   bool is_returning;
 } news;
@@ -155,9 +157,7 @@ typedef struct {
 static news renew(const uint32_t *slot, problem *why) {
   call *current = lock_release();
   pthread_mutex_lock(&leasing);
-  uint64_t edition = lease_newest()->edition;
   news heard = {.outcome = lease_renew(slot, why)};
-  heard.has_changed = lease_newest()->edition != edition;
   const Clpool__LeasedDevice *leased = slot ? lease_device(*slot) : NULL;
   heard.is_down = !leased || lease_newest()->nodes[leased->node]->is_down;
   heard.is_returning = leased && lease_newest()->nodes[leased->node]->is_returning;
@@ -281,13 +281,15 @@ bool backend_reach(uint32_t slot, bool is_patient, spot *found, problem *why) {
   int64_t patience_ns = is_patient ? settings_get()->park_timeout_ns : 0;
   bool is_awaited = devices[slot].last && devices[slot].last->is_going_away;
   for (;;) {
+    uint64_t tried_edition = known_edition;
     dial_outcome outcome = try_to_reach(slot, found, why);
     if (outcome == DIAL_CONNECTED) return true;
     problem unasked;
     news heard = renew(&slot, &unasked);
     bool has_broker = heard.outcome == BROKER_ANSWERED;
     if (!has_broker && heard.outcome != BROKER_UNAVAILABLE) return false;
-    if (heard.has_changed) continue;
+    /* Another thread may have been first to hear of the change. */
+    if (known_edition != tried_edition) continue;
     is_awaited |= has_broker && heard.is_returning;
     int64_t waited_ns = os_now_ns() - start_ns;
     bool news_is_due =

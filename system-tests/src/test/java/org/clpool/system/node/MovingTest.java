@@ -169,6 +169,24 @@ final class MovingTest {
     program.does("step 0").exits();
   }
 
+  /** Its other session hears of the move first, so the lease is no news when the dial fails. */
+  @Test
+  void aProgramFollowsAMoveThatComesWhileItDials() {
+    Server silent = pool.agent("b");
+    start(pool.agent("a"), silent);
+    Child child = pool.guest(Puppet.program(lab), "linger").env("CLPOOL_LOG", "info").start();
+    child.awaitOutput("listed");
+    String job = mover.jobs().get(0);
+    silent.process().signal("STOP");
+    child.send("\n").awaitThat("it is on a", () -> child.err().contains("session on node a"));
+
+    Child order = pool.client("move", job, "--to", "a").start();
+
+    new Puppet(child).does("step 0 1").does("step 1 0").exits();
+    silent.kill();
+    order.await();
+  }
+
   @Test
   void aProgramIsParkedWhileItsOnlyHostIsUpgraded() {
     Server node = pool.agent("a").args("--drain-timeout", "20s");
