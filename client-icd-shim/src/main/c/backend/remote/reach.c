@@ -290,7 +290,7 @@ bool backend_reach(uint32_t slot, bool is_patient, spot *found, problem *why) {
     if (!has_broker && heard.outcome != BROKER_UNAVAILABLE) return false;
     /* Another thread may have been first to hear of the change. */
     if (known_edition != tried_edition) continue;
-    is_awaited |= has_broker && heard.is_returning;
+    is_awaited |= outcome == DIAL_LEAVING || (has_broker && heard.is_returning);
     int64_t waited_ns = os_now_ns() - start_ns;
     bool news_is_due =
         has_broker && outcome == DIAL_CLOSED && !heard.is_down && waited_ns < NEWS_NS;

@@ -35,8 +35,14 @@ static dial_outcome stop(handshake *self, dial_outcome outcome, const char *reas
 }
 
 static dial_outcome stop_refused(handshake *self, const Clpool__Refusal *refusal) {
-  bool passing = refusal->reason == CLPOOL__REFUSAL__REASON__REASON_UNAVAILABLE;
-  return stop(self, passing ? DIAL_SILENT : DIAL_REFUSED, refusal->message);
+  switch (refusal->reason) {
+    case CLPOOL__REFUSAL__REASON__REASON_UNAVAILABLE:
+      return stop(self, DIAL_SILENT, refusal->message);
+    case CLPOOL__REFUSAL__REASON__REASON_LEAVING:
+      return stop(self, DIAL_LEAVING, refusal->message);
+    default:
+      return stop(self, DIAL_REFUSED, refusal->message);
+  }
 }
 
 static bool wants_tls(const handshake *self) {

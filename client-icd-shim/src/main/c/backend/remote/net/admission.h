@@ -14,6 +14,8 @@ typedef enum {
   DIAL_SILENT,
   /* The host is there and nothing listens on the port. */
   DIAL_CLOSED,
+  /* The agent is stopping, and may be back. */
+  DIAL_LEAVING,
   /* The agent said no, or could not prove itself: another try will not help. */
   DIAL_REFUSED,
 } dial_outcome;

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
 import static org.clpool.proto.Refusal.Reason.REASON_BUSY;
 import static org.clpool.proto.Refusal.Reason.REASON_FORBIDDEN;
+import static org.clpool.proto.Refusal.Reason.REASON_LEAVING;
 import static org.clpool.proto.Refusal.Reason.REASON_NOT_FOUND;
 import static org.clpool.proto.Refusal.Reason.REASON_UNAUTHENTICATED;
 
@@ -181,7 +182,7 @@ final class AgentTest {
     CompletableFuture<Void> drained = running.drain(Duration.ofMinutes(5));
 
     Eventually.holds("it is leaving", () -> broker.state.getLeaving());
-    refused(() -> open(ticket("new", 0)), REASON_BUSY, "shutting down");
+    refused(() -> open(ticket("new", 0)), REASON_LEAVING, "shutting down");
     open(ticket("running", 0));
     assertThat(drained).isNotDone();
     end("running", "done");

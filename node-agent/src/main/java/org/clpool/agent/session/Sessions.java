@@ -3,6 +3,7 @@ package org.clpool.agent.session;
 import static org.clpool.proto.Assignment.Swapping.SWAPPING_ALL;
 import static org.clpool.proto.Assignment.Swapping.SWAPPING_CARDS;
 import static org.clpool.proto.Refusal.Reason.REASON_BUSY;
+import static org.clpool.proto.Refusal.Reason.REASON_LEAVING;
 import static org.clpool.proto.Refusal.Reason.REASON_UNAVAILABLE;
 
 import com.google.protobuf.ByteString;
@@ -268,7 +269,7 @@ public final class Sessions {
     if (parking
         || (leaving
             && others.stream().noneMatch(other -> other.getJob().equals(ticket.getJob())))) {
-      throw new RefusedException(REASON_BUSY, "the node is shutting down; start the job again");
+      throw new RefusedException(REASON_LEAVING, "the node is shutting down");
     }
   }
 

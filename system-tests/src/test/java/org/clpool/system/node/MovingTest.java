@@ -204,6 +204,26 @@ final class MovingTest {
     program.exits();
   }
 
+  @Test
+  void aProgramWaitsForAStoppingAgentOfWhichNoBrokerKnows() {
+    Server node = pool.agent("a").args("--drain-timeout", "30s");
+    start(node);
+    Puppet pinned = new Puppet(puppetOn("a")).does("count 0");
+    Child late = pool.guest(Puppet.program(lab), "linger").env("CLPOOL_LOG", "debug").start();
+    late.awaitOutput("listed");
+    pool.broker().stop();
+    Child stopping = node.process().signal("TERM");
+    stopping.awaitThat("it parks", () -> stopping.err().contains("to park"));
+
+    late.send("\n").awaitThat("it is refused", () -> late.err().contains("is shutting down"));
+    pinned.exits();
+    stopping.await().succeeded();
+    node.launch();
+    pool.broker().start();
+
+    new Puppet(late).does("step 0").exits();
+  }
+
   private void start(Server... agents) {
     List.of(agents).forEach(Server::launch);
     Await.until("the nodes are up", () -> mover.status().getNodesCount() == agents.length);
