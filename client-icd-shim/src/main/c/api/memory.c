@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "fuse/place.h"
 #include "move/bytes.h"
 #include "objects/allocation.h"
 #include "objects/callback.h"
@@ -85,6 +86,7 @@ cl_int enqueue_write(const enqueuing *call, cl_mem handle, region target, host_b
   TRY(check_host_may_write(handle));
   TRY(check_not_device_memory(source.base, CL_INVALID_VALUE));
   if (host_array_holds(&target, &source)) return enqueue_nothing(call);
+  fuse_place_write(call->queue, handle);
   return submit(call, transfer_new_write(call->queue->lane, handle, target, source));
 }
 

@@ -42,8 +42,37 @@ static cl_device_id best_member(cl_command_queue queue, cl_kernel kernel) {
   return best ? best : present;
 }
 
+/* Attached to each queue and root that a launch has used. */
+typedef struct {
+  attachment base;
+  cl_device_id member;
+} last_launch;
+
+static void end_last_launch(void *self) { (void)self; }
+
+static void note_launch(void *used, cl_device_id member) {
+  last_launch *last = object_attachment(used, end_last_launch);
+  if (!last) last = object_attach(used, end_last_launch, sizeof *last);
+  if (last) last->member = member;
+}
+
 void fuse_place_launch(cl_command_queue queue, cl_kernel kernel) {
-  fuse_move_queue(queue, best_member(queue, kernel));
+  cl_device_id member = best_member(queue, kernel);
+  fuse_move_queue(queue, member);
+  note_launch(queue, member);
+  for (size_t i = 0; i < kernel->info->parameter_count; i++) {
+    object *set = kernel->arguments[i].object;
+    if (object_is(set, &memory_kind)) note_launch(((cl_mem)set)->root, member);
+  }
+}
+
+void fuse_place_write(cl_command_queue queue, cl_mem target) {
+  const last_launch *last = object_attachment(target->root, end_last_launch);
+  if (last && !object_attachment(queue, end_last_launch) &&
+      last->member->shown == queue->lane->device->shown &&
+      fuse_is_up(queue->context, last->member)) {
+    fuse_move_queue(queue, last->member);
+  }
 }
 
 void fuse_place_if_bound(cl_command_queue queue, cl_kernel kernel) {

@@ -162,12 +162,20 @@ class FusingTest {
 
   @Test
   void independentQueuesGoToDifferentMembers() {
-    Child program = cases("queues.*").start().awaitOutput("checkpoint filled");
+    Child program = cases("queues.independent*").start().awaitOutput("checkpoint filled");
 
     for (Server agent : pool.agents()) {
       assertThat(Proc.dataBytes(Proc.largestWorker(agent))).isBetween(256 * MIB, 512 * MIB);
     }
     program.closeInput().await().succeeded();
+  }
+
+  @Test
+  void onlyAQueuesFirstUploadGoesByWayOfAnotherMember() {
+    Path trace = lab.newDirectory("uploads").resolve("trace.json");
+    String log = cases("queues.uploads*").env("CLPOOL_TRACE", trace).run().succeeded().err();
+
+    assertThat(firstGroups("\\(node to node\\) +\\d+ +\\d+ +(\\d+)", log)).containsExactly("4096");
   }
 
   @Test
