@@ -41,13 +41,13 @@ static double work_beside(const device *on, cl_mem buffer, char **command) {
   return longest;
 }
 
-/* Pages that were never touched, as a new worker's are. In a virtual machine whose host takes free
- * pages back, touching them can cost several times the stream. */
-static char *new_pages(size_t size) {
+/* A virtual machine's host may take free pages back, and then takes several times as long as the
+ * stream to return them. This leaves some free that it has not yet taken. */
+static void bring_back_pages(size_t size) {
   void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (pages == MAP_FAILED) fail("out of memory");
   (void)madvise(pages, size, MADV_HUGEPAGE);
-  return pages;
+  munmap(memset(pages, 1, size), size);
 }
 
 int main(int argc, char **argv) {
@@ -61,13 +61,10 @@ int main(int argc, char **argv) {
   for (int i = 0; i <= MOVES; i++) {
     /* The next spare worker warms up meanwhile. */
     sleep(5);
-    char *untouched = new_pages((size_t)BUFFERS * BYTES);
-    printf("bare-new %f\n", time_bare_stream(sent, untouched, (ssize_t)BUFFERS * BYTES));
     double bare = time_bare_stream(sent, received, (ssize_t)BUFFERS * BYTES);
+    /* The first move takes pages as they come, and has the other node compile the kernel. */
+    if (i > 0) bring_back_pages((size_t)2 * BUFFERS * BYTES);
     double pause = work_beside(on, buffers[0], argv + 1);
-    /* Not before, or the move would get the pages that the stream has paid for. */
-    munmap(untouched, (size_t)BUFFERS * BYTES);
-    /* The first move has the other node compile the kernel. */
     printf(i == 0 ? "first-bare %f\nfirst-pause %f\n" : "bare %f\npause %f\n", bare, pause);
   }
   for (cl_uint i = 0; i < BUFFERS; i++) {
