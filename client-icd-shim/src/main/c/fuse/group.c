@@ -111,8 +111,7 @@ static void end_lanes(void *ended) {
 
 lane *fuse_lane_on(cl_command_queue queue, cl_device_id member) {
   cl_uint count = queue->context->device_count;
-  member_lanes *all = object_attachment(queue, end_lanes);
-  if (!all) all = object_attach(queue, end_lanes, sizeof *all + count * sizeof(lane *));
+  member_lanes *all = object_attach_once(queue, end_lanes, sizeof *all + count * sizeof(lane *));
   if (!all) return NULL;
   all->count = count;
   lane **place = &all->of[context_index(queue->context, member)];
@@ -136,8 +135,7 @@ static void end_homes(void *self) { (void)self; }
 
 void fuse_choose_home(cl_command_queue queue) {
   cl_device_id shown = queue->lane->device;
-  homes *turn = object_attachment(shown, end_homes);
-  if (!turn) turn = object_attach(shown, end_homes, sizeof *turn);
+  homes *turn = object_attach_once(shown, end_homes, sizeof *turn);
   cl_device_id home = shown;
   EACH_MEMBER(tried, shown) {
     home = turn && turn->next ? turn->next : shown;

@@ -51,8 +51,7 @@ typedef struct {
 static void end_last_launch(void *self) { (void)self; }
 
 static void note_launch(void *used, cl_device_id member) {
-  last_launch *last = object_attachment(used, end_last_launch);
-  if (!last) last = object_attach(used, end_last_launch, sizeof *last);
+  last_launch *last = object_attach_once(used, end_last_launch, sizeof *last);
   if (last) last->member = member;
 }
 

@@ -25,8 +25,8 @@ static void end_study(void *ended) {
 
 history *study_history(const executable *built, cl_device_id shown, const kernel_info *kernel,
                        cl_uint device_count) {
-  study *self = object_attachment(built->recipe, end_study);
-  if (!self && !(self = object_attach(built->recipe, end_study, sizeof *self))) return NULL;
+  study *self = object_attach_once(built->recipe, end_study, sizeof *self);
+  if (!self) return NULL;
   const char *name = (const char *)kernel->name.data;
   size_t length = kernel->name.len;
   for (history *known = self->histories; known; known = known->next) {
@@ -109,8 +109,7 @@ static void end_toolbox(void *ended) {
 
 void fuse_build_tools(cl_context context, cl_device_id shown) {
   cl_uint count = context->device_count;
-  toolbox *self = object_attachment(context, end_toolbox);
-  if (!self) self = object_attach(context, end_toolbox, sizeof *self + count * sizeof *self->of);
+  toolbox *self = object_attach_once(context, end_toolbox, sizeof *self + count * sizeof *self->of);
   if (!self || self->of[context_index(context, shown)].was_tried) return;
   self->count = count;
   self->of[context_index(context, shown)].was_tried = true;

@@ -39,8 +39,7 @@ typedef struct {
 static void end_service(void *self) { object_release(((service *)self)->lane); }
 
 lane *lane_for_service(cl_device_id device) {
-  service *known = object_attachment(device, end_service);
-  if (!known) known = object_attach(device, end_service, sizeof *known);
+  service *known = object_attach_once(device, end_service, sizeof *known);
   /* Timed, because a program's read may be sent to where its bytes are. */
   if (known && !known->lane) known->lane = lane_new(device, true);
   return known ? known->lane : NULL;

@@ -82,8 +82,8 @@ static cl_int run_pass(site *from, lane *on, piece_starter *start, size_t *copie
     list *turn = list_pop(all);
     list_append(all, turn);
     replica *source = LIST_ITEM(turn, replica, in_site);
-    cursor *at = object_attachment(source->record->root, end_cursor);
-    if (!at && !(at = object_attach(source->record->root, end_cursor, sizeof *at))) {
+    cursor *at = object_attach_once(source->record->root, end_cursor, sizeof *at);
+    if (!at) {
       window.failure = CL_OUT_OF_HOST_MEMORY;
       break;
     }

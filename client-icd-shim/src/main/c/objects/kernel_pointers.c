@@ -18,8 +18,7 @@ static void end_info(void *ended) {
 }
 
 static exec_info *info_of(cl_kernel kernel) {
-  exec_info *known = object_attachment(kernel, end_info);
-  return known ? known : object_attach(kernel, end_info, sizeof *known);
+  return object_attach_once(kernel, end_info, sizeof(exec_info));
 }
 
 cl_int kernel_list_pointers(cl_kernel self, pointer_list which, const void *pointers,

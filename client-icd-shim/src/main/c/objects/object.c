@@ -93,6 +93,11 @@ void *object_attachment(const void *self, void (*on_end)(void *)) {
   return NULL;
 }
 
+void *object_attach_once(void *self, void (*on_end)(void *), size_t size) {
+  void *known = object_attachment(self, on_end);
+  return known ? known : object_attach(self, on_end, size);
+}
+
 void attachment_end(void *self) {
   attachment *ended = self;
   if (!ended) return;

@@ -61,6 +61,9 @@ void *object_attach(void *self, void (*on_end)(void *), size_t size);
 /* The first attachment of that kind, or NULL. */
 void *object_attachment(const void *self, void (*on_end)(void *));
 
+/* The same, but adds a zeroed one if there is none. NULL if memory ran out. */
+void *object_attach_once(void *self, void (*on_end)(void *), size_t size);
+
 /* Ends one attachment, which may be NULL, or all of an object's. */
 void attachment_end(void *self);
 void object_end_attachments(void *self);

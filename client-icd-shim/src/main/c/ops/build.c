@@ -283,8 +283,8 @@ static bool is_answer_to(const known_answer *known, uint32_t kernel, const kerne
 
 cl_int build_ask_kernel(cl_context context, executable *made, uint32_t kernel,
                         const kernel_question *question, size_t answer[3]) {
-  known_answers *known = object_attachment(made, end_answers);
-  if (!known && !(known = object_attach(made, end_answers, sizeof *known))) return OUT_OF_MEMORY();
+  known_answers *known = object_attach_once(made, end_answers, sizeof *known);
+  if (!known) return OUT_OF_MEMORY();
   for (size_t i = 0; i < known->count && i < REMEMBERED_ANSWERS; i++) {
     if (!is_answer_to(&known->newest[i], kernel, question)) continue;
     memcpy(answer, known->newest[i].answer, sizeof known->newest[i].answer);

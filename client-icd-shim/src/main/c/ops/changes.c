@@ -47,9 +47,8 @@ command *changes_new(lane *on, region part) {
   static const command_kind kind = {
       .name = "(digests to array)", .plan = plan, .send = send, .describe = describe};
   cl_mem root = part.memory;
-  if (!object_attachment(root, end_digests) &&
-      !object_attach(root, end_digests,
-                     sizeof(twin_digests) + digest_count(root->size) * sizeof(digest))) {
+  if (!object_attach_once(root, end_digests,
+                          sizeof(twin_digests) + digest_count(root->size) * sizeof(digest))) {
     return NULL;
   }
   size_t size = digest_count(region_packed_size(&part)) * sizeof(digest);
