@@ -80,8 +80,7 @@ class FusingTest {
     String log = cases("footprints.a_stencil*").env("CLPOOL_TRACE", trace).run().succeeded().err();
 
     // Four steps take a row of 2 KiB each way, and the last read takes half of 1 MiB.
-    String bytes = firstGroups("\\(node to node\\) +\\d+ +\\d+ +(\\d+)", log).get(0);
-    assertThat(Long.parseLong(bytes)).isLessThanOrEqualTo(4 * 2 * 2048 + MIB / 2);
+    assertThat(bytesBetweenNodes(log)).isLessThanOrEqualTo(4 * 2 * 2048 + MIB / 2);
   }
 
   @Test
@@ -175,7 +174,7 @@ class FusingTest {
     Path trace = lab.newDirectory("uploads").resolve("trace.json");
     String log = cases("queues.uploads*").env("CLPOOL_TRACE", trace).run().succeeded().err();
 
-    assertThat(firstGroups("\\(node to node\\) +\\d+ +\\d+ +(\\d+)", log)).containsExactly("4096");
+    assertThat(bytesBetweenNodes(log)).isEqualTo(4096);
   }
 
   @Test
@@ -219,6 +218,13 @@ class FusingTest {
         .env("CLPOOL_FUSE_SPLIT", "always")
         .env("CLPOOL_LOG", "info")
         .timeout(Duration.ofMinutes(10));
+  }
+
+  /** From the summary of a trace. */
+  private static long bytesBetweenNodes(String log) {
+    List<String> rows = firstGroups("\\(node to node\\) +\\d+ +\\d+ +(\\d+)", log);
+    assertThat(rows).hasSize(1);
+    return Long.parseLong(rows.get(0));
   }
 
   private static String split(String kernel) {
