@@ -20,6 +20,7 @@ import javax.net.ssl.SSLEngineResult;
 import javax.net.ssl.SSLEngineResult.HandshakeStatus;
 import javax.net.ssl.SSLEngineResult.Status;
 import javax.net.ssl.SSLException;
+import javax.net.ssl.SSLParameters;
 
 /**
  * TLS in a pipeline that ends in an {@link Intake}. Unlike Netty's SslHandler, it decrypts a
@@ -41,9 +42,18 @@ final class Cipher extends ChannelDuplexHandler {
   private ChannelFuture lastWrite;
   private boolean sending;
 
+  /** The start of a record. During the handshake, the engine takes only whole ones. */
+  private byte[] unfinished = {};
+
   Cipher(SslContext tls, Channel channel, Intake intake) {
-    // Only a handler's engine takes several records in a call, and keeps an unfinished one.
+    // Only a handler's engine takes several records in a call.
     engine = tls.newHandler(ByteBufAllocator.DEFAULT).engine();
+    if (!engine.getUseClientMode()) {
+      // Else it would ask a caller again, for a round trip, whose first key is not of its best kind.
+      SSLParameters parameters = engine.getSSLParameters();
+      parameters.setUseCipherSuitesOrder(false);
+      engine.setSSLParameters(parameters);
+    }
     this.intake = intake;
     unsent = new CoalescingBufferQueue(channel);
     handshake = channel.newPromise();
@@ -67,11 +77,17 @@ final class Cipher extends ChannelDuplexHandler {
   @Override
   public void channelRead(ChannelHandlerContext own, Object message) throws IOException {
     ByteBuf records = (ByteBuf) message;
+    if (unfinished.length > 0) {
+      records = Unpooled.copiedBuffer(Unpooled.wrappedBuffer(unfinished), records);
+      ReferenceCountUtil.release(message);
+    }
     try {
       ByteBuffer in = records.nioBuffer();
       for (boolean more = true; more && own.channel().isOpen(); ) {
         more = decrypt(own, in);
       }
+      unfinished = new byte[in.remaining()];
+      in.get(unfinished);
     } finally {
       records.release();
     }
@@ -110,8 +126,8 @@ final class Cipher extends ChannelDuplexHandler {
 
   /** Fills one buffer at most, and returns whether there may be more. */
   private boolean decrypt(ChannelHandlerContext own, ByteBuffer in) throws IOException {
-    ByteBuf plain = intake.lendTarget();
-    plain = plain != null ? plain : own.alloc().ioBuffer(RECORD_BYTES);
+    ByteBuf plain = handshake.isDone() ? intake.lendTarget() : null;
+    plain = plain != null ? plain : own.alloc().ioBuffer(RECORD_BYTES + SPARE_BYTES);
     SSLEngineResult result;
     try {
       result = engine.unwrap(in, roomOf(plain));
@@ -129,8 +145,13 @@ final class Cipher extends ChannelDuplexHandler {
     if (result.getStatus() == Status.CLOSED) {
       throw new EOFException("the other end closed the connection");
     }
+    if (result.getStatus() == Status.BUFFER_OVERFLOW && !handshake.isDone()) {
+      throw new SSLException("a record of the handshake is too large");
+    }
     // A server's engine tells of the handshake's end only in the call after its last record.
-    return isFull || in.hasRemaining() || (!handshake.isDone() && result.bytesConsumed() > 0);
+    return isFull
+        || (in.hasRemaining() && result.getStatus() != Status.BUFFER_UNDERFLOW)
+        || (!handshake.isDone() && result.bytesConsumed() > 0);
   }
 
   private HandshakeStatus encrypt(ChannelHandlerContext own, ByteBuf plain, ChannelPromise written)

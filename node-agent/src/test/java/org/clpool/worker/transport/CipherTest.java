@@ -7,20 +7,30 @@ import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.embedded.EmbeddedChannel;
+import io.netty.handler.ssl.OpenSslContextOption;
+import io.netty.handler.ssl.SslContext;
+import io.netty.handler.ssl.SslContextBuilder;
 import io.netty.handler.ssl.SslHandler;
+import io.netty.handler.ssl.SslProvider;
+import io.netty.handler.ssl.util.InsecureTrustManagerFactory;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
+import java.util.function.IntSupplier;
 import java.util.function.Supplier;
 import org.clpool.proto.Identity;
 import org.clpool.proto.Tls;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** A worker's end of TLS against the JDK's, with the records cut at random places. */
+@Timeout(value = 60, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
 final class CipherTest {
   private static final Identity IDENTITY = Identity.selfSigned();
 
@@ -89,6 +99,61 @@ final class CipherTest {
     assertThat(worker.writeAndFlush(Unpooled.wrappedBuffer(bytes(1))).cause()).isNotNull();
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {"P-384 X25519", "P-256 X25519", "X25519 P-384"})
+  void aCallerNeedsOneRoundTripWhicheverKindOfKeyItSendsFirst(String groups) throws IOException {
+    EmbeddedChannel called = new EmbeddedChannel();
+    new Intake(called, failures::add).startTls(new SessionTls(() -> IDENTITY).server());
+    SslContext context =
+        SslContextBuilder.forClient()
+            .sslProvider(SslProvider.OPENSSL)
+            .protocols("TLSv1.3")
+            .endpointIdentificationAlgorithm(null)
+            .trustManager(InsecureTrustManagerFactory.INSTANCE)
+            .option(OpenSslContextOption.GROUPS, groups.split(" "))
+            .build();
+    SslHandler caller = context.newHandler(called.alloc());
+    EmbeddedChannel calling = new EmbeddedChannel(caller);
+    carry(calling, called);
+    carry(called, calling);
+    assertThat(failures).isEmpty();
+    assertThat(caller.handshakeFuture().isSuccess()).isTrue();
+    called.finishAndReleaseAll();
+    calling.finishAndReleaseAll();
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 4, 5, 6, 100, 536})
+  void twoWorkersShakeHandsHoweverTheNetworkCutsTheirRecords(int piece) {
+    EmbeddedChannel called = new EmbeddedChannel();
+    EmbeddedChannel calling = new EmbeddedChannel();
+    Intake server = new Intake(called, failures::add);
+    ByteBuf target = Unpooled.directBuffer(3, 3);
+    server.fill(target, () -> {});
+    server.startTls(new SessionTls(() -> IDENTITY).server());
+    new Intake(calling, failures::add).startTls(SessionTls.client(IDENTITY.fingerprint()));
+    calling.writeAndFlush(Unpooled.directBuffer().writeMedium(0x010203));
+    for (int flight = 0; flight < 3; flight++) {
+      carry(calling, called, () -> piece);
+      carry(called, calling, () -> piece);
+    }
+    assertThat(failures).isEmpty();
+    assertThat(take(target)).containsExactly(1, 2, 3);
+    called.finishAndReleaseAll();
+    calling.finishAndReleaseAll();
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {16_400, 18_000, 18_500, 65_535})
+  void aHandshakeRecordOverTheLimitEndsTheConnection(int size) {
+    EmbeddedChannel called = new EmbeddedChannel();
+    new Intake(called, failures::add).startTls(new SessionTls(() -> IDENTITY).server());
+    called.writeInbound(
+        Unpooled.directBuffer().writeMedium(0x160303).writeShort(size).writeZero(size));
+    assertThat(failures).isNotEmpty().allMatch(IOException.class::isInstance);
+    called.finishAndReleaseAll();
+  }
+
   private void assertSent(int... sizes) {
     ByteBuf expected = Unpooled.buffer();
     List<ChannelFuture> writes = new ArrayList<>();
@@ -112,9 +177,13 @@ final class CipherTest {
   }
 
   private void carry(EmbeddedChannel from, EmbeddedChannel to) {
+    carry(from, to, () -> sizeUpTo(random.nextInt(17)));
+  }
+
+  private static void carry(EmbeddedChannel from, EmbeddedChannel to, IntSupplier sizes) {
     byte[] records = drain(from::readOutbound);
     for (int at = 0, size; at < records.length; at += size) {
-      size = Math.min(records.length - at, sizeUpTo(random.nextInt(17)));
+      size = Math.min(records.length - at, sizes.getAsInt());
       to.writeInbound(Unpooled.directBuffer(size).writeBytes(records, at, size));
     }
   }
