@@ -5,8 +5,6 @@ import com.google.protobuf.Parser;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelPromise;
-import io.netty.channel.epoll.EpollSocketChannel;
-import io.netty.channel.unix.UnixChannel;
 import io.netty.handler.ssl.SslContext;
 import io.netty.util.concurrent.Future;
 import java.io.IOException;
@@ -25,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Connection implements AutoCloseable {
   private final Loop loop = new Loop();
-  private final UnixChannel channel;
+  private final Stream channel;
   private final Intake intake;
   private final ByteBuffer small = ByteBuffer.allocateDirect(Limits.HANDSHAKE_MESSAGE_BYTES);
   private @Nullable Throwable failure;
@@ -38,7 +36,7 @@ public final class Connection implements AutoCloseable {
   public Connection(int descriptor) throws IOException {
     loop.enter();
     try {
-      channel = Sockets.adopt(descriptor, loop);
+      channel = Stream.adopt(descriptor, loop);
       intake = new Intake(channel, this::fail);
     } catch (IOException e) {
       loop.destroy();
@@ -65,8 +63,7 @@ public final class Connection implements AutoCloseable {
 
   /** Whether it is a Unix socket or on loopback. */
   boolean isLocal() {
-    return !(channel instanceof EpollSocketChannel tcp)
-        || (tcp.remoteAddress() != null && tcp.remoteAddress().getAddress().isLoopbackAddress());
+    return channel.isLocal();
   }
 
   public void startTls(SslContext context) throws IOException {
@@ -126,7 +123,7 @@ public final class Connection implements AutoCloseable {
         closed = true;
         fail(new IOException("the connection was closed"));
         intake.stop();
-        Sockets.close(channel);
+        channel.closeAtOnce();
         loop.destroy();
       }
     } finally {

@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 
 /** TLS with one session's key. Any thread may call. */
 public final class SessionTls {
-  /** BoringSSL. The JDK's ciphers are fast only under a compiler that workers do without. */
+  /** BoringSSL. The JDK's ciphers are slow until the JIT has optimized them. */
   private static final SslProvider PROVIDER = SslProvider.OPENSSL;
 
   private final Supplier<Identity> identity;

@@ -3,7 +3,6 @@ package org.clpool.worker.transport;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import io.netty.buffer.Unpooled;
-import io.netty.channel.unix.UnixChannel;
 import io.netty.handler.codec.DecoderException;
 import io.netty.handler.ssl.SslContext;
 import java.io.IOException;
@@ -107,7 +106,7 @@ public final class ShimLink {
     loop.execute(
         () -> {
           try {
-            new Call(Sockets.adopt(descriptor, loop), attachment).start(context);
+            new Call(Stream.adopt(descriptor, loop), attachment).start(context);
           } catch (IOException e) {
             LOG.info("Refused a connection: {}", e.getMessage());
             handshakes.release();
@@ -134,7 +133,7 @@ public final class ShimLink {
 
   private void writeFailed(Throwable cause) {
     // After a hang-up the reader still has bytes to take in, Leaving perhaps, and then sees it too.
-    if (current != null && !Sockets.isHangUp(cause)) {
+    if (current != null && !Stream.isHangUp(cause)) {
       current.ended(cause);
     }
   }
@@ -165,13 +164,13 @@ public final class ShimLink {
 
   /** One connection. Until it is the current one, nothing that it sends can harm the session. */
   private final class Call {
-    private final UnixChannel channel;
+    private final Stream channel;
     private final Attachment attachment;
     private final Intake intake;
     private final Inbox inbox;
     private @Nullable Future<?> deadline;
 
-    Call(UnixChannel channel, Attachment attachment) {
+    Call(Stream channel, Attachment attachment) {
       this.channel = channel;
       this.attachment = attachment;
       intake = new Intake(channel, this::ended);
@@ -269,8 +268,12 @@ public final class ShimLink {
     }
 
     private void checkSilence() {
-      if (Sockets.unansweredMillis(channel) > SILENCE_MILLIS) {
-        ended(new IOException("the other end is silent"));
+      try {
+        if (channel.unansweredMillis() > SILENCE_MILLIS) {
+          ended(new IOException("the other end is silent"));
+        }
+      } catch (IOException e) {
+        ended(e);
       }
     }
 
@@ -295,7 +298,7 @@ public final class ShimLink {
       current = null;
       outbox.disconnect();
       drop();
-      if (Sockets.isHangUp(cause)) {
+      if (Stream.isHangUp(cause)) {
         hungUp = true;
         listener.hungUp(true);
       }
@@ -320,7 +323,7 @@ public final class ShimLink {
 
     private void drop() {
       inbox.stop();
-      Sockets.close(channel);
+      channel.closeAtOnce();
     }
   }
 }

@@ -26,7 +26,7 @@ class SessionLoopTest {
     loop.execute(
         () -> {
           try {
-            blockAtEachByte(new Intake(Sockets.adopt(ends[0], loop), end::complete));
+            blockAtEachByte(new Intake(Stream.adopt(ends[0], loop), end::complete));
           } catch (IOException e) {
             end.complete(e);
           }
@@ -39,7 +39,7 @@ class SessionLoopTest {
       }
     }
 
-    assertThat(end.get(30, SECONDS)).matches(Sockets::isHangUp);
+    assertThat(end.get(30, SECONDS)).matches(Stream::isHangUp);
     loop.stop();
   }
 
