@@ -16,18 +16,18 @@ import org.clpool.proto.CreateQueue;
 import org.clpool.proto.DeviceRight;
 import org.clpool.proto.Identity;
 import org.clpool.proto.Launch;
-import org.clpool.proto.Left;
 import org.clpool.proto.Marker;
+import org.clpool.proto.Peer;
+import org.clpool.proto.Pull;
 import org.clpool.proto.Read;
 import org.clpool.proto.Region;
 import org.clpool.proto.Release;
 import org.clpool.proto.Request;
 import org.clpool.proto.ToWorker;
-import org.clpool.proto.TurnRequest;
+import org.clpool.proto.Welcome;
 import org.clpool.proto.Write;
 import org.clpool.worker.driver.Cl;
 import org.clpool.worker.engine.device.Device;
-import org.clpool.worker.os.Native;
 
 /**
  * Plays a program against a private session, over a socket pair, so that the JIT has compiled the
@@ -37,13 +37,19 @@ final class WarmUp {
   private static final String SOURCE =
       "kernel void warm(global uint *a, uint n) { a[get_global_id(0)] += n; }";
   private static final int DEVICE = 0;
-  // The JIT takes up a method after some 64 calls.
-  private static final int PLAIN_ROUNDS = 40;
-  private static final int TLS_ROUNDS = 10;
-  private static final long MAX_NANOS_PER_STAGE = TimeUnit.SECONDS.toNanos(1);
+  // The quick compiler takes up a method after some 64 calls.
+  private static final int MIXED_ROUNDS = 40;
+  // The optimizing one does after 2,000, and drops it again if it is no longer being called.
+  private static final int SHORT_ROUNDS = 3000;
+  private static final int STREAM_LAUNCHES = 80;
+  private static final long MAX_NANOS_PER_STAGE = TimeUnit.SECONDS.toNanos(2);
   private static final long GRACE_MILLIS = 60_000;
   private static final int SMALL_BYTES = 4096;
   private static final int BULK_BYTES = 256 << 10;
+
+  private interface Round {
+    void play(int number) throws IOException;
+  }
 
   private final WarmUpClient client;
   private final Session session;
@@ -53,6 +59,7 @@ final class WarmUp {
   private long lastId;
   private long queue;
   private long program;
+  private long peer;
 
   private WarmUp(Device device, boolean dry, BooleanSupplier stop) {
     this.dry = dry;
@@ -63,25 +70,28 @@ final class WarmUp {
             .addDevices(DeviceRight.newBuilder().setIndex(DEVICE).setId(device.id()))
             .setGraceMs(GRACE_MILLIS)
             .build();
-    session = new Session(List.of(device), assignment, new NoHost(), identity::get);
+    session = new Session(List.of(device), assignment, new WarmUpHost(this::attachPeer), identity::get);
   }
 
-  /** Blocks for about a second, or until {@code stop} says so. */
-  static void run(Device device, BooleanSupplier stop) throws IOException {
-    run(new WarmUp(device, false, stop));
+  /**
+   * Blocks for about two seconds, or until {@code stop} says so. It calls {@code whenWarm} once the
+   * quick compiler is done, and goes on for the optimizing one.
+   */
+  static void run(Device device, BooleanSupplier stop, Runnable whenWarm) throws IOException {
+    run(new WarmUp(device, false, stop), whenWarm);
   }
 
   /**
    * The same without opening the device. Every command then fails where it would reach the driver,
    * and has warmed all that comes before and after.
    */
-  static void runDry(Device device, BooleanSupplier stop) throws IOException {
-    run(new WarmUp(device.closed(), true, stop));
+  static void runDry(Device device, BooleanSupplier stop, Runnable whenWarm) throws IOException {
+    run(new WarmUp(device.closed(), true, stop), whenWarm);
   }
 
-  private static void run(WarmUp warmUp) throws IOException {
+  private static void run(WarmUp warmUp, Runnable whenWarm) throws IOException {
     try {
-      warmUp.play();
+      warmUp.play(whenWarm);
     } finally {
       warmUp.session.end("the warm-up is over");
       warmUp.client.close();
@@ -90,24 +100,28 @@ final class WarmUp {
   }
 
   /** Moves the session to a new connection. */
-  private void connect(boolean tls) throws IOException {
+  private Welcome connect(boolean tls) throws IOException {
     byte[] fingerprint = null;
     if (tls) {
-      Identity made = Identity.selfSigned();
-      identity.set(Identity.of(made.privateKeyDer(), made.certificateDer()));
-      fingerprint = made.fingerprint();
+      if (identity.get() == null) {
+        Identity made = Identity.selfSigned();
+        identity.set(Identity.of(made.privateKeyDer(), made.certificateDer()));
+      }
+      fingerprint = identity.get().fingerprint();
     }
-    int[] ends = new int[2];
-    int result = Native.socketPair(ends);
-    if (result < 0) {
-      throw new IOException("cannot make a socket pair: " + Native.describe(-result));
-    }
+    int[] ends = WarmUpHost.socketPair();
     session.attach(ends[0], Attachment.newBuilder().setTls(tls).build());
-    client.connect(ends[1], fingerprint);
+    return client.connect(ends[1], fingerprint);
   }
 
-  private void play() throws IOException {
-    connect(false);
+  private void attachPeer(int descriptor) {
+    session.attach(descriptor, Attachment.newBuilder().setPeer(true).build());
+  }
+
+  private void play(Runnable whenWarm) throws IOException {
+    ByteString secret = connect(false).getPeerSecret();
+    peer = ++lastId;
+    send(ToWorker.newBuilder().setPeer(Peer.newBuilder().setId(peer).setSecret(secret)));
     queue = ++lastId;
     program = ++lastId;
     send(
@@ -122,49 +136,54 @@ final class WarmUp {
     send(ToWorker.newBuilder().setRequest(Request.newBuilder().setId(++lastId).setBuild(build)));
     client.await(lastId);
     long buffer = createBuffer(BULK_BYTES);
-    stage(buffer, PLAIN_ROUNDS);
-    // TLS comes in the middle: local programs never need it, and it makes the JIT start some over.
-    if (!stop.getAsBoolean()) {
-      connect(true);
-      stage(buffer, TLS_ROUNDS);
-      connect(false);
-      stage(buffer, PLAIN_ROUNDS);
-    }
+    // All of it comes first, so that the optimizing compiler knows what else may happen.
+    stage(true, MIXED_ROUNDS, round -> playAll(buffer, round));
+    stage(false, MIXED_ROUNDS, round -> playAll(buffer, round));
+    whenWarm.run();
+    stage(false, SHORT_ROUNDS, round -> playShort(buffer, round));
     var unused = session.usage().toByteArray();
     release(buffer);
     if (!dry) {
       release(program);
     }
     release(queue);
+    release(peer);
     client.ping();
   }
 
-  private void stage(long buffer, int rounds) throws IOException {
+  private void stage(boolean tls, int rounds, Round round) throws IOException {
+    if (stop.getAsBoolean()) {
+      return;
+    }
+    client.ping();
+    connect(tls);
     long end = System.nanoTime() + MAX_NANOS_PER_STAGE;
     for (int i = 0; i < rounds && !stop.getAsBoolean() && end - System.nanoTime() > 0; i++) {
-      round(buffer, i);
+      round.play(i);
     }
-    client.ping();
   }
 
-  /** Mixes the patterns, so that the JIT compiles for all of them at once. */
-  private void round(long buffer, int number) throws IOException {
-    for (int i = 0; i < 8; i++) {
-      finish(launch(buffer, i / 2).setReport(i % 2 == 0));
-    }
-    for (int i = 0; i < 24; i++) {
-      submit(launch(buffer, i).addAfter(lastId).setReport(i == 5), 0);
+  /** The commands whose time is all overhead. */
+  private void playShort(long buffer, int round) throws IOException {
+    finish(launch(buffer, round / 2).setReport(round % 2 == 0));
+    long small = createBuffer(SMALL_BYTES);
+    submit(write(small, SMALL_BYTES), SMALL_BYTES);
+    submit(launch(small, round).addNeeds(lastId), 0);
+    finish(read(small, SMALL_BYTES).addNeeds(lastId).setReport(true));
+    release(small);
+  }
+
+  private void playAll(long buffer, int round) throws IOException {
+    playShort(buffer, round);
+    for (int i = 0; i < STREAM_LAUNCHES && round % 4 == 0; i++) {
+      submit(launch(buffer, i).addAfter(lastId).setReport(round % 8 == 0 && i == 5), 0);
     }
     finish(Command.newBuilder().setMarker(Marker.getDefaultInstance()));
-    for (int i = 0; i < 3; i++) {
-      long small = createBuffer(SMALL_BYTES);
-      submit(write(small, SMALL_BYTES), SMALL_BYTES);
-      submit(launch(small, number).addNeeds(lastId), 0);
-      finish(read(small, SMALL_BYTES).addNeeds(lastId).setReport(true));
-      release(small);
-    }
+    submit(write(buffer, SMALL_BYTES), SMALL_BYTES);
     finish(write(buffer, BULK_BYTES));
     finish(read(buffer, BULK_BYTES));
+    Pull.Builder pull = Pull.newBuilder().setPeer(peer).setSource(range(buffer, SMALL_BYTES));
+    finish(Command.newBuilder().setPull(pull.setTarget(range(buffer, SMALL_BYTES).setX(SMALL_BYTES))));
   }
 
   private Command.Builder launch(long buffer, int amount) {
@@ -221,33 +240,5 @@ final class WarmUp {
 
   private void send(ToWorker.Builder message) {
     client.send(message.build(), 0);
-  }
-
-  /** The private session has no limits and no peers, and its end is not the process's. */
-  private static final class NoHost implements Worker.Host {
-    @Override
-    public boolean reserveMemory(int device, long bytes) {
-      return true;
-    }
-
-    @Override
-    public void returnMemory(int device, long bytes) {}
-
-    @Override
-    public int connectToPeer(String address) {
-      return -1;
-    }
-
-    @Override
-    public void hungUp(boolean hungUp) {}
-
-    @Override
-    public void askForTurn(TurnRequest request) {}
-
-    @Override
-    public void left(Left answer) {}
-
-    @Override
-    public void ended(String reason) {}
   }
 }

@@ -11,6 +11,7 @@ import org.clpool.proto.Hello;
 import org.clpool.proto.Ping;
 import org.clpool.proto.ToShim;
 import org.clpool.proto.ToWorker;
+import org.clpool.proto.Welcome;
 import org.clpool.worker.transport.Connection;
 import org.clpool.worker.transport.SessionTls;
 import org.jspecify.annotations.Nullable;
@@ -19,6 +20,7 @@ import org.jspecify.annotations.Nullable;
 final class WarmUpClient implements AutoCloseable {
   private static final int BUFFER_BYTES = 320 << 10;
   private static final long SPIN_NANOS = 50_000;
+  private static final int PATIENCE_SECONDS = 600;
 
   private final ByteBuffer buffer =
       ByteBuffer.allocateDirect(BUFFER_BYTES).order(ByteOrder.LITTLE_ENDIAN);
@@ -32,17 +34,20 @@ final class WarmUpClient implements AutoCloseable {
   }
 
   /** Takes over a socket, with TLS if there is a fingerprint. The last one must be idle. */
-  void connect(int descriptor, byte @Nullable [] fingerprint) throws IOException {
+  Welcome connect(int descriptor, byte @Nullable [] fingerprint) throws IOException {
     close();
     connection = new Connection(descriptor);
+    connection.setTimeouts(PATIENCE_SECONDS, PATIENCE_SECONDS);
     if (fingerprint != null) {
       connection.startTls(SessionTls.client(fingerprint));
     }
     Hello.Builder hello = Hello.newBuilder().setVersion(Frames.VERSION).setSpinNs(SPIN_NANOS);
     put(ToWorker.newBuilder().setHello(hello).build(), 0, 0);
-    if (!receive().hasWelcome()) {
+    ToShim answer = receive();
+    if (!answer.hasWelcome()) {
       throw new IOException("the private session sent no Welcome");
     }
+    return answer.getWelcome();
   }
 
   /** Returns when the worker has taken in all that was sent. */

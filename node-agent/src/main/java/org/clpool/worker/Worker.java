@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.BooleanSupplier;
 import org.clpool.proto.Assignment;
 import org.clpool.proto.Attachment;
 import org.clpool.proto.Leave;
@@ -88,18 +89,19 @@ public final class Worker {
 
   /**
    * Makes the first session fast: runs the hot paths, on the device of this id if there is one. It
-   * opens no other. It blocks, and returns early once {@link #assign} is called from another
-   * thread.
+   * opens no other. It blocks, and returns early once {@link #assign} is called from another thread
+   * or {@code isEnough} says so. It may call {@code whenWarm} first, when the worst is over.
    */
-  public void warmUp(String practice) {
+  public void warmUp(String practice, BooleanSupplier isEnough, Runnable whenWarm) {
     Device device =
         devices().stream().filter(d -> d.id().equals(practice)).findFirst().orElse(null);
+    BooleanSupplier stop = () -> session != null || isEnough.getAsBoolean();
     try {
       if (device != null && session == null) {
         device.isCoherent();
-        WarmUp.run(device, () -> session != null);
+        WarmUp.run(device, stop, whenWarm);
       } else if (!devices().isEmpty() && session == null) {
-        WarmUp.runDry(devices().get(0), () -> session != null);
+        WarmUp.runDry(devices().get(0), stop, whenWarm);
       }
     } catch (IOException | ClException e) {
       LOG.warn("The warm-up failed, so this session will start slowly: {}", e.getMessage());

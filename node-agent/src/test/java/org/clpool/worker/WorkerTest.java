@@ -27,17 +27,19 @@ class WorkerTest {
   void theWarmUpPlaysUntilItIsStopped() throws IOException {
     List<Device> devices = Device.all(PayloadPath.AUTO);
     AtomicInteger rounds = new AtomicInteger();
-    WarmUp.run(devices.get(0), () -> rounds.incrementAndGet() < 0);
-    assertThat(rounds).hasValueGreaterThan(3);
+    AtomicInteger whenWarm = new AtomicInteger();
+    Runnable warm = () -> whenWarm.set(rounds.get());
+    WarmUp.run(devices.get(0), () -> rounds.incrementAndGet() < 0, warm);
+    assertThat(whenWarm.get()).isStrictlyBetween(3, rounds.get());
     rounds.set(0);
-    WarmUp.run(devices.get(0), () -> rounds.incrementAndGet() > 1);
-    assertThat(rounds).hasValue(3);
+    WarmUp.run(devices.get(0), () -> rounds.incrementAndGet() > 2, warm);
+    assertThat(rounds).hasValueBetween(3, 8);
   }
 
   @Test
   void theWarmUpAlsoPlaysWithoutOpeningADevice() throws IOException {
     AtomicInteger rounds = new AtomicInteger();
-    WarmUp.runDry(Device.all(PayloadPath.AUTO).get(0), () -> rounds.incrementAndGet() > 20);
+    WarmUp.runDry(Device.all(PayloadPath.AUTO).get(0), () -> rounds.incrementAndGet() > 20, () -> {});
     assertThat(rounds).hasValueGreaterThan(3);
   }
 

@@ -43,6 +43,7 @@ public final class WorkerMain {
   private final CompletableFuture<LinkedHost> host = new CompletableFuture<>();
   private final BlockingQueue<Order> orders = new ArrayBlockingQueue<>(MAX_ORDERS);
   private volatile boolean assigned;
+  private boolean warm;
 
   private WorkerMain() {}
 
@@ -75,16 +76,23 @@ public final class WorkerMain {
     made.complete(worker);
     if (!assigned && (tasks.contains(SERVE) || tasks.contains(REHEARSE))) {
       LinkedHost.loadMessages();
-      worker.warmUp(preparation.join().getPractice());
+      worker.warmUp(
+          preparation.join().getPractice(), () -> warm && !tasks.contains(SERVE), this::reportWarm);
       if (!assigned) {
+        System.gc();
         // The JIT and the driver's compiler leave tens of megabytes free there.
         Posix.trimHeap(0);
       }
-      link.send(ToSupervisor.newBuilder().setWarm(true).build());
+      reportWarm();
     }
     if (tasks.contains(REHEARSE)) {
       System.exit(0);
     }
+  }
+
+  private void reportWarm() {
+    warm = true;
+    link.send(ToSupervisor.newBuilder().setWarm(true).build());
   }
 
   private void report(List<ProbedDevice> devices) {

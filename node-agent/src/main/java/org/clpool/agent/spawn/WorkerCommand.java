@@ -26,14 +26,22 @@ final class WorkerCommand {
           "-Xmx1g",
           // In a virtual machine, misses of the TLB are much of a short command's time.
           "-XX:+UseTransparentHugePages",
-          // Hot paths are compiled early, as a worker serves one program.
+          // Hot paths are compiled early, as a worker serves one program. A method is optimized after
+          // 2,000 calls or 80,000 turns of a loop, however many others wait for that.
           "-XX:CompileThresholdScaling=0.2",
-          // The optimizing compiler would take seconds of processor time from that program, and
-          // that of JDK 17.0.15 crashes on Area.move.
-          "-XX:TieredStopAtLevel=1",
-          // A short command's time goes into many small calls through Netty and protobuf.
-          "-XX:C1MaxInlineLevel=15",
-          "-XX:C1InlineStackLimit=40",
+          "-XX:Tier4InvocationThreshold=10000",
+          "-XX:Tier4MinInvocationThreshold=10000",
+          "-XX:Tier4BackEdgeThreshold=400000",
+          "-XX:Tier4LoadFeedback=1000",
+          "-XX:Tier3DelayOn=1000",
+          "-XX:CICompilerCount=3",
+          // What the warm-up never did must not throw optimized code away when the program does it.
+          "-XX:PerMethodTrapLimit=0",
+          "-XX:PerBytecodeTrapLimit=0",
+          // The path of a command gains little from deep inlining, which doubles the compiler's time.
+          "-XX:FreqInlineSize=50",
+          "-XX:InlineSmallCode=600",
+          "-XX:MaxInlineLevel=6",
           // No files in /tmp, no tool attaching, and no periodic wake-up while idle.
           "-XX:-UsePerfData",
           "-XX:+DisableAttachMechanism",
