@@ -70,7 +70,8 @@ final class WarmUp {
             .addDevices(DeviceRight.newBuilder().setIndex(DEVICE).setId(device.id()))
             .setGraceMs(GRACE_MILLIS)
             .build();
-    session = new Session(List.of(device), assignment, new WarmUpHost(this::attachPeer), identity::get);
+    session =
+        new Session(List.of(device), assignment, new WarmUpHost(this::attachPeer), identity::get);
   }
 
   /**
@@ -183,7 +184,8 @@ final class WarmUp {
     finish(write(buffer, BULK_BYTES));
     finish(read(buffer, BULK_BYTES));
     Pull.Builder pull = Pull.newBuilder().setPeer(peer).setSource(range(buffer, SMALL_BYTES));
-    finish(Command.newBuilder().setPull(pull.setTarget(range(buffer, SMALL_BYTES).setX(SMALL_BYTES))));
+    finish(
+        Command.newBuilder().setPull(pull.setTarget(range(buffer, SMALL_BYTES).setX(SMALL_BYTES))));
   }
 
   private Command.Builder launch(long buffer, int amount) {

@@ -15,8 +15,8 @@ import org.clpool.worker.os.Native;
 import org.clpool.worker.os.Threads;
 
 /**
- * As much of an agent as the warm-up needs. The private session has no limits, is its own only peer,
- * and its end is not the process's.
+ * As much of an agent as the warm-up needs. The private session has no limits, is its own only
+ * peer, and its end is not the process's.
  */
 final class WarmUpHost implements Worker.Host {
   private static final long POLL_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
@@ -74,7 +74,8 @@ final class WarmUpHost implements Worker.Host {
       while (socket.read(bytes, 0, bytes.capacity()) == 0) {
         LockSupport.parkNanos(POLL_NANOS);
       }
-      socket.write(bytes.put(Frames.encode(GreetingReply.getDefaultInstance())), 0, bytes.position());
+      socket.write(
+          bytes.put(Frames.encode(GreetingReply.getDefaultInstance())), 0, bytes.position());
       attachPeer.accept(socket.intValue());
     } catch (IOException e) {
       Native.close(socket.intValue());

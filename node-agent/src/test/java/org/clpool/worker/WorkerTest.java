@@ -39,7 +39,8 @@ class WorkerTest {
   @Test
   void theWarmUpAlsoPlaysWithoutOpeningADevice() throws IOException {
     AtomicInteger rounds = new AtomicInteger();
-    WarmUp.runDry(Device.all(PayloadPath.AUTO).get(0), () -> rounds.incrementAndGet() > 20, () -> {});
+    WarmUp.runDry(
+        Device.all(PayloadPath.AUTO).get(0), () -> rounds.incrementAndGet() > 20, () -> {});
     assertThat(rounds).hasValueGreaterThan(3);
   }
 

@@ -21,8 +21,8 @@ import org.slf4j.LoggerFactory;
 /**
  * Keeps warmed workers for the tenants that were here last. All calls come on the agent's thread.
  *
- * <p>A worker's start costs seconds of CPU time, which must not come out of the program that
- * took the last spare. So the next one starts when that program ends, or after a delay, and at idle
+ * <p>A worker's start costs seconds of CPU time, which must not come out of the program that took
+ * the last spare. So the next one starts when that program ends, or after a delay, and at idle
  * priority while sessions run, if the host lets that be undone. Only when programs come faster than
  * spares get warm does it start at once, and then one more is kept.
  */
