@@ -37,12 +37,12 @@ final class Stream extends AbstractEpollStreamChannel {
   private static final int LAST_ACK_RECEIVED = 56;
 
   private final EpollChannelConfig config = new EpollChannelConfig(this) {};
-  private final Socket socket;
+  private final Socket options;
   private final boolean isTcp;
 
   private Stream(Socket socket, boolean isTcp) {
     super(socket.intValue());
-    this.socket = socket;
+    options = socket;
     this.isTcp = isTcp;
     // After a write has failed there may still be bytes to read, Leaving perhaps.
     config.setAutoClose(false);
@@ -101,7 +101,7 @@ final class Stream extends AbstractEpollStreamChannel {
       return 0;
     }
     ByteBuffer info = ByteBuffer.allocate(LAST_ACK_RECEIVED + Integer.BYTES);
-    socket.getRawOpt(SOL_TCP, TCP_INFO, info);
+    options.getRawOpt(SOL_TCP, TCP_INFO, info);
     boolean asksAgain =
         Byte.toUnsignedInt(info.get(RETRANSMITS)) > 1 || Byte.toUnsignedInt(info.get(PROBES)) > 1;
     return asksAgain ? info.order(ByteOrder.nativeOrder()).getInt(LAST_ACK_RECEIVED) : 0;
