@@ -156,6 +156,26 @@ class QueueTest {
     }
   }
 
+  @Test
+  void releasedMemoryThatACommandStillHoldsMakesRoomUnderTheLimit() throws IOException {
+    try (TestNode limited =
+        new TestNode(
+            PayloadPath.AUTO,
+            assignment -> {
+              assignment.getDevicesBuilder(0).setMemoryLimitBytes(4);
+              return assignment;
+            })) {
+      TestShim user = new TestShim(limited);
+      long spin = user.program(SPIN);
+      long old = user.createBuffer(4);
+      user.succeed(launching(spin, old, 1));
+      user.submit(launching(spin, old, 5_000_000).setQueue(user.createQueue()));
+      user.release(old);
+      user.succeed(launching(spin, user.createBuffer(4), 1));
+      assertThat(limited.reservedBytes).hasValue(4);
+    }
+  }
+
   private static Command.Builder marker() {
     return Command.newBuilder().setMarker(Marker.getDefaultInstance());
   }

@@ -2,7 +2,10 @@ package org.clpool.worker.engine.memory;
 
 import java.util.Map;
 import java.util.Queue;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import org.clpool.worker.engine.contract.Limits;
 import org.clpool.worker.engine.contract.ProtocolViolation;
 import org.jctools.queues.SpscUnboundedArrayQueue;
@@ -10,8 +13,12 @@ import org.jspecify.annotations.Nullable;
 
 /** A session's objects by id. Any thread may call, but only the reader removes. */
 public final class ObjectTable {
+  private static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(1);
+  private static final long NAP_NANOS = TimeUnit.MICROSECONDS.toNanos(50);
+
   private final Map<Long, Resource> objects = new ConcurrentHashMap<>();
   private final Queue<Resource> removed = new SpscUnboundedArrayQueue<>(256);
+  private final Set<Resource> lingering = ConcurrentHashMap.newKeySet();
 
   /** Takes over the object's first reference. */
   public void add(long id, Resource object) {
@@ -52,6 +59,24 @@ public final class ObjectTable {
   public synchronized void sweep() {
     for (Resource object = removed.poll(); object != null; object = removed.poll()) {
       object.release();
+      if (object instanceof Memory && !object.isGone()) {
+        lingering.removeIf(Resource::isGone);
+        lingering.add(object);
+      }
+    }
+  }
+
+  /**
+   * Waits a bounded time until the memory that was swept has been freed. A command or a peer's pull
+   * lets go of its memory only just after the program may have heard of its end.
+   */
+  void awaitRemovedMemory() {
+    long end = System.nanoTime() + PATIENCE_NANOS;
+    for (Resource object : lingering) {
+      while (!object.isGone() && end - System.nanoTime() > 0) {
+        LockSupport.parkNanos(NAP_NANOS);
+      }
+      lingering.remove(object);
     }
   }
 }

@@ -10,6 +10,7 @@ import org.clpool.worker.engine.device.Device;
 public abstract class Resource {
   private final Device device;
   private final AtomicInteger references = new AtomicInteger(1);
+  private volatile boolean isGone;
 
   protected Resource(Device device) {
     this.device = device;
@@ -33,7 +34,13 @@ public abstract class Resource {
   public final void release() {
     if (references.decrementAndGet() == 0) {
       dispose();
+      isGone = true;
     }
+  }
+
+  /** Whether the last release has returned. */
+  final boolean isGone() {
+    return isGone;
   }
 
   protected abstract void dispose();

@@ -150,7 +150,7 @@ public final class Storage {
       // What the program has released must make room first.
       objects.sweep();
     }
-    if (account.limitBytes() != 0 && !quota.reserveMemory(account.number(), bytes)) {
+    if (account.limitBytes() != 0 && !isGranted(account, bytes)) {
       throw new ClException(
           Cl.MEM_OBJECT_ALLOCATION_FAILURE,
           bytes
@@ -159,6 +159,14 @@ public final class Storage {
               + " bytes on this device; release memory, or ask for a higher limit");
     }
     account.usedBytes().addAndGet(bytes);
+  }
+
+  private boolean isGranted(Account account, long bytes) {
+    if (quota.reserveMemory(account.number(), bytes)) {
+      return true;
+    }
+    objects.awaitRemovedMemory();
+    return quota.reserveMemory(account.number(), bytes);
   }
 
   void giveBack(Device device, long bytes) {
