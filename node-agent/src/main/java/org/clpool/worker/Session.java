@@ -15,6 +15,7 @@ import org.clpool.proto.RoomOrder;
 import org.clpool.proto.ToShim;
 import org.clpool.proto.ToWorker;
 import org.clpool.proto.Turn;
+import org.clpool.proto.TurnRequest;
 import org.clpool.proto.Usage;
 import org.clpool.proto.Welcome;
 import org.clpool.worker.engine.Engine;
@@ -59,7 +60,7 @@ final class Session {
     peers = new Peers(host::connectToPeer, tls, assignment.getEncryptPeers());
     link = new ShimLink(assignment, tls, events);
     engine =
-        new Engine(all, assignment, link.shim(), link.runner(), host, host::askForTurn, events);
+        new Engine(all, assignment, link.shim(), link.runner(), host, this::askForTurn, events);
   }
 
   /** Starts the session's timers, and takes over what kernels print. */
@@ -126,6 +127,11 @@ final class Session {
   private static Identity identity(Assignment assignment) {
     return Identity.of(
         assignment.getPrivateKey().toByteArray(), assignment.getCertificate().toByteArray());
+  }
+
+  private void askForTurn(TurnRequest request) {
+    boolean isLimited = assignment.getKernelTimeLimitMs() != 0;
+    host.askForTurn(request.toBuilder().setTimesKernels(isLimited).build());
   }
 
   private void sendOutput(byte[] text) {

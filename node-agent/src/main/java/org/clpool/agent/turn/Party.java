@@ -27,6 +27,7 @@ final class Party {
   double load = 1;
 
   boolean isLong;
+  boolean timesKernels;
 
   /** It waits after a rest, and not after a turn. */
   boolean hasArrived;
@@ -37,6 +38,9 @@ final class Party {
 
   /** It holds a turn, and has no earlier holder's work before it or is none to later ones. */
   boolean runsBeside;
+
+  /** What its worker was last told: see Turn.behind. */
+  boolean isToldBehind;
 
   boolean hasBeenActive;
   long activeNanos;

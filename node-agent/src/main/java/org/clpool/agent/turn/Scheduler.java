@@ -105,6 +105,7 @@ final class Scheduler {
     withdraw(party, request.getWants() ? WAITING : IDLE);
     party.load = Math.max(MIN_LOAD, Math.min(1, request.getLoadPercent() / PERCENT));
     party.isLong = request.getIsLong();
+    party.timesKernels = request.getTimesKernels();
     if (request.getWants()) {
       party.seenActive(now);
       line.add(party);
@@ -191,6 +192,12 @@ final class Scheduler {
     holders.remove(party);
     line.remove(party);
     party.become(next);
+    for (Party each : parties) {
+      if (each.isToldBehind && (each.equals(party) || !isBehind(each))) {
+        each.isToldBehind = false;
+        each.worker.accept(Turn.newBuilder().setClear(true));
+      }
+    }
   }
 
   private void decide() {
@@ -250,8 +257,15 @@ final class Scheduler {
     almsNanos = isAlms ? now : almsNanos;
     hold(party, now + nanos);
     party.runsBeside = fits && !inTheWay.isEmpty();
-    party.worker.accept(Turn.newBuilder().setNanos(nanos));
+    party.isToldBehind = party.timesKernels && isBehind(party);
+    party.worker.accept(Turn.newBuilder().setNanos(nanos).setBehind(party.isToldBehind));
     return true;
+  }
+
+  /** Whether a holder's work may not even have started. A processor interleaves all work. */
+  private boolean isBehind(Party holder) {
+    return tempo == Tempo.CARD
+        && holders.subList(0, holders.indexOf(holder)).stream().anyMatch(h -> !h.runsBeside);
   }
 
   private boolean keepsBack(Party holder, Party party) {

@@ -1,5 +1,7 @@
 package org.clpool.system.node;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -53,6 +55,27 @@ class SharingTest {
       working.awaitKernels(100);
     }
     other.finish();
+  }
+
+  @Test
+  void theWaitBehindAnothersKernelDoesNotCountAgainstATenantsLimit() throws Exception {
+    Pool pool = new Pool(lab, lab.broker().start());
+    StrictCard.withOneEngine(lab, pool.agent("card")).start();
+    String token = pool.tokenOf("brief");
+    pool.admin("tenant", "set", "brief", "--kernel-time", "2s").run().succeeded();
+    Puppet hog = new Puppet(pool.guest(Puppet.program(lab))).does("step 0");
+    ProcessHandle worker = Processes.workers(pool.agents().get(0).process()).get(0);
+    Puppet brief = new Puppet(pool.guestOf(token, Puppet.program(lab))).does("step 0");
+
+    hog.begin("spin 0");
+    Thread.sleep(500);
+    brief.begin("step 0");
+    Thread.sleep(4000);
+    worker.destroyForcibly();
+
+    assertThat(brief.outcome()).isEqualTo("ok");
+    assertThat(brief.begin("spin 0").outcome()).startsWith("error");
+    assertThat(brief.child().err()).contains("longer than the tenant's limit");
   }
 
   /** Until the ratio of their work holds, over some of the renderer's kernels. */

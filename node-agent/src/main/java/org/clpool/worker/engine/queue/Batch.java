@@ -232,7 +232,7 @@ final class Batch {
 
   long kernelNanos() {
     long since = kernelSinceNanos;
-    return since == 0 ? passage.slicedNanos() : System.nanoTime() - since;
+    return since == 0 ? passage.slicedNanos() : passage.ownNanos(System.nanoTime() - since);
   }
 
   void dispose() {

@@ -157,7 +157,7 @@ public final class Commands {
   /** For how long the oldest running kernel has been waited for. Any thread may call. */
   public long longestKernelNanos() {
     long plain = queues.stream().mapToLong(CommandQueue::kernelNanos).max().orElse(0);
-    return Math.max(plain, microprograms.longestKernelNanos());
+    return Math.max(plain, gates.ownNanos(microprograms.longestKernelNanos()));
   }
 
   private void add(Command message, CommandQueue queue, Operation operation, int payloadSize) {

@@ -110,11 +110,6 @@ public final class Cut {
     }
   }
 
-  /** The device's time so far. */
-  long nanos() {
-    return nanos;
-  }
-
   void ended() {
     pace.took((double) nanos, items * (double) (nextGroup - firstGroup) / (double) groups);
   }

@@ -47,6 +47,8 @@ final class Gate {
 
   private volatile State state;
   private volatile long untilNanos;
+  private volatile boolean isBehind;
+  private volatile long clearedNanos = System.nanoTime();
 
   /** Nothing has passed in this turn, so one thing may, however late. */
   private boolean isFresh;
@@ -78,6 +80,11 @@ final class Gate {
   /** Whether more work may go to the driver now. */
   boolean isOpen() {
     return isStanding() || (state == State.GRANTED && System.nanoTime() - untilNanos < 0);
+  }
+
+  /** For how long no other session's work has been before this one's. It takes no lock. */
+  long clearNanos() {
+    return isBehind ? 0 : System.nanoTime() - clearedNanos;
   }
 
   /** One for each size class, because small work takes far more time for each of its units. */
@@ -125,7 +132,11 @@ final class Gate {
     long now = count();
     if (order.hasRecall()) {
       recall(now);
+    } else if (order.hasClear()) {
+      clearedNanos = now;
+      isBehind = false;
     } else {
+      isBehind = order.getBehind();
       grantedNanos = now;
       usedNanos = 0;
       isFresh = !order.hasStanding();

@@ -51,6 +51,11 @@ public final class Gates {
     }
   }
 
+  /** As {@link Passage#ownNanos}, for a wait on any of the devices. */
+  public long ownNanos(long waitedNanos) {
+    return byIndex.values().stream().mapToLong(Gate::clearNanos).reduce(waitedNanos, Math::min);
+  }
+
   public List<DeviceWork> work() {
     return byIndex.values().stream().map(Gate::work).toList();
   }

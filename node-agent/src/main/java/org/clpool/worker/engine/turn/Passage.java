@@ -164,7 +164,12 @@ public final class Passage {
   public long slicedNanos() {
     long earlier = earlierSlicesNanos;
     long since = sliceSinceNanos;
-    return earlier + (since == 0 ? 0 : System.nanoTime() - since);
+    return earlier + (since == 0 ? 0 : ownNanos(System.nanoTime() - since));
+  }
+
+  /** The part of a wait until now that was not for another session's work. Any thread may call. */
+  public long ownNanos(long waitedNanos) {
+    return Math.min(waitedNanos, gate.clearNanos());
   }
 
   /** How much of the whole device's time a stay of this length has taken. */
@@ -174,6 +179,7 @@ public final class Passage {
 
   /** Returns when it began. */
   private long runSlice(Cut cut, NativeQueue queue) {
+    long earlierNanos = earlierSlicesNanos;
     long from = cut.nextGroup();
     long wantedNanos = boundNanos();
     long size = cut.next(from, wantedNanos);
@@ -190,7 +196,7 @@ public final class Passage {
       nanos = gate.leave(this, from + ran < cut.groups());
     }
     cut.took(ran, nanos, wantedNanos);
-    earlierSlicesNanos = cut.nanos();
+    earlierSlicesNanos = earlierNanos + ownNanos(nanos);
     return began;
   }
 
