@@ -29,6 +29,7 @@ import org.clpool.system.fixture.Child;
 import org.clpool.system.fixture.Lab;
 import org.clpool.system.fixture.Network;
 import org.clpool.system.fixture.Pool;
+import org.clpool.system.fixture.Result;
 import org.clpool.system.fixture.Server;
 import org.clpool.system.node.SoakJudge.Kind;
 import org.clpool.system.node.SoakJudge.Verdict;
@@ -240,7 +241,12 @@ final class SoakLong {
             .map(order -> order.timeout(HANG).start())
             .toList();
     killMeanwhile();
-    orders.forEach(order -> count(order.await().status() == 0 ? "move" : "move that failed"));
+    for (Child order : orders) {
+      Result result = order.await();
+      // Without ids and numbers, so that like causes are counted together.
+      String cause = result.err().strip().replaceAll("[0-9a-f]*[0-9][0-9a-f]*", "N");
+      count(result.status() == 0 ? "move" : "move that failed (" + cause + ")");
+    }
   }
 
   private void drain(Server agent) throws InterruptedException {
