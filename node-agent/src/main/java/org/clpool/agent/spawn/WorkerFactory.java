@@ -91,7 +91,8 @@ public final class WorkerFactory implements AutoCloseable {
 
   private Exit rehearse(Path directory, Path file, Set<Path> cards, Preparation preparation)
       throws IOException {
-    List<String> flags = List.of("-XX:ArchiveClassesAtExit=" + file);
+    // No JIT: a method that is archived while it waits for that is never compiled (JDK-8306460).
+    List<String> flags = List.of("-Xint", "-XX:ArchiveClassesAtExit=" + file);
     List<String> tasks = List.of(WorkerMain.PROBE, WorkerMain.REHEARSE);
     return launch(null, List.of(Grant.own(directory)), allBut(cards), flags, tasks, true)
         .prepare(preparation)
