@@ -39,8 +39,8 @@ final class WarmUp {
   private static final int DEVICE = 0;
   // The quick compiler takes up a method after some 64 calls.
   private static final int MIXED_ROUNDS = 40;
-  // The optimizing one does after 2,000, and drops it again if it is no longer being called.
-  private static final int SHORT_ROUNDS = 3000;
+  // The optimizing one does after 2,000.
+  private static final int SHORT_ROUNDS = 2400;
   private static final int STREAM_LAUNCHES = 80;
   private static final long MAX_NANOS_PER_STAGE = TimeUnit.SECONDS.toNanos(2);
   private static final long GRACE_MILLIS = 60_000;

@@ -35,6 +35,7 @@ final class WorkerCommand {
           "-XX:Tier4BackEdgeThreshold=400000",
           "-XX:Tier4LoadFeedback=1000",
           "-XX:Tier3DelayOn=1000",
+          "-XX:TieredCompileTaskTimeout=60000",
           "-XX:CICompilerCount=3",
           // What the warm-up never did must not throw optimized code away when the program does it.
           "-XX:PerMethodTrapLimit=0",
@@ -44,6 +45,10 @@ final class WorkerCommand {
           "-XX:FreqInlineSize=50",
           "-XX:InlineSmallCode=600",
           "-XX:MaxInlineLevel=6",
+          // Nor does it gain from these, the likeliest cause of JDK 17.0.15's crash on Area.move.
+          "-XX:-DoEscapeAnalysis",
+          "-XX:LoopOptsCount=5",
+          "-XX:LoopUnrollLimit=0",
           // No files in /tmp, no tool attaching, and no periodic wake-up while idle.
           "-XX:-UsePerfData",
           "-XX:+DisableAttachMechanism",
