@@ -115,12 +115,15 @@ final class LinkedHost implements Worker.Host {
     Posix.exit(0);
   }
 
-  synchronized void reportUsage() {
+  /** Returns whether it has changed. */
+  synchronized boolean reportUsage() {
     Usage usage = worker.usage();
-    if (!usage.equals(reported)) {
+    boolean isNews = !usage.equals(reported);
+    if (isNews) {
       reported = usage;
       link.send(ToSupervisor.newBuilder().setUsage(usage).build());
     }
+    return isNews;
   }
 
   void answered(HostAnswer answer, int socket) {

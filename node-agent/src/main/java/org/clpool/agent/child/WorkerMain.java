@@ -35,6 +35,12 @@ public final class WorkerMain {
   private static final int MAX_ORDERS = 256;
   private static final long USAGE_PERIOD_MILLIS = 1000;
 
+  /**
+   * After so long with no work, C's heap is trimmed. The driver's compiler leaves tens of megabytes
+   * free there, and so does the JIT, up to five seconds after its own work.
+   */
+  private static final int QUIET_PERIODS = 7;
+
   private record Order(FromSupervisor message, int socket) {}
 
   private final Link link = Link.toSupervisor();
@@ -80,8 +86,6 @@ public final class WorkerMain {
           preparation.join().getPractice(), () -> warm && !tasks.contains(SERVE), this::reportWarm);
       if (!assigned) {
         System.gc();
-        // The JIT and the driver's compiler leave tens of megabytes free there.
-        Posix.trimHeap(0);
       }
       reportWarm();
     }
@@ -132,11 +136,19 @@ public final class WorkerMain {
     LinkedHost linked = new LinkedHost(link, worker);
     host.complete(linked);
     try {
-      worker.assign(orders.take().message().getAssignment(), linked);
-      while (true) {
+      Order first;
+      while ((first = orders.poll(QUIET_PERIODS * USAGE_PERIOD_MILLIS, TimeUnit.MILLISECONDS))
+          == null) {
+        Posix.trimHeap(0);
+      }
+      worker.assign(first.message().getAssignment(), linked);
+      for (long quiet = 0; ; ) {
         Order order = orders.poll(USAGE_PERIOD_MILLIS, TimeUnit.MILLISECONDS);
         if (order == null) {
-          linked.reportUsage();
+          quiet = linked.reportUsage() ? 0 : quiet + 1;
+          if (quiet == QUIET_PERIODS) {
+            Posix.trimHeap(0);
+          }
         } else if (order.message().hasEnd()) {
           worker.end(order.message().getEnd());
         } else if (order.message().hasLeave()) {
