@@ -104,11 +104,9 @@ final class WarmUp {
   private Welcome connect(boolean tls) throws IOException {
     byte[] fingerprint = null;
     if (tls) {
-      if (identity.get() == null) {
-        Identity made = Identity.selfSigned();
-        identity.set(Identity.of(made.privateKeyDer(), made.certificateDer()));
-      }
-      fingerprint = identity.get().fingerprint();
+      Identity made = Identity.selfSigned();
+      identity.set(Identity.of(made.privateKeyDer(), made.certificateDer()));
+      fingerprint = made.fingerprint();
     }
     int[] ends = WarmUpHost.socketPair();
     session.attach(ends[0], Attachment.newBuilder().setTls(tls).build());

@@ -1,5 +1,6 @@
 package org.clpool.worker.engine.memory;
 
+import java.util.List;
 import java.util.Map;
 import java.util.Queue;
 import java.util.Set;
@@ -72,7 +73,8 @@ public final class ObjectTable {
    */
   void awaitRemovedMemory() {
     long end = System.nanoTime() + PATIENCE_NANOS;
-    for (Resource object : lingering) {
+    List<Resource> awaited = List.copyOf(lingering);
+    for (Resource object : awaited) {
       while (!object.isGone() && end - System.nanoTime() > 0) {
         LockSupport.parkNanos(NAP_NANOS);
       }
