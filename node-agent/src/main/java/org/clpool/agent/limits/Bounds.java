@@ -1,8 +1,6 @@
 package org.clpool.agent.limits;
 
-import com.sun.management.OperatingSystemMXBean;
 import java.io.IOException;
-import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import org.clpool.proto.Text;
@@ -40,9 +38,10 @@ public record Bounds(long ramBytes, long processes, boolean isRamChosen, long no
     return new Bounds(Long.MAX_VALUE, Long.MAX_VALUE, false, nodeRamBytes);
   }
 
-  /** The host's, or the limit of the container or the unit that the agent was started in. */
+  /** The host's, or the limit of the container or the unit that the agent runs in. */
   public static long hostRamBytes() {
-    return ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class).getTotalMemorySize();
+    long installed = 1024 * Long.parseLong(read("/proc/meminfo").split("\\s+", -1)[1]);
+    return Math.min(installed, ControlGroups.ownRamLimitBytes());
   }
 
   String ramPassed() {

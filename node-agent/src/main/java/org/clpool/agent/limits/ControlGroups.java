@@ -79,6 +79,24 @@ public final class ControlGroups implements Enforcer {
     }
   }
 
+  /**
+   * The lowest limit of this process's group and those above it. The JDK's own reader fails on some
+   * nested containers.
+   */
+  static long ownRamLimitBytes() {
+    long lowest = Long.MAX_VALUE;
+    try {
+      for (Path at = ownGroup(); at != null && at.startsWith(MOUNT); at = at.getParent()) {
+        Path file = at.resolve("memory.max");
+        String limit = Files.isReadable(file) ? Files.readString(file).strip() : "max";
+        lowest = limit.equals("max") ? lowest : Math.min(lowest, Long.parseLong(limit));
+      }
+    } catch (IOException e) {
+      LOG.warn("cannot read the agent's memory limit: {}", UserException.describe(e));
+    }
+    return lowest;
+  }
+
   @Override
   public String means() {
     return weighs ? "control groups, with CPU weights" : "control groups, without CPU weights";
