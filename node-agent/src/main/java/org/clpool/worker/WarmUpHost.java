@@ -36,15 +36,20 @@ final class WarmUpHost implements Worker.Host {
     return ends;
   }
 
-  @Override
-  public int connectToPeer(String address) {
+  /** A socket to a session of this process, which gets the other end as from its agent. Or -1. */
+  static int dialPeer(IntConsumer attachPeer) {
     try {
       int[] ends = socketPair();
-      Threads.run(() -> admit(new FileDescriptor(ends[1])));
+      Threads.run(() -> admit(new FileDescriptor(ends[1]), attachPeer));
       return ends[0];
     } catch (IOException e) {
       return -1;
     }
+  }
+
+  @Override
+  public int connectToPeer(String address) {
+    return dialPeer(attachPeer);
   }
 
   @Override
@@ -68,7 +73,7 @@ final class WarmUpHost implements Worker.Host {
   public void ended(String reason) {}
 
   /** Answers the caller's Greeting, which is short enough to come in one piece. */
-  private void admit(FileDescriptor socket) {
+  private static void admit(FileDescriptor socket, IntConsumer attachPeer) {
     ByteBuffer bytes = ByteBuffer.allocateDirect(Limits.HANDSHAKE_MESSAGE_BYTES);
     try {
       while (socket.read(bytes, 0, bytes.capacity()) == 0) {

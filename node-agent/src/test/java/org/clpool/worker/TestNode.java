@@ -1,10 +1,7 @@
 package org.clpool.worker;
 
 import com.google.protobuf.ByteString;
-import io.netty.channel.unix.Socket;
 import java.io.IOException;
-import java.io.UncheckedIOException;
-import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -13,20 +10,15 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.UnaryOperator;
 import org.clpool.proto.Assignment;
 import org.clpool.proto.Attachment;
 import org.clpool.proto.DeviceRight;
-import org.clpool.proto.Frames;
-import org.clpool.proto.GreetingReply;
 import org.clpool.proto.Identity;
 import org.clpool.proto.Left;
 import org.clpool.proto.TurnRequest;
 import org.clpool.worker.engine.device.Device;
 import org.clpool.worker.engine.device.PayloadPath;
-import org.clpool.worker.os.Native;
-import org.clpool.worker.os.Threads;
 import org.clpool.worker.transport.Connection;
 
 /** A session on PoCL, with the test in the supervisor's place. */
@@ -74,8 +66,8 @@ final class TestNode implements Worker.Host, AutoCloseable {
   }
 
   /** The shim's end of a new connection, which the session treats as it would one over TCP. */
-  int connect(boolean tls) {
-    int[] ends = socketPair();
+  int connect(boolean tls) throws IOException {
+    int[] ends = WarmUpHost.socketPair();
     session.attach(ends[0], Attachment.newBuilder().setTls(tls).build());
     return ends[1];
   }
@@ -97,27 +89,8 @@ final class TestNode implements Worker.Host, AutoCloseable {
   @Override
   public int connectToPeer(String address) {
     TestNode other = reachable.get(address);
-    if (other == null) {
-      return -1;
-    }
-    int[] ends = socketPair();
-    Threads.run(() -> other.greetPeer(ends[0]));
-    return ends[1];
-  }
-
-  private void greetPeer(int descriptor) {
-    try {
-      Socket socket = new Socket(descriptor);
-      // The greeting comes in one write, and nothing follows it before the reply.
-      while (socket.read(ByteBuffer.allocateDirect(4096), 0, 4096) == 0) {
-        LockSupport.parkNanos(1_000_000);
-      }
-      byte[] reply = Frames.encode(GreetingReply.newBuilder().setVersion(Frames.VERSION).build());
-      socket.write(ByteBuffer.allocateDirect(reply.length).put(reply), 0, reply.length);
-      session.attach(descriptor, Attachment.newBuilder().setPeer(true).build());
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    Attachment asPeer = Attachment.newBuilder().setPeer(true).build();
+    return other == null ? -1 : WarmUpHost.dialPeer(socket -> other.session.attach(socket, asPeer));
   }
 
   @Override
@@ -144,13 +117,5 @@ final class TestNode implements Worker.Host, AutoCloseable {
   public void close() {
     session.end("the test is over");
     connections.forEach(Connection::close);
-  }
-
-  private static int[] socketPair() {
-    int[] ends = new int[2];
-    if (Native.socketPair(ends) < 0) {
-      throw new IllegalStateException("no socket pair");
-    }
-    return ends;
   }
 }
