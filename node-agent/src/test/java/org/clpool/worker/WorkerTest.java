@@ -32,8 +32,8 @@ class WorkerTest {
     WarmUp.run(devices.get(0), () -> rounds.incrementAndGet() < 0, warm);
     assertThat(whenWarm.get()).isStrictlyBetween(3, rounds.get());
     rounds.set(0);
-    WarmUp.run(devices.get(0), () -> rounds.incrementAndGet() > 2, warm);
-    assertThat(rounds).hasValueBetween(3, 8);
+    WarmUp.run(devices.get(0), () -> rounds.incrementAndGet() > 1, warm);
+    assertThat(rounds).hasValue(4);
   }
 
   @Test
