@@ -20,6 +20,7 @@ import org.jspecify.annotations.Nullable;
 final class WarmUpClient implements AutoCloseable {
   private static final int BUFFER_BYTES = 320 << 10;
   private static final long SPIN_NANOS = 50_000;
+  // Peers' links have timeouts, so the warm-up must compile the code for those too.
   private static final int PATIENCE_SECONDS = 600;
 
   private final ByteBuffer buffer =

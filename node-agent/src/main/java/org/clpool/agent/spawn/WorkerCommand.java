@@ -27,8 +27,7 @@ final class WorkerCommand {
           // In a virtual machine, misses of the TLB are much of a short command's time.
           "-XX:+UseTransparentHugePages",
           // Hot paths are compiled early, as a worker serves one program. A method is optimized
-          // after
-          // 2,000 calls or 80,000 turns of a loop, however many others wait for that.
+          // after 2,000 calls or 80,000 turns of a loop, however many others wait for that.
           "-XX:CompileThresholdScaling=0.2",
           "-XX:Tier4InvocationThreshold=10000",
           "-XX:Tier4MinInvocationThreshold=10000",
@@ -40,8 +39,7 @@ final class WorkerCommand {
           // What the warm-up never did must not throw optimized code away when the program does it.
           "-XX:PerMethodTrapLimit=0",
           "-XX:PerBytecodeTrapLimit=0",
-          // The path of a command gains little from deep inlining, which doubles the compiler's
-          // time.
+          // A command's path gains little from deep inlining, which doubles the compiler's time.
           "-XX:FreqInlineSize=50",
           "-XX:InlineSmallCode=600",
           "-XX:MaxInlineLevel=6",

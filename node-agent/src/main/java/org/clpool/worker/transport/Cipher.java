@@ -49,8 +49,7 @@ final class Cipher extends ChannelDuplexHandler {
     // Only a handler's engine takes several records in a call.
     engine = tls.newHandler(ByteBufAllocator.DEFAULT).engine();
     if (!engine.getUseClientMode()) {
-      // Else it would ask a caller again, for a round trip, whose first key is not of its best
-      // kind.
+      // Else a caller whose first key is of another kind is asked again, which is a round trip.
       SSLParameters parameters = engine.getSSLParameters();
       parameters.setUseCipherSuitesOrder(false);
       engine.setSSLParameters(parameters);
