@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 /* Below LEND_FROM, a copy costs less than the pipe. */
-enum { LEND_FROM = 128 << 10, LEND_PIPE_SIZE = 256 << 10 };
+enum { LEND_FROM = 128 << 10, LEND_PIPE_SIZE = 1 << 20 };
 
 static inline int lend_through(const int ends[2], int socket, struct iovec *rest) {
   while (rest->iov_len > 0) {

@@ -11,6 +11,9 @@ dial_outcome connection_open(Clpool__Lease *lease, const Clpool__LeasedNode *nod
  * lock. False if another thread is at it; that one sends all that was posted meanwhile. */
 bool connection_serve(session *self, bool receives);
 
+/* Posts an acknowledgement, if one is due that no frame has carried. */
+void connection_acknowledge(session *self);
+
 /* About once a second: pings a worker that owes an answer and is quiet, or reconnects. */
 void connection_check_health(session *self, int64_t now_ns);
 

@@ -182,6 +182,7 @@ static void *run_background(void *unused) {
     const session *contended = poller.has_leader ? NULL : serve_ready();
     if (contended && contended->busy) follow();
     check_health();
+    LIST_EACH(node, &live_sessions) connection_acknowledge(LIST_ITEM(node, session, in_all));
     send_posted();
     if (!poller.has_leader) poller_let_background_read(true);
   }

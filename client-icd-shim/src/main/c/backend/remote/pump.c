@@ -51,6 +51,10 @@ static bool owes_acknowledgement(const session *self) {
          self->unacknowledged_bytes >= ACKNOWLEDGE_BYTES;
 }
 
+void connection_acknowledge(session *self) {
+  if (owes_acknowledgement(self)) session_post_unsequenced(self, NULL);
+}
+
 static size_t total_size(const struct iovec *parts, int count) {
   size_t total = 0;
   for (int i = 0; i < count; i++) total += parts[i].iov_len;
@@ -59,7 +63,10 @@ static size_t total_size(const struct iovec *parts, int count) {
 
 /* Returns whether the connection still works. */
 static bool send_some(session *self) {
-  if (owes_acknowledgement(self)) session_post_unsequenced(self, NULL);
+  if (self->awaited > 0) connection_acknowledge(self);
+  /* Else the worker has nothing to go on with, and the next frame will tell it unless that is late.
+   */
+  if (owes_acknowledgement(self)) poller_set_timer();
   for (size_t total = 0; total < TURN_BYTES;) {
     /* A chunk is posted only into an empty outbox, so small frames wait for one at most. */
     if (self->outbox.unsent_bytes == 0 && !transfer_post_chunk(self)) break;

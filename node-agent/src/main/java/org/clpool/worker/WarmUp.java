@@ -138,6 +138,7 @@ final class WarmUp {
     // All of it comes first, so that the optimizing compiler knows what else may happen.
     stage(true, MIXED_ROUNDS, round -> playAll(buffer, round));
     stage(false, MIXED_ROUNDS, round -> playAll(buffer, round));
+    release(peer);
     whenWarm.run();
     stage(false, SHORT_ROUNDS, round -> playShort(buffer, round));
     var unused = session.usage().toByteArray();
@@ -146,7 +147,6 @@ final class WarmUp {
       release(program);
     }
     release(queue);
-    release(peer);
     client.ping();
   }
 

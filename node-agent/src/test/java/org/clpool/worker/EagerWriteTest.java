@@ -64,6 +64,26 @@ class EagerWriteTest {
     }
   }
 
+  @Test
+  void leaveAloneWhatAReadHasLentUntilThatIsAcknowledged() throws Exception {
+    try (TestNode node = new TestNode(PayloadPath.AUTO)) {
+      TestShim shim = new TestShim(node);
+      long buffer = shim.createBuffer(SIZE);
+      byte[] old = bytes(SIZE);
+      shim.write(range(buffer, 0, SIZE), old);
+      long read = shim.submit(TestShim.reading(range(buffer, 0, SIZE)).setReport(true));
+      // Time for the read to end, and then for a write that is too eager to land.
+      Thread.sleep(200);
+      byte[] fresh = bytes(4096);
+      long write = shim.submit(writing(range(buffer, 0, fresh.length)).setReport(true), fresh);
+      Thread.sleep(200);
+      shim.link.cutAfter(0);
+      assertSame(shim.bytesOf(read), old);
+      assertWell(shim.await(write));
+      assertSame(shim.read(range(buffer, 0, fresh.length)), fresh);
+    }
+  }
+
   private byte[] bytes(int size) {
     byte[] bytes = new byte[size];
     random.nextBytes(bytes);

@@ -25,6 +25,8 @@ import org.jspecify.annotations.Nullable;
 final class Intake extends ChannelInboundHandlerAdapter {
   private static final int READ_AHEAD_BYTES = 16 << 10;
   private static final int MAX_READ_BYTES = 256 << 10;
+  // A frame's start, and then its payload.
+  private static final int READS_PER_TURN = 2;
   private static final int MAX_EARLY_READS = 16;
 
   private final Channel channel;
@@ -133,6 +135,10 @@ final class Intake extends ChannelInboundHandlerAdapter {
 
   /** Chooses the memory for each read of the socket. */
   private final class Reads extends DefaultMaxMessagesRecvByteBufAllocator {
+    Reads() {
+      super(READS_PER_TURN);
+    }
+
     @Override
     public ExtendedHandle newHandle() {
       return new MaxMessageHandle() {

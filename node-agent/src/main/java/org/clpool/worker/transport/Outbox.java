@@ -52,6 +52,7 @@ final class Outbox implements Shim {
   private @Nullable UnixChannel channel;
   private @Nullable ChannelFuture lastWrite;
   private long lastSequence;
+  private long lastLent;
   private int pongsDue;
 
   // What has come from the shim whole, how much of that it has been told, and must be told.
@@ -89,6 +90,11 @@ final class Outbox implements Shim {
     loop.runInside(pump);
     await(() -> frame.sequence != 0);
     return () -> await(() -> frame.sequence <= lastAcknowledged);
+  }
+
+  @Override
+  public boolean hasReturnedAll() {
+    return bulk.isEmpty() && lastLent <= lastAcknowledged;
   }
 
   @Override
@@ -177,7 +183,7 @@ final class Outbox implements Shim {
     if (condition.getAsBoolean()) {
       return;
     }
-    loop.freeSocket();
+    loop.attendUntil(() -> closed || condition.getAsBoolean());
     synchronized (this) {
       for (boolean over = closed; !condition.getAsBoolean(); over = closed) {
         if (over) {
@@ -216,6 +222,7 @@ final class Outbox implements Shim {
     }
     if (chunk != null) {
       number(chunk);
+      lastLent = chunk.sequence;
       wakeSenders();
     }
   }

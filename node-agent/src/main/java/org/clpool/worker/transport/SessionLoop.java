@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BooleanSupplier;
 import org.clpool.worker.engine.contract.Runner;
 import org.clpool.worker.os.Native;
 import org.clpool.worker.os.Spin;
@@ -77,6 +78,29 @@ final class SessionLoop extends Loop implements Runner {
     }
   }
 
+  /**
+   * For a task that waits for the shim: attends the loop meanwhile, unless another thread does, so
+   * that none need be woken. It may return early, and another thread attends then.
+   */
+  void attendUntil(BooleanSupplier condition) {
+    if (!attended.compareAndSet(false, true)) {
+      return;
+    }
+    boolean isNeeded;
+    enter();
+    try {
+      while (!(isNeeded = hasWork()) && !condition.getAsBoolean()) {
+        awaitAnything();
+      }
+    } finally {
+      exit();
+    }
+    leave();
+    if (isNeeded) {
+      freeSocket();
+    }
+  }
+
   /** Says for how long, as an unsigned number, and where else to poll. Call it from inside. */
   void pollFor(long nanos, @Nullable Mailbox beside) {
     spinNanos = nanos < 0 ? MAX_SPIN_NANOS : Math.min(nanos, MAX_SPIN_NANOS);
@@ -103,7 +127,7 @@ final class SessionLoop extends Loop implements Runner {
         first = deferred.isEmpty() ? null : deferred.remove(0);
         last = chore;
         chore = null;
-        deferred.forEach(other -> Threads.run(() -> runCounted(other)));
+        deferred.forEach(other -> Threads.run(() -> runAside(other)));
         deferred.clear();
         if (mailbox != null && spinNanos > 0) {
           // The program may answer the work's end before this thread is back.
@@ -116,6 +140,18 @@ final class SessionLoop extends Loop implements Runner {
       runCounted(first);
       runCounted(last);
     } while (attended.compareAndSet(false, true));
+  }
+
+  private boolean hasWork() {
+    return stopped || chore != null || !deferred.isEmpty();
+  }
+
+  private void runAside(Runnable task) {
+    runCounted(task);
+    // The task may have been the last to attend.
+    if (attended.compareAndSet(false, true)) {
+      attend();
+    }
   }
 
   private void runCounted(@Nullable Runnable task) {

@@ -31,6 +31,9 @@ public interface Shim {
    */
   Loan lend(ToShim message, long payload, int size, boolean ordinaryPages);
 
+  /** Whether all that was lent has been returned. This one is for the reader alone. */
+  boolean hasReturnedAll();
+
   /** Whether the shim can map this worker's memory. */
   boolean sharesMemory();
 

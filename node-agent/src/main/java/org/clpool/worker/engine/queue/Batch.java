@@ -131,7 +131,7 @@ final class Batch {
     if (enqueues && (command.profile || timed || (urgent && more) || command.polled)) {
       command.event = new NativeEvent();
     }
-    if (operation.blocks() || commands.size() == FEW_COMMANDS) {
+    if (operation.sleeps() || commands.size() == FEW_COMMANDS) {
       session.runner.freeSocket();
     }
     try {

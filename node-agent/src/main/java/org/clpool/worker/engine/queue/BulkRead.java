@@ -42,6 +42,11 @@ final class BulkRead extends AreaOperation {
   }
 
   @Override
+  public boolean sleeps() {
+    return area.directAddress() == 0;
+  }
+
+  @Override
   public void run(NativeQueue queue, @Nullable NativeEvent event) {
     Transfer source = area.open(queue, false, true);
     transfer = source;

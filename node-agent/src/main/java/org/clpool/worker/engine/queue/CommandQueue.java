@@ -78,9 +78,9 @@ public final class CommandQueue extends Resource {
     openInlineBytes -= inlineBytes;
   }
 
-  /** Whether all of its commands have ended. It stays so until the reader adds one. */
+  /** Whether none of its commands uses memory. It stays so until the reader adds one. */
   synchronized boolean isIdle() {
-    return !running;
+    return !running || (openCommands == 0 && session.shim.hasReturnedAll());
   }
 
   boolean hasPending() {

@@ -21,6 +21,11 @@ interface Operation {
     return false;
   }
 
+  /** Whether {@link #run} may sleep in anything but a call to the shim. */
+  default boolean sleeps() {
+    return blocks();
+  }
+
   /** Whether {@link #run} is sure not to wait for the device, as zeroing and some copies do. */
   default boolean enqueuesAtOnce() {
     return false;
