@@ -1,15 +1,15 @@
 #include "backend/fake.h"
 
-#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "support/expect.h"
+#include "support/lockstep.h"
 #include "util/digest.h"
 #include "util/id_map.h"
 #include "util/lock.h"
 
-enum { ROOM = 6, MOST_THREADS = 16, MOST_WAITS = 32, STUCK_AFTER = 200000 };
+enum { ROOM = 6, MOST_WAITS = 32, STUCK_AFTER = 200000 };
 
 typedef struct fake_worker {
   worker base;
@@ -377,53 +377,16 @@ static void step(void) {
   make_trouble();
 }
 
-/* ---- Threads, of which one runs at a time */
-
-typedef struct {
-  sem_t turn;
-  void (*run)(void *);
-  void *argument;
-} fake_thread;
-
-static fake_thread main_thread;
-static fake_thread *threads[MOST_THREADS] = {&main_thread};
-static size_t thread_count = 1;
-static size_t running;
+/* ---- Waiting */
 
 static void take_turn(void) {
   EXPECT(++idle_turns < STUCK_AFTER);
   fake_count.turns++;
   step();
-  fake_thread *own = threads[running];
-  running = fake_random(thread_count);
-  if (threads[running] == own) return;
-  call *current = lock_release();
-  sem_post(&threads[running]->turn);
-  while (sem_wait(&own->turn) != 0) continue;
-  lock_acquire(current);
+  lockstep_pass_to(fake_random(lockstep_count()));
 }
 
-static void *run_thread(void *argument) {
-  fake_thread *self = argument;
-  while (sem_wait(&self->turn) != 0) continue;
-  lock_acquire(NULL);
-  self->run(self->argument);
-  threads[running] = threads[--thread_count];
-  running = 0;
-  free(self);
-  lock_release();
-  sem_post(&main_thread.turn);
-  return NULL;
-}
-
-bool backend_spawn(void (*run)(void *), void *argument) {
-  EXPECT(thread_count < MOST_THREADS);
-  fake_thread *added = threads[thread_count++] = malloc(sizeof *added);
-  *added = (fake_thread){.run = run, .argument = argument};
-  sem_init(&added->turn, 0, 0);
-  pthread_t thread;
-  return pthread_create(&thread, NULL, run_thread, added) == 0 && pthread_detach(thread) == 0;
-}
+bool backend_spawn(void (*run)(void *), void *argument) { return lockstep_spawn(run, argument); }
 
 void backend_wait(bool (*is_done)(void *), void *argument) {
   while (!is_done(argument)) take_turn();
@@ -460,7 +423,6 @@ bool backend_start(const backend_listener *given, const device_facts **devices, 
                                   .addressing = ADDRESSING_BY_SHIM,
                                   .properties = {answers, sizeof answers / sizeof *answers}};
   }
-  sem_init(&main_thread.turn, 0, 0);
   listener = given;
   *devices = described;
   *count = FAKE_DEVICES;
@@ -725,7 +687,7 @@ static bool is_quiet(void *unused) {
   for (size_t i = 0; i < FAKE_NODES; i++) {
     if (workers[i] && workers[i]->base.state == WORKER_RESUMING) return false;
   }
-  return thread_count == 1;
+  return lockstep_count() == 1;
 }
 
 void fake_run(size_t steps) { LOCKED(run_steps(steps)); }
