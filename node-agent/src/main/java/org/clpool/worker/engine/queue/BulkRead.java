@@ -7,6 +7,7 @@ import org.clpool.worker.driver.ClException;
 import org.clpool.worker.driver.NativeEvent;
 import org.clpool.worker.driver.NativeQueue;
 import org.clpool.worker.engine.contract.Limits;
+import org.clpool.worker.engine.contract.Runner;
 import org.clpool.worker.engine.contract.SessionEnded;
 import org.clpool.worker.engine.contract.Shim;
 import org.clpool.worker.engine.memory.Area;
@@ -23,6 +24,7 @@ final class BulkRead extends AreaOperation {
 
   private final long command;
   private final Shim shim;
+  private final Runner runner;
 
   /** The last part of each window that is held. */
   private final ArrayDeque<Shim.Loan> held = new ArrayDeque<>();
@@ -30,10 +32,11 @@ final class BulkRead extends AreaOperation {
   private @Nullable Transfer transfer;
   private boolean sent;
 
-  BulkRead(long command, Area source, Shim shim) {
+  BulkRead(long command, Area source, Shim shim, Runner runner) {
     super(source);
     this.command = command;
     this.shim = shim;
+    this.runner = runner;
   }
 
   @Override
@@ -96,6 +99,8 @@ final class BulkRead extends AreaOperation {
   private void releaseCopy() {
     try {
       releaseWhenAcknowledged();
+      // This thread may have served the socket while it waited.
+      runner.freeSocket();
     } catch (SessionEnded e) {
       LOG.debug("The session ended before a read was acknowledged");
     }

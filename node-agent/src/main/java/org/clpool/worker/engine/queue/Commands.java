@@ -185,7 +185,7 @@ public final class Commands {
         }
         yield source.bytes() <= SmallRead.MAX_BYTES
             ? new SmallRead(id, source)
-            : new BulkRead(id, source, shim);
+            : new BulkRead(id, source, shim, runner);
       }
       case COPY, FILL -> repeatable(message, device);
       case REPLAY -> {
