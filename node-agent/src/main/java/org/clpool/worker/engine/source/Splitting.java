@@ -31,6 +31,9 @@ public final class Splitting {
   Splitting(Outline outline, Item kernel) {
     this.outline = outline;
     this.kernel = kernel;
+    if (kernel.text.get(kernel.parameters, kernel.body).stream().anyMatch(this::holdsPointers)) {
+      throw new Unprovable("its buffers may hold pointers");
+    }
     for (Item item : outline.reach(kernel)) {
       Set<String> builtIns = outline.builtIns(item);
       if (builtIns.contains("printf")) {
@@ -76,6 +79,27 @@ public final class Splitting {
                     || word.equals("typeof")
                     || outline.isLocalType(word)
                     || (outline.isType(word) && outline.leadsTo(word, item -> item.has("struct"))));
+  }
+
+  /** Whether it names a struct or union with a pointer in it, which is valid on one device only. */
+  private boolean holdsPointers(String word) {
+    return outline.leadsTo(
+        word,
+        item ->
+            item.kind == Item.Kind.TYPE
+                && (item.has("struct") || item.has("union"))
+                && outline.reach(item).stream().anyMatch(this::declaresPointer));
+  }
+
+  private boolean declaresPointer(Item item) {
+    Text text = item.text;
+    return item.kind == Item.Kind.TYPE
+        && text.any(
+            item.from,
+            item.to,
+            at ->
+                text.is(at, "*")
+                    && text.get(firstWord(text, at), at).stream().anyMatch(outline::isType));
   }
 
   private void take(Item item, int at) {

@@ -151,6 +151,12 @@ final class Writes {
     return STATEMENTS.contains(text.get(text.partner(close) - 1));
   }
 
+  /** Whether this is the last brace of a compound literal, such as `(int){0}`. */
+  private static boolean endsLiteral(Text text, int at) {
+    int before = text.partner(at) - 1;
+    return text.is(at, "}") && text.is(before, ")") && !endsHead(text, before);
+  }
+
   private boolean isPointerCast(Text text, int close) {
     int open = text.partner(close);
     return outline.endsCast(text, close) && text.get(open, close).contains("*");
@@ -189,7 +195,7 @@ final class Writes {
   private boolean isSumOnlyRead(Item function, int first, int end) {
     Text text = function.text;
     int from = first;
-    while (!OPENS.contains(text.get(from - 1))
+    while ((!OPENS.contains(text.get(from - 1)) || endsLiteral(text, from - 1))
         && !isOutsideSums(text.get(from - 1))
         && !(text.is(from - 1, ")") && endsHead(text, from - 1))) {
       from = text.partner(from - 1);

@@ -51,6 +51,27 @@ class SplittingTest {
     assertThat(read(parts).splitting("k").elementSize("int*")).isGreaterThanOrEqualTo(4);
   }
 
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "typedef struct N { global struct N *next; } T;",
+        "struct n { int v; const global float *to[2]; }; typedef struct { struct n first; } T;",
+        "typedef global int *P; typedef union { P p; long bits; } T;",
+      })
+  void pointersInABufferAreValidOnOneDevice(String type) {
+    assertThatThrownBy(() -> splitOver(type)).hasMessage("its buffers may hold pointers");
+  }
+
+  @Test
+  void aProductInAStructIsNoPointer() {
+    String type = "enum { N = 2 * 2 }; typedef struct { float m[N * 4], n[sizeof(int) * 2]; } T;";
+    assertThat(splitOver(type).mayPointToStruct("T*")).isTrue();
+  }
+
+  private static Splitting splitOver(String type) {
+    return ReadingTest.read(type + " kernel void k(const global T *t) {}", true).splitting("k");
+  }
+
   @Test
   void anElementHoldsTheWidestWrite() {
     assertThat(read("float8 x; a[g] = 1;").splitting("k").elementSize("short3*")).isEqualTo(8);
@@ -88,6 +109,7 @@ class SplittingTest {
         "typedef int row[4]; @ global int *p = ((global row *)b)[0]; *p = 1;",
         "global int *p = ((global int (*)[4])b)[0]; *p = 1;",
         "*({ b; }) = 1;",
+        "global int *p = (int){0} + (global int *)b; *p = 1;",
         "global int *kept; @ kept = b;",
       })
   void mayWriteThroughConst(String parts) {
@@ -105,6 +127,7 @@ class SplittingTest {
         "struct s { int x[4], y; }; @ const global struct s *p = (const global struct s *)b;"
             + " a[g] = p->x[1] + p[g].y;",
         "local int s[4]; async_work_group_copy(s, b, 4, 0);",
+        "if (n) { a[g] = 1; } b++; a[g] = *((int){1} + b);",
       })
   void neverWritesThroughConst(String parts) {
     assertThat(read(parts).neverWrites("k", 1)).isTrue();
