@@ -21,6 +21,7 @@ cl_int clWaitForEvents(cl_uint num_events, const cl_event *event_list) {
     if (queue && event->command->position == queue->last_position) foresight_before_wait(queue);
     scheduler_wait(event->command);
     any_failed |= event->status < 0;
+    queue_note_seen(event);
     if (queue) any_failed |= queue_take_failure(queue) != CL_SUCCESS;
   }
   for (cl_uint i = 0; i < num_events; i++) object_release(event_list[i]);
@@ -30,9 +31,9 @@ cl_int clWaitForEvents(cl_uint num_events, const cl_event *event_list) {
 
 /* A program that polls for a status does the reading, like one that waits. */
 static cl_int current_status(cl_event event) {
-  if (event->status <= CL_COMPLETE || event->type == CL_COMMAND_USER) return event->status;
   object_retain(event);
-  backend_poll();
+  if (event->status > CL_COMPLETE && event->type != CL_COMMAND_USER) backend_poll();
+  queue_note_seen(event);
   cl_int status = event->status;
   object_release(event);
   return status;
@@ -93,6 +94,10 @@ cl_int clRetainEvent(cl_event event) {
 
 cl_int clReleaseEvent(cl_event event) {
   API_CALL();
+  TRY(object_check(event, &event_kind));
+  if (event->status < 0 && event->base.program_references == 1 && event->command->queue) {
+    queue_insist(event->command->queue);
+  }
   return object_release_for_program(event, &event_kind);
 }
 
@@ -135,6 +140,8 @@ cl_int clSetEventCallback(cl_event event, cl_int command_exec_callback_type,
   TRY(callback_register(&event->callbacks, (callback){.on_event = pfn_notify,
                                                       .user_data = user_data,
                                                       .status = command_exec_callback_type}));
+  event->tells_end |= command_exec_callback_type == CL_COMPLETE;
+  queue_note_seen(event);
   event_set_status(event, event->status);
   return CL_SUCCESS;
 }

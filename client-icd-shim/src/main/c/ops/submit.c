@@ -43,6 +43,7 @@ static cl_int await_end(command *awaited) {
   if (!lets_caller_go(awaited)) foresight_before_wait(awaited->queue);
   backend_wait(lets_caller_go, awaited);
   if (awaited->event && !event_complete_early(awaited->event)) scheduler_wait(awaited);
+  queue_insist(awaited->queue);
   cl_int earlier = queue_take_failure(awaited->queue);
   if (awaited->failure == CL_SUCCESS) return earlier;
   return REFUSE(awaited->failure, "the command failed");

@@ -52,6 +52,32 @@ POOL_TEST(a_refused_launch_and_its_dependents_change_nothing) {
   EQUAL(first_word(output), 8);
 }
 
+static cl_event refused_step(cl_mem stale) {
+  cl_event event = NULL;
+  OK(enqueue(queue, adding(built(source, ""), unused(LIMIT), stale), 64, 0, NULL, &event));
+  OK(clFinish(queue));
+  return event;
+}
+
+POOL_TEST(a_failure_whose_event_is_not_looked_at_is_still_told) {
+  cl_mem stale = OWN(filled(queue, SMALL, 7));
+  cl_uint word = 0;
+  cl_event kept = refused_step(stale);
+  EQUAL(clEnqueueReadBuffer(queue, stale, CL_TRUE, 0, 4, &word, NO_EVENTS),
+        CL_MEM_OBJECT_ALLOCATION_FAILURE);
+  OK(clReleaseEvent(kept));
+  EQUAL(first_word(stale), 7);
+
+  OK(clReleaseEvent(refused_step(stale)));
+  EQUAL(clFinish(queue), CL_MEM_OBJECT_ALLOCATION_FAILURE);
+  EQUAL(first_word(stale), 7);
+
+  cl_event seen = refused_step(stale);
+  EQUAL(status_of(seen), CL_MEM_OBJECT_ALLOCATION_FAILURE);
+  OK(clReleaseEvent(seen));
+  EQUAL(first_word(stale), 7);
+}
+
 POOL_TEST(first_contents_outlast_a_device_that_has_no_room_for_them) {
   cl_mem hog = filled(queue, LIMIT, 0);
   uint8_t *expected = noise(SMALL);
