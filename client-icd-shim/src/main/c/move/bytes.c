@@ -134,8 +134,9 @@ static bool copy_piece_ahead(replica *source, lane *on, size_t *offset, size_t *
 static bool explain(cl_int status, const site *to, problem *why) {
   if (status == CL_SUCCESS) return true;
   if (status == CL_MEM_OBJECT_ALLOCATION_FAILURE) {
-    return problem_set(why, "the device on node %s has no room for its memory",
-                       to->at.worker->node);
+    return problem_set(
+        why, "node %s has no room for its memory, on the device or within the tenant's limit",
+        to->at.worker->node);
   }
   return problem_set(why, "its memory could not be copied to node %s (error %d)",
                      to->at.worker->node, status);

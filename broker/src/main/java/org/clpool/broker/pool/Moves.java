@@ -109,6 +109,9 @@ final class Moves {
     if (job.move != null) {
       throw Refusals.busy("job " + job.id() + " is moving already; see `clpool status`");
     }
+    if (job.slots.isEmpty()) {
+      throw Refusals.busy("job " + job.id() + " has no device at present, and so nothing to move");
+    }
     Collection<Node> nodes = to == null ? catalogue.nodes() : List.of(to);
     return pursue(
         new Wish(job, cause, device -> !device.node.equals(to), nodes, true), new HashSet<>(), 1);

@@ -54,6 +54,7 @@ class ExclusiveLeasesTest {
     sim.restartBroker();
     assertThatThrownBy(() -> sim.pool.join(new Keeper(sim.client, keepJob()), idle.opened.getJob()))
         .hasMessageContaining("was idle, and exclusive jobs have its devices");
+    assertThatThrownBy(() -> idle.move("")).hasMessageContaining("nothing to move");
 
     sim.agent("b", "g");
     idle.bind(1, idle.find(1));

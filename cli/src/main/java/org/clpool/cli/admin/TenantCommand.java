@@ -32,7 +32,7 @@ public final class TenantCommand {
       name = "set",
       description = {
         "Change what is named. Weight and priority also apply to running programs,",
-        "and limits to those that start from now on. The value none lifts a limit."
+        "and limits to those that start or move from now on. The value none lifts a limit."
       })
   static final class Change implements Runnable {
     private final SetTenant.Builder change = SetTenant.newBuilder();

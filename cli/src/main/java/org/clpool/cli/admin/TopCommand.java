@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
 import org.clpool.cli.settings.BrokerOptions;
+import org.clpool.cli.settings.Values;
 import org.clpool.proto.AdminRequest;
 import org.clpool.proto.BrokerConnection;
 import org.clpool.proto.Login;
@@ -48,9 +49,9 @@ public final class TopCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws InterruptedException {
-    long pauseMs = Amounts.millis("--interval", interval);
+    long pauseMs = Values.duration("--interval", interval).toMillis();
     if (pauseMs == 0) {
-      throw new UserException("--interval takes a duration, such as 2s");
+      throw new UserException("--interval must be at least 1ms");
     }
     Screen screen = new Screen();
     int looks = count != null ? Amounts.count("--count", count) : screen.isTerminal() ? 0 : 1;

@@ -58,7 +58,9 @@ public final class UsageCommand implements Runnable {
   static long millis(String flag, String text, Instant now) {
     try {
       Instant time;
-      if (text.matches("\\d{4}-\\d\\d-\\d\\d")) {
+      if (text.equalsIgnoreCase("now")) {
+        time = now;
+      } else if (text.matches("\\d{4}-\\d\\d-\\d\\d")) {
         time = LocalDate.parse(text).atStartOfDay(ZoneOffset.UTC).toInstant();
       } else if (text.matches("\\d{4}-.*")) {
         time = OffsetDateTime.parse(text).toInstant();

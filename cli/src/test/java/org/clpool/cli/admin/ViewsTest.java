@@ -25,6 +25,7 @@ class ViewsTest {
     assertThat(time("2026-03-01")).isEqualTo("2026-03-01T00:00:00Z");
     assertThat(time("2026-03-01T08:00+01:00")).isEqualTo("2026-03-01T07:00:00Z");
     assertThat(time("7d")).isEqualTo("2026-03-03T12:00:00Z");
+    assertThat(time("now")).isEqualTo(NOW.toString());
     for (String bad : List.of("2026-02-30", "2026-03-01T08:00", "yesterday", "")) {
       assertThatThrownBy(() -> time(bad)).hasMessageContaining("--since takes a day");
     }
