@@ -21,8 +21,8 @@ cl_int clWaitForEvents(cl_uint num_events, const cl_event *event_list) {
     if (queue && event->command->position == queue->last_position) foresight_before_wait(queue);
     scheduler_wait(event->command);
     any_failed |= event->status < 0;
-    queue_note_seen(event);
-    if (queue) any_failed |= queue_take_failure(queue) != CL_SUCCESS;
+    fault_note_told(event->command->cause);
+    if (queue) any_failed |= queue_take_failure(queue, true) != CL_SUCCESS;
   }
   for (cl_uint i = 0; i < num_events; i++) object_release(event_list[i]);
   if (any_failed) return REFUSE(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "a command failed");
@@ -33,8 +33,8 @@ cl_int clWaitForEvents(cl_uint num_events, const cl_event *event_list) {
 static cl_int current_status(cl_event event) {
   object_retain(event);
   if (event->status > CL_COMPLETE && event->type != CL_COMMAND_USER) backend_poll();
-  queue_note_seen(event);
   cl_int status = event->status;
+  if (status < 0) fault_note_told(event->command->cause);
   object_release(event);
   return status;
 }
@@ -94,10 +94,6 @@ cl_int clRetainEvent(cl_event event) {
 
 cl_int clReleaseEvent(cl_event event) {
   API_CALL();
-  TRY(object_check(event, &event_kind));
-  if (event->status < 0 && event->base.program_references == 1 && event->command->queue) {
-    queue_insist(event->command->queue);
-  }
   return object_release_for_program(event, &event_kind);
 }
 
@@ -140,8 +136,6 @@ cl_int clSetEventCallback(cl_event event, cl_int command_exec_callback_type,
   TRY(callback_register(&event->callbacks, (callback){.on_event = pfn_notify,
                                                       .user_data = user_data,
                                                       .status = command_exec_callback_type}));
-  event->tells_end |= command_exec_callback_type == CL_COMPLETE;
-  queue_note_seen(event);
   event_set_status(event, event->status);
   return CL_SUCCESS;
 }

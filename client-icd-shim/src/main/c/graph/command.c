@@ -22,6 +22,7 @@ void command_release_resources(command *self) {
 static void destroy(void *released) {
   command *self = released;
   command_release_resources(self);
+  object_release(self->cause);
   object_release(self->queue);
   object_release(self->context);
   object_free(self);
@@ -98,6 +99,7 @@ static void inherit_outcome(const command *from, command *to, edge_kind kind, bo
   if (kind == EDGE_NEEDS && from->failure != CL_SUCCESS) {
     /* The program knows nothing of the edges that bring its bytes, so it gets the cause's code. */
     cl_int status = is_program ? CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST : from->failure;
+    if (from->cause) fault_assign(&to->cause, from->cause);
     command_set_failure(to, status, from->is_fault);
   }
 }
@@ -175,6 +177,7 @@ void command_set_planned(command *self) {
 
 void command_set_failure(command *self, cl_int status, bool is_fault) {
   self->is_fault |= is_fault;
+  if (is_fault && !self->cause) self->cause = fault_new();
   if (self->failure != CL_SUCCESS) return;
   self->failure = status;
   for (size_t i = 0; i < self->access_count; i++) {

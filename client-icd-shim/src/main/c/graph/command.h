@@ -3,6 +3,7 @@
 #ifndef CLPOOL_GRAPH_COMMAND_H
 #define CLPOOL_GRAPH_COMMAND_H
 
+#include "graph/fault.h"
 #include "graph/lane.h"
 #include "residency/record.h"
 #include "util/trace.h"
@@ -66,6 +67,7 @@ struct command {
   cl_int failure;
   /* The failure began on a worker or a link, and not with the program itself. */
   bool is_fault;
+  fault *cause;
   /* It may have changed memory. Only then does a failure lose what it was to write. */
   bool has_started;
   /* It does so even if it never started, as the program or a part of it has gone ahead. */

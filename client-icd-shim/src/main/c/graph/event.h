@@ -12,8 +12,6 @@ struct _cl_event {
   cl_command_type type;
   cl_int status;
   list callbacks;
-  /* A callback will tell the program how it ends. */
-  bool tells_end;
 };
 
 extern const object_kind event_kind;

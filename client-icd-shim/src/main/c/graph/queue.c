@@ -7,6 +7,7 @@ static list queues = LIST_OF(queues);
 static void destroy(void *queue) {
   cl_command_queue self = queue;
   list_remove(&self->in_all);
+  object_release(self->unreported_cause);
   object_release(self->lane);
   object_release(self->context);
   object_free(self);
@@ -74,20 +75,13 @@ void queue_wait(cl_command_queue self) {
   backend_wait(has_finished, &(finishing){self, self->last_position});
 }
 
-cl_int queue_take_failure(cl_command_queue self) {
+cl_int queue_take_failure(cl_command_queue self, bool tells) {
+  if (tells) fault_note_told(self->unreported_cause);
+  fault_assign(&self->unreported_cause, NULL);
   cl_int failure = self->unreported_failure;
-  if (failure == CL_SUCCESS) return failure;
-  self->unreported_failure = self->overlooked_failure = CL_SUCCESS;
-  return REFUSE(failure, "an earlier command of the queue failed");
-}
-
-void queue_insist(cl_command_queue self) {
-  if (self->unreported_failure == CL_SUCCESS) self->unreported_failure = self->overlooked_failure;
-}
-
-void queue_note_seen(cl_event event) {
-  cl_command_queue self = event->command->queue;
-  if (self && event->status < 0) self->overlooked_failure = CL_SUCCESS;
+  self->unreported_failure = CL_SUCCESS;
+  return failure == CL_SUCCESS ? failure
+                               : REFUSE(failure, "an earlier command of the queue failed");
 }
 
 command *queues_find(cl_context context, bool (*matches)(const command *, const void *),
@@ -115,14 +109,13 @@ void queue_note_complete(command *completed) {
   list_remove(&completed->in_queue);
   if (self->barrier == completed) self->barrier = NULL;
   if (self->follows_all == completed) self->follows_all = NULL;
-  if (!completed->is_fault) return;
-  cl_event event = completed->event;
-  bool is_shown = event && event->base.program_references > 0 &&
-                  !context_has_lost(self->context, self->lane->device);
-  if (is_shown && event->tells_end) return;
-  cl_int *kept = is_shown ? &self->overlooked_failure : &self->unreported_failure;
-  if (*kept != CL_SUCCESS) return;
-  /* clFinish has no code for a failed wait list. */
-  *kept = completed->failure == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST ? CL_OUT_OF_RESOURCES
-                                                                             : completed->failure;
+  if (!completed->is_fault || self->unreported_failure != CL_SUCCESS) return;
+  bool is_seen = completed->event && completed->event->base.program_references > 0;
+  if (!is_seen || context_has_lost(self->context, self->lane->device)) {
+    fault_assign(&self->unreported_cause, completed->cause);
+    /* clFinish has no code for a failed wait list. */
+    self->unreported_failure = completed->failure == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
+                                   ? CL_OUT_OF_RESOURCES
+                                   : completed->failure;
+  }
 }

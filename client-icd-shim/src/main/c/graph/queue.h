@@ -29,8 +29,7 @@ struct _cl_command_queue {
   uint64_t last_position;
   /* A failure that no event could show, kept for the next blocking call. */
   cl_int unreported_failure;
-  /* One that only an event shows, until the program learns of any failure of the queue. */
-  cl_int overlooked_failure;
+  fault *unreported_cause;
   /* Set in the queue by which a command buffer has its commands checked and made. */
   recorder *recorder;
 };
@@ -57,15 +56,9 @@ void queue_append(command *added, cl_command_type type, const cl_event *wait_lis
 /* Until the commands that it has now are complete. Lets go of the lock. */
 void queue_wait(cl_command_queue self);
 
-/* Returns the unreported failure, once. */
-cl_int queue_take_failure(cl_command_queue self);
-
-/* Makes an overlooked failure an unreported one: the program is about to use bytes that it may have
- * left stale, or has dropped its event. */
-void queue_insist(cl_command_queue self);
-
-/* The program is being told the event's status. */
-void queue_note_seen(cl_event event);
+/* Returns the unreported failure, once. A program may just repeat a transfer that returns it, so
+ * only a call that does nothing but wait `tells` the program of it. */
+cl_int queue_take_failure(cl_command_queue self, bool tells);
 
 /* An unfinished command of the context's queues that matches, or NULL. Newer ones come first. */
 command *queues_find(cl_context context, bool (*matches)(const command *, const void *),

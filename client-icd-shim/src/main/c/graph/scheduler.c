@@ -161,13 +161,40 @@ static void record_outcome(command *self) {
   self->epilogue(self);
 }
 
+/* A driver would have refused a command at its call. Here only its event may tell, and many
+ * programs never look. So what it was to write is stale, as is all that is made from that, and a
+ * command that hands such bytes to the program fails. */
+static void follow_stale_bytes(command *self) {
+  bool has_failed = self->failure != CL_SUCCESS;
+  fault *cause = has_failed && self->event ? self->cause : NULL;
+  for (size_t i = 0; i < self->access_count && !has_failed && !cause; i++) {
+    const memory_access *each = &self->accesses[i];
+    if (each->kind <= ACCESS_UPDATE && each->bytes.begin < each->bytes.end) {
+      cause = fault_marking(each->record->root);
+    }
+  }
+  if (!cause) return;
+  bool writes = false;
+  for (size_t i = 0; i < self->access_count; i++) {
+    if (self->accesses[i].kind == ACCESS_READ || self->accesses[i].kind == ACCESS_ARRIVE) continue;
+    fault_mark(cause, self->accesses[i].record->root);
+    writes = true;
+  }
+  if (has_failed || writes || !self->queue || self->kind->can_repeat) return;
+  fault_assign(&self->cause, cause);
+  /* PyOpenCL calls again after any code that speaks of resources. */
+  command_fail(self, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
+               "it read what a refused command was to write");
+}
+
 static void complete(command *self) {
   /* One that fails in its epilogue has been damaged after all. */
   if (self->epilogue && self->failure != CL_SUCCESS) record_accesses(self);
   self->stage = STAGE_COMPLETE;
   list_remove(&self->in_line);
-  event_set_status(self->event, self->failure);
   pass_on(self, true);
+  follow_stale_bytes(self);
+  event_set_status(self->event, self->failure);
   if (self->queue) queue_note_complete(self);
   command_release_resources(self);
   object_release(self->event);

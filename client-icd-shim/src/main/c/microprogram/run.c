@@ -141,19 +141,19 @@ static bool send(command *self) {
 typedef struct {
   attachment base;
   char text[];
-} fault;
+} run_fault;
 
 static void end_fault(void *self) { (void)self; }
 
 static void note_fault(const command *self, const char *reason) {
-  fault *noted = self->event
-                     ? object_attach(self->event, end_fault, sizeof *noted + strlen(reason) + 1)
-                     : NULL;
+  run_fault *noted = self->event
+                         ? object_attach(self->event, end_fault, sizeof *noted + strlen(reason) + 1)
+                         : NULL;
   if (noted) memcpy(noted->text, reason, strlen(reason));
 }
 
 const char *micro_run_fault(cl_event run) {
-  const fault *noted = object_attachment(run, end_fault);
+  const run_fault *noted = object_attachment(run, end_fault);
   return noted ? noted->text : NULL;
 }
 

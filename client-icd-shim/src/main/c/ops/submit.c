@@ -43,9 +43,9 @@ static cl_int await_end(command *awaited) {
   if (!lets_caller_go(awaited)) foresight_before_wait(awaited->queue);
   backend_wait(lets_caller_go, awaited);
   if (awaited->event && !event_complete_early(awaited->event)) scheduler_wait(awaited);
-  queue_insist(awaited->queue);
-  cl_int earlier = queue_take_failure(awaited->queue);
+  cl_int earlier = queue_take_failure(awaited->queue, false);
   if (awaited->failure == CL_SUCCESS) return earlier;
+  fault_note_told(awaited->cause);
   return REFUSE(awaited->failure, "the command failed");
 }
 
@@ -90,7 +90,7 @@ cl_int submit_finish(cl_command_queue queue) {
   object_retain(queue);
   foresight_before_wait(queue);
   queue_wait(queue);
-  cl_int status = queue_take_failure(queue);
+  cl_int status = queue_take_failure(queue, true);
   object_release(queue);
   return status;
 }

@@ -59,22 +59,44 @@ static cl_event refused_step(cl_mem stale) {
   return event;
 }
 
-POOL_TEST(a_failure_whose_event_is_not_looked_at_is_still_told) {
+static cl_int read_status(cl_command_queue on, cl_mem buffer) {
+  return clEnqueueReadBuffer(on, buffer, CL_TRUE, 0, 4, &(cl_uint){0}, NO_EVENTS);
+}
+
+POOL_TEST(stale_bytes_are_no_result_while_the_program_knows_of_no_failure) {
+  const cl_int stale_status = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
   cl_mem stale = OWN(filled(queue, SMALL, 7));
-  cl_uint word = 0;
-  cl_event kept = refused_step(stale);
-  EQUAL(clEnqueueReadBuffer(queue, stale, CL_TRUE, 0, 4, &word, NO_EVENTS),
-        CL_MEM_OBJECT_ALLOCATION_FAILURE);
-  OK(clReleaseEvent(kept));
-  EQUAL(first_word(stale), 7);
-
+  cl_mem other = OWN(filled(queue, SMALL, 9));
+  cl_command_queue second = OWN(MAKE(clCreateCommandQueue, context, device, 0));
   OK(clReleaseEvent(refused_step(stale)));
-  EQUAL(clFinish(queue), CL_MEM_OBJECT_ALLOCATION_FAILURE);
+  EQUAL(first_word(other), 9);
+  EQUAL(read_status(second, stale), stale_status);
   EQUAL(first_word(stale), 7);
 
-  cl_event seen = refused_step(stale);
+  // Of two failures, the program sees one.
+  cl_event seen = OWN(refused_step(other));
+  OWN(refused_step(stale));
   EQUAL(status_of(seen), CL_MEM_OBJECT_ALLOCATION_FAILURE);
-  OK(clReleaseEvent(seen));
+  EQUAL(first_word(other), 9);
+  OK(clEnqueueCopyBuffer(queue, stale, other, 0, 0, SMALL, NO_EVENTS));
+  cl_uint word = 0;
+  cl_event *read = event_slot();
+  OK(clEnqueueReadBuffer(queue, other, CL_FALSE, 0, 4, &word, 0, NULL, read));
+  EQUAL(clWaitForEvents(1, read), stale_status);
+  EQUAL(first_word(stale), 7);
+
+  for (cl_map_flags flags = CL_MAP_READ; flags <= (CL_MAP_READ | CL_MAP_WRITE); flags++) {
+    OWN(refused_step(stale));
+    cl_int status = CL_SUCCESS;
+    CHECK(!clEnqueueMapBuffer(queue, stale, CL_TRUE, flags, 0, SMALL, NO_EVENTS, &status));
+    EQUAL(status, stale_status);
+  }
+
+  // A dependent tells of its cause.
+  cl_event cause = OWN(refused_step(stale));
+  cl_event *dependent = event_slot();
+  OK(clEnqueueMarkerWithWaitList(second, 1, &cause, dependent));
+  EQUAL(clWaitForEvents(1, dependent), stale_status);
   EQUAL(first_word(stale), 7);
 }
 
