@@ -89,9 +89,10 @@ final class SessionLoop extends Loop implements Runner {
     boolean isNeeded;
     enter();
     try {
-      while (!(isNeeded = hasWork()) && !condition.getAsBoolean()) {
+      while (!hasWork() && !condition.getAsBoolean()) {
         awaitAnything();
       }
+      isNeeded = hasWork();
     } finally {
       exit();
     }
