@@ -169,7 +169,7 @@ static void follow_stale_bytes(command *self) {
   fault *cause = has_failed && self->event ? self->cause : NULL;
   for (size_t i = 0; i < self->access_count && !has_failed && !cause; i++) {
     const memory_access *each = &self->accesses[i];
-    if (each->kind <= ACCESS_UPDATE && each->bytes.begin < each->bytes.end) {
+    if (access_reads(each) && each->bytes.begin < each->bytes.end) {
       cause = fault_marking(each->record->root);
     }
   }

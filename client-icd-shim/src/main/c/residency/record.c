@@ -278,7 +278,7 @@ void record_note_host_write(record *self, range bytes) {
 
 bool record_reads_lost(const memory_access *access) {
   const record *self = access->record;
-  return (access->kind == ACCESS_READ || access->kind == ACCESS_UPDATE) &&
+  return access_reads(access) &&
          (self->is_untracked || range_set_touches(&self->lost, access->bytes));
 }
 

@@ -85,6 +85,10 @@ typedef struct {
   list in_replica;
 } memory_access;
 
+static inline bool access_reads(const memory_access *self) {
+  return self->kind == ACCESS_READ || self->kind == ACCESS_UPDATE;
+}
+
 /* Gives a new root its record. False if memory ran out. */
 bool record_start(cl_mem root);
 record *record_of(cl_mem memory);

@@ -63,9 +63,8 @@ static size_t total_size(const struct iovec *parts, int count) {
 
 /* Returns whether the connection still works. */
 static bool send_some(session *self) {
+  /* With nothing awaited it can wait for the next frame, or else for the timer. */
   if (self->awaited > 0) connection_acknowledge(self);
-  /* Else the worker has nothing to go on with, and the next frame will tell it unless that is late.
-   */
   if (owes_acknowledgement(self)) poller_set_timer();
   for (size_t total = 0; total < TURN_BYTES;) {
     /* A chunk is posted only into an empty outbox, so small frames wait for one at most. */
