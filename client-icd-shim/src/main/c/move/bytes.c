@@ -160,7 +160,8 @@ static void note_parked(command *read) {
 }
 
 static bool park_piece(replica *source, lane *on, size_t *offset, size_t *copied) {
-  static const command_kind kind = {.name = "read", .send = read_send, .release = note_parked};
+  static const command_kind kind = {
+      .name = "read", .send = crossing_send_read, .release = note_parked};
   record *of = source->record;
   if (of->is_in_doubt) record_start_again(of);
   range wanted;

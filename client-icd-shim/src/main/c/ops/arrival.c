@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "ops/crossing.h"
 #include "util/sizes.h"
 
 #define RELAY_PIECE (4 * MIB)
@@ -11,9 +12,7 @@ enum { RELAY_SLOTS = 3 };
 
 /* An arrival, or a piece of one that passes through this process. */
 typedef struct {
-  command base;
-  region part;
-  host_box host;
+  crossing moves;
   /* Retained. */
   site *from;
   uint8_t *relay;
@@ -48,7 +47,7 @@ static void follow_and_replace(command *self, list *accesses, range bytes) {
 }
 
 static void describe(const command *base, trace_span *span) {
-  span->bytes = region_packed_size(&((const arrival *)base)->part);
+  crossing_describe(base, span);
   span->is_summed = base->access_count > 0;
 }
 
@@ -58,25 +57,13 @@ static void release(command *base) {
   free(self->relay);
 }
 
-static bool send_upload(command *base) {
-  arrival *self = (arrival *)base;
-  placed_region target;
-  return site_place_region(base->site, &self->part, &target) &&
-         backend_write(&base->order, target, self->host);
-}
-
-static bool send_download(command *base) {
-  arrival *self = (arrival *)base;
-  placed_region source;
-  return site_place_region(base->site, &self->part, &source) &&
-         backend_read(&base->order, source, self->host);
-}
-
 #define ARRIVAL_KIND(text, ...) \
   { .name = (text), .describe = describe, .release = release, __VA_ARGS__ }
 
-static const command_kind upload_kind = ARRIVAL_KIND("(host to device)", .send = send_upload);
-static const command_kind download_kind = ARRIVAL_KIND("(device to host)", .send = send_download);
+static const command_kind upload_kind =
+    ARRIVAL_KIND("(host to device)", .send = crossing_send_write);
+static const command_kind download_kind =
+    ARRIVAL_KIND("(device to host)", .send = crossing_send_read);
 static const command_kind relayed_kind = ARRIVAL_KIND("(node to node, relayed)");
 
 /* It has no access of its own: the arrival, which outlasts it, holds the memory and its record. */
@@ -84,21 +71,21 @@ static command *start_piece(const command_kind *kind, lane *on, region part, uin
                             command *needed) {
   arrival *piece = command_new(kind, sizeof *piece, part.memory->context, on, 0);
   if (!piece) return NULL;
-  piece->part = part;
-  piece->host = (host_box){slot, box_of_bytes(region_packed_size(&part))};
-  if (needed) command_add_edge(needed, &piece->base, EDGE_NEEDS);
-  command_set_planned(&piece->base);
-  command_start(&piece->base);
+  piece->moves.part = part;
+  piece->moves.host = (host_box){slot, box_of_bytes(region_packed_size(&part))};
+  if (needed) command_add_edge(needed, &piece->moves.base, EDGE_NEEDS);
+  command_set_planned(&piece->moves.base);
+  command_start(&piece->moves.base);
   object_release(piece);
-  return &piece->base;
+  return &piece->moves.base;
 }
 
 static bool relay(arrival *self) {
-  cl_mem root = self->part.memory;
-  range rest = self->base.accesses[0].bytes;
+  cl_mem root = self->moves.part.memory;
+  range rest = self->moves.base.accesses[0].bytes;
   size_t row_bytes = memory_is_image(root) ? root->extent[0] * root->pixel_size : 1;
   size_t slot_size = size_min(rest.end - rest.begin, size_max(RELAY_PIECE, row_bytes));
-  self->base.kind = &relayed_kind;
+  self->moves.base.kind = &relayed_kind;
   self->relay = malloc(slot_size * RELAY_SLOTS);
   lane *reading = lane_new_on(self->from);
   command *writes[RELAY_SLOTS] = {NULL};
@@ -107,9 +94,10 @@ static bool relay(arrival *self) {
     region part = region_take(root, &rest, slot_size);
     uint8_t *bytes = self->relay + slot * slot_size;
     command *read = start_piece(&download_kind, reading, part, bytes, writes[slot]);
-    writes[slot] = read ? start_piece(&upload_kind, self->base.lane, part, bytes, read) : NULL;
+    writes[slot] =
+        read ? start_piece(&upload_kind, self->moves.base.lane, part, bytes, read) : NULL;
     has_memory = writes[slot];
-    if (read) command_add_edge(has_memory ? writes[slot] : read, &self->base, EDGE_NEEDS);
+    if (read) command_add_edge(has_memory ? writes[slot] : read, &self->moves.base, EDGE_NEEDS);
   }
   object_release(reading);
   return has_memory;
@@ -126,8 +114,8 @@ static bool send_between_devices(command *base) {
   if (from != to && !backend_can_pull(to, from)) return relay(self);
   placed_region source;
   placed_region target;
-  return site_place_region(self->from, &self->part, &source) &&
-         site_place_region(base->site, &self->part, &target) &&
+  return site_place_region(self->from, &self->moves.part, &source) &&
+         site_place_region(base->site, &self->moves.part, &target) &&
          (from == to ? backend_copy(&base->order, source, target)
                      : backend_pull(&base->order, from, source, target));
 }
@@ -149,11 +137,11 @@ command *arrival_start(lane *on, replica *source, replica *target, region part) 
   }
   arrival *self = command_new(kind, sizeof *self, part.memory->context, on, 1);
   if (!self) return NULL;
-  command *base = &self->base;
+  command *base = &self->moves.base;
   range bytes = region_bounds(&part);
-  self->part = part;
+  self->moves.part = part;
   self->from = object_retain(source->site);
-  if (!source->site) self->host = region_in_host(&part, source->bytes);
+  if (!source->site) self->moves.host = region_in_host(&part, source->bytes);
   base->order.is_profiled = trace_is_on();
   base->order.fails_quietly = target->site->is_incoming;
   /* A pull may yet be relayed, and a peer serves it outside the order of any queue. */

@@ -6,7 +6,7 @@
 #include "util/sizes.h"
 
 typedef struct {
-  read_command base;
+  crossing base;
   /* Its bytes were in this process, where reading them is the quickest way to compare. */
   bool is_local;
   digest digests[];
@@ -33,14 +33,14 @@ static void plan(command *read) {
 }
 
 static bool send(command *read) {
-  read_command *self = (read_command *)read;
+  crossing *self = (crossing *)read;
   placed_region source;
-  return site_place_region(read->site, &self->source, &source) &&
-         backend_read_digests(&read->order, source, self->target);
+  return site_place_region(read->site, &self->part, &source) &&
+         backend_read_digests(&read->order, source, self->host);
 }
 
 static void describe(const command *read, trace_span *span) {
-  span->bytes = box_packed_size(((const read_command *)read)->target.shape);
+  span->bytes = box_packed_size(((const crossing *)read)->host.shape);
 }
 
 command *changes_new(lane *on, region part) {
@@ -54,8 +54,8 @@ command *changes_new(lane *on, region part) {
   size_t size = digest_count(region_packed_size(&part)) * sizeof(digest);
   digest_read *self = command_new(&kind, sizeof *self + size, root->context, on, 1);
   if (!self) return NULL;
-  self->base.source = part;
-  self->base.target = (host_box){(uint8_t *)self->digests, box_of_bytes(size)};
+  self->base.part = part;
+  self->base.host = (host_box){(uint8_t *)self->digests, box_of_bytes(size)};
   command_add_access(&self->base.base, root, region_bounds(&part), ACCESS_READ);
   return &self->base.base;
 }
@@ -72,13 +72,13 @@ static digest digest_in_twin(twin_digests *known, const uint8_t *twin, range blo
 
 bool changes_next(const command *read, range *rest, range *changed) {
   const digest_read *self = (const digest_read *)read;
-  cl_mem root = self->base.source.memory;
+  cl_mem root = self->base.part.memory;
   twin_digests *known = object_attachment(root, end_digests);
   const uint8_t *twin = record_of(root)->on_host.bytes;
   *changed = (range){rest->begin, rest->begin};
   while (rest->begin < rest->end) {
     range block = {rest->begin, size_min(rest->begin + DIGEST_BLOCK, rest->end)};
-    digest there = self->digests[(block.begin - self->base.source.origin[0]) / DIGEST_BLOCK];
+    digest there = self->digests[(block.begin - self->base.part.origin[0]) / DIGEST_BLOCK];
     digest here = digest_in_twin(known, twin, block);
     rest->begin = block.end;
     if (self->is_local || here.low != there.low || here.high != there.high) {

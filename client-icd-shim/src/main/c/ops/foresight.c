@@ -56,10 +56,12 @@ static bool is_fetchable(record *of, const site *where, range bytes) {
 
 /* It goes to the end of the kernel's lane, and belongs to no queue. */
 static bool fetch(lane *on, cl_mem root, range bytes) {
-  static const command_kind kind = {
-      .name = "(read ahead)", .send = read_send, .describe = read_describe, .can_come_back = true};
+  static const command_kind kind = {.name = "(read ahead)",
+                                    .send = crossing_send_read,
+                                    .describe = crossing_describe,
+                                    .can_come_back = true};
   command *read = read_new(&kind, on, root, region_take(root, &bytes, SIZE_MAX), (host_box){0});
-  bool starts = read && reuse_is_last(read) && reuse_aim((read_command *)read);
+  bool starts = read && reuse_is_last(read) && reuse_aim((crossing *)read);
   if (starts) {
     read->order.is_profiled = trace_is_on();
     read->order.fails_quietly = true;

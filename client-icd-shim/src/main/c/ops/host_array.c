@@ -124,7 +124,7 @@ static void merge(host_array *self, range bytes, const uint8_t *fresh) {
 
 /* Its lane serves every queue, so nothing may wait there. It takes room only when it is next. */
 static void plan_return(command *read) {
-  host_box *room = &((read_command *)read)->target;
+  host_box *room = &((crossing *)read)->host;
   if (command_await_all(read) || coherence_holds_back(read)) return;
   room->base = malloc(box_packed_size(room->shape));
   if (room->base) {
@@ -142,7 +142,7 @@ static void note_returned(command *read) {
 }
 
 static void finish_return(command *read) {
-  uint8_t *fresh = ((read_command *)read)->target.base;
+  uint8_t *fresh = ((crossing *)read)->host.base;
   if (read->failure == CL_SUCCESS) {
     merge(array_of(read->accesses[0].memory), read->accesses[0].bytes, fresh);
   }
@@ -153,8 +153,8 @@ static void finish_return(command *read) {
 static command *new_return(lane *on, region part) {
   static const command_kind kind = {.name = "(device to array)",
                                     .plan = plan_return,
-                                    .send = read_send,
-                                    .describe = read_describe,
+                                    .send = crossing_send_read,
+                                    .describe = crossing_describe,
                                     .release = finish_return};
   host_box room = {NULL, box_of_bytes(region_packed_size(&part))};
   return read_new(&kind, on, part.memory, part, room);

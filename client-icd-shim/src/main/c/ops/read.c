@@ -5,31 +5,20 @@
 
 command *read_new(const command_kind *kind, lane *on, cl_mem handle, region source,
                   host_box target) {
-  read_command *self = command_new(kind, sizeof *self, handle->context, on, 2);
+  crossing *self = command_new(kind, sizeof *self, handle->context, on, 2);
   if (!self) return NULL;
-  self->source = source;
-  self->target = target;
+  self->part = source;
+  self->host = target;
   command_add_access(&self->base, handle, region_bounds(&source), ACCESS_READ);
   command_keep_host(&self->base, target.base);
   return &self->base;
 }
 
-bool read_send(command *read) {
-  read_command *self = (read_command *)read;
-  placed_region source;
-  return site_place_region(read->site, &self->source, &source) &&
-         backend_read(&read->order, source, self->target);
-}
-
-void read_describe(const command *read, trace_span *span) {
-  span->bytes = region_packed_size(&((const read_command *)read)->source);
-}
-
 /* Bytes that are here do not go to a device, which may have no room, just to be read back. */
-static void copy_from(const replica *holder, read_command *self) {
+static void copy_from(const replica *holder, crossing *self) {
   if (command_await_all(&self->base)) return;
-  host_box from = region_in_host(&self->source, holder->bytes);
-  host_box_copy(&from, &self->target);
+  host_box from = region_in_host(&self->part, holder->bytes);
+  host_box_copy(&from, &self->host);
   command_end(&self->base);
 }
 
@@ -52,9 +41,9 @@ void read_plan(command *read) {
   if (own && range_set_covers(&own->valid, bytes)) {
     coherence_plan(read);
   } else if (record_host_is_current(of, bytes)) {
-    copy_from(&of->on_host, (read_command *)read);
+    copy_from(&of->on_host, (crossing *)read);
   } else if (range_set_covers(&of->parked.valid, bytes)) {
-    copy_from(&of->parked, (read_command *)read);
+    copy_from(&of->parked, (crossing *)read);
   } else if ((other = record_find_reader(of, bytes)) &&
              (there = lane_for_service(other->site->device))) {
     redirect(read, other, there);

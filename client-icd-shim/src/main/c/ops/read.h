@@ -2,19 +2,11 @@
 #ifndef CLPOOL_OPS_READ_H
 #define CLPOOL_OPS_READ_H
 
-#include "graph/command.h"
-
-typedef struct {
-  command base;
-  region source;
-  host_box target;
-} read_command;
+#include "ops/crossing.h"
 
 /* For the kinds of read. `handle` is what the program named. NULL if memory ran out. */
 command *read_new(const command_kind *kind, lane *on, cl_mem handle, region source,
                   host_box target);
-bool read_send(command *read);
-void read_describe(const command *read, trace_span *span);
 
 /* Once nothing else holds it back. */
 void read_plan(command *read);

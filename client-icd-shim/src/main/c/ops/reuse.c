@@ -139,17 +139,17 @@ static bool is_near(const command *pending, const command *read) {
           !record_is_changing(read->accesses[0].record, read->accesses[0].bytes));
 }
 
-bool reuse_serves(read_command *read) {
+bool reuse_serves(crossing *read) {
   command *self = &read->base;
   /* Waiting here for what it follows would keep what follows it from the worker. */
   if (!self->is_blocking && !list_is_empty(&self->dependencies)) return false;
-  excerpt *found = find(self, &read->source);
+  excerpt *found = find(self, &read->part);
   if (!found || (found->pending && !is_near(found->pending, self))) return false;
   if (found->pending) command_add_edge(found->pending, self, EDGE_ORDERS);
   if (command_await_all(self) || self->failure != CL_SUCCESS) return true;
   range bytes = self->accesses[0].bytes;
   if (self->order.is_profiled) self->times.start_ns = os_now_ns();
-  host_box_scatter(&read->target, 0, size_of(bytes),
+  host_box_scatter(&read->host, 0, size_of(bytes),
                    found->data + (bytes.begin - found->bytes.begin));
   if (self->order.is_profiled) self->times.end_ns = os_now_ns();
   note_use(size_of(bytes));
@@ -158,22 +158,22 @@ bool reuse_serves(read_command *read) {
 }
 
 /* Only while the program waits for it can no later read land in the same memory. */
-void reuse_note_read(read_command *read) {
+void reuse_note_read(crossing *read) {
   command *self = &read->base;
   if (!self->is_blocking || self->stage != STAGE_PLANNED || self->failure != CL_SUCCESS ||
-      !is_worth_keeping(self, &read->source)) {
+      !is_worth_keeping(self, &read->part)) {
     return;
   }
-  loan *lent = lend(self, region_packed_size(&read->source));
+  loan *lent = lend(self, region_packed_size(&read->part));
   if (!lent) return;
-  lent->landing = &read->target;
+  lent->landing = &read->host;
   recall_add(&self->accesses[0].record->known, lent->held);
 }
 
-bool reuse_aim(read_command *read) {
-  loan *lent = lend(&read->base, region_packed_size(&read->source));
+bool reuse_aim(crossing *read) {
+  loan *lent = lend(&read->base, region_packed_size(&read->part));
   if (!lent) return false;
-  read->target = box_of(lent->held);
+  read->host = box_of(lent->held);
   hide(lent);
   recall_add(&read->base.accesses[0].record->known, lent->held);
   return true;

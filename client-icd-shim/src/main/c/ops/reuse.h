@@ -24,13 +24,13 @@ bool reuse_is_sound(const record *of);
 bool reuse_is_last(const command *self);
 
 /* For a read that nothing holds back. True if an excerpt has ended it, or is awaited. */
-bool reuse_serves(read_command *read);
+bool reuse_serves(crossing *read);
 
 /* For a read that has just been planned. */
-void reuse_note_read(read_command *read);
+void reuse_note_read(crossing *read);
 
 /* Makes a planned read that has no target yet bring an excerpt. False if there is no room. */
-bool reuse_aim(read_command *read);
+bool reuse_aim(crossing *read);
 
 /* For a write that nothing holds back: whether the object has these very bytes already. */
 bool reuse_is_repeat(command *write, const region *target, const host_box *source);

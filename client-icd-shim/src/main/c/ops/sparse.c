@@ -115,8 +115,10 @@ static void plan_run(command *read) {
 }
 
 static void read_differences(progress *self) {
-  static const command_kind kind = {
-      .name = "(changes to map)", .plan = plan_run, .send = read_send, .describe = read_describe};
+  static const command_kind kind = {.name = "(changes to map)",
+                                    .plan = plan_run,
+                                    .send = crossing_send_read,
+                                    .describe = crossing_describe};
   command *map = self->map;
   record *of = map->accesses[0].record;
   if (!find_differences(map, &self->runs)) command_fail_for_memory(map);
@@ -202,7 +204,7 @@ static bool begin(progress *self) {
   return true;
 }
 
-void sparse_plan_map(read_command *read) {
+void sparse_plan_map(crossing *read) {
   command *map = &read->base;
   record *of = map->accesses[0].record;
   progress *self = object_attachment(map, end_progress);
@@ -230,20 +232,6 @@ void sparse_plan_map(read_command *read) {
 
 /* ---- Unmaps */
 
-/* A run that an unmap sends. The unmap has the access, and outlasts it. */
-typedef struct {
-  command base;
-  region part;
-} run_command;
-
-static bool send_run(command *base) {
-  const region *part = &((run_command *)base)->part;
-  placed_region target;
-  return site_place_region(base->site, part, &target) &&
-         backend_write(&base->order, target,
-                       region_in_host(part, record_of(part->memory)->on_host.bytes));
-}
-
 static bool are_too_many(const range_set *runs) {
   size_t long_count = 0;
   size_t short_size = 0;
@@ -255,19 +243,22 @@ static bool are_too_many(const range_set *runs) {
   return long_count > MOST_LONG_RUNS || short_size > MOST_IN_SHORT_RUNS;
 }
 
-/* The first takes the unmap's place behind what that follows, and each needs the one before. */
+/* The first takes the unmap's place behind what that follows, and each needs the one before. The
+ * unmap has the access, and outlasts them. */
 static void send_runs(command *unmap, const range_set *runs) {
-  static const command_kind kind = {.name = "write", .send = send_run};
+  static const command_kind kind = {.name = "write", .send = crossing_send_write};
   static const command_kind last_kind = {.name = "write", .send = marker_send};
+  record *of = unmap->accesses[0].record;
   command *previous = NULL;
   for (size_t i = 0; i < runs->count; i++) {
-    run_command *run = command_new(&kind, sizeof *run, unmap->context, unmap->lane, 0);
+    crossing *run = command_new(&kind, sizeof *run, unmap->context, unmap->lane, 0);
     if (!run) {
       command_fail_for_memory(unmap);
       break;
     }
     range bytes = runs->ranges[i];
-    run->part = region_take(unmap->accesses[0].record->root, &bytes, SIZE_MAX);
+    run->part = region_take(of->root, &bytes, SIZE_MAX);
+    run->host = region_in_host(&run->part, of->on_host.bytes);
     run->base.order.is_reported = false;
     if (previous) {
       command_add_edge(previous, &run->base, EDGE_NEEDS);

@@ -10,7 +10,7 @@
 bool sparse_suits(const command *self, const region *part);
 
 /* Both plan a command that suits, and that nothing holds back. */
-void sparse_plan_map(read_command *map);
+void sparse_plan_map(crossing *map);
 void sparse_plan_unmap(command *unmap, const host_box *source);
 
 /* Whether sparse_plan_map has had the map before, so that it must have it again. */

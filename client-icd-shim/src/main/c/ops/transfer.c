@@ -7,16 +7,16 @@
 #include "util/lock.h"
 
 static void plan_read(command *self) {
-  read_command *read = (read_command *)self;
-  if (plan_is_held_back(self, &read->target) || reuse_serves(read)) return;
+  crossing *read = (crossing *)self;
+  if (plan_is_held_back(self, &read->host) || reuse_serves(read)) return;
   read_plan(self);
   reuse_note_read(read);
 }
 
 static const command_kind read_kind = {.name = "read",
                                        .plan = plan_read,
-                                       .send = read_send,
-                                       .describe = read_describe,
+                                       .send = crossing_send_read,
+                                       .describe = crossing_describe,
                                        .can_come_back = true};
 
 command *transfer_new_read(lane *on, cl_mem handle, region source, host_box target) {
@@ -26,13 +26,13 @@ command *transfer_new_read(lane *on, cl_mem handle, region source, host_box targ
 }
 
 static void plan_map(command *self) {
-  read_command *read = (read_command *)self;
-  if (plan_is_held_back(self, &read->target)) return;
+  crossing *read = (crossing *)self;
+  if (plan_is_held_back(self, &read->host)) return;
   if (sparse_has_begun(self)) {
     sparse_plan_map(read);
   } else if (record_host_is_current(self->accesses[0].record, self->accesses[0].bytes)) {
     plan_needless(self);
-  } else if (!sparse_suits(self, &read->source)) {
+  } else if (!sparse_suits(self, &read->part)) {
     plan_read(self);
   } else if (!reuse_serves(read)) {
     sparse_plan_map(read);
@@ -41,51 +41,34 @@ static void plan_map(command *self) {
 
 command *transfer_new_map(lane *on, cl_mem handle, region source) {
   static const command_kind kind = {
-      .name = "read", .plan = plan_map, .send = read_send, .describe = read_describe};
+      .name = "read", .plan = plan_map, .send = crossing_send_read, .describe = crossing_describe};
   lock_call()->bytes += region_packed_size(&source);
   foresight_note_read(&source);
   return read_new(&kind, on, handle, source,
                   region_in_host(&source, record_of(handle)->on_host.bytes));
 }
 
-typedef struct {
-  command base;
-  region target;
-  host_box source;
-} write_command;
-
-static void plan_whole(write_command *self) {
-  if (reuse_is_repeat(&self->base, &self->target, &self->source)) {
+static void plan_whole(crossing *self) {
+  if (reuse_is_repeat(&self->base, &self->part, &self->host)) {
     self->base.accesses[0].kind = ACCESS_READ;
     plan_needless(&self->base);
   } else {
-    reuse_plan_write(&self->base, &self->target, &self->source);
+    reuse_plan_write(&self->base, &self->part, &self->host);
   }
 }
 
 static void plan_write(command *base) {
-  write_command *self = (write_command *)base;
-  if (!plan_is_held_back(base, &self->source)) plan_whole(self);
-}
-
-static bool send_write(command *base) {
-  write_command *self = (write_command *)base;
-  placed_region target;
-  return site_place_region(base->site, &self->target, &target) &&
-         backend_write(&base->order, target, self->source);
-}
-
-static void describe_write(const command *self, trace_span *span) {
-  span->bytes = region_packed_size(&((const write_command *)self)->target);
+  crossing *self = (crossing *)base;
+  if (!plan_is_held_back(base, &self->host)) plan_whole(self);
 }
 
 static command *new_write(const command_kind *kind, lane *on, cl_mem handle, region target,
                           host_box source) {
-  write_command *self = command_new(kind, sizeof *self, handle->context, on, 2);
+  crossing *self = command_new(kind, sizeof *self, handle->context, on, 2);
   if (!self) return NULL;
   lock_call()->bytes += box_packed_size(source.shape);
-  self->target = target;
-  self->source = source;
+  self->part = target;
+  self->host = source;
   command_add_write(&self->base, handle, &target);
   command_keep_host(&self->base, source.base);
   return &self->base;
@@ -94,8 +77,8 @@ static command *new_write(const command_kind *kind, lane *on, cl_mem handle, reg
 command *transfer_new_write(lane *on, cl_mem handle, region target, host_box source) {
   static const command_kind kind = {.name = "write",
                                     .plan = plan_write,
-                                    .send = send_write,
-                                    .describe = describe_write,
+                                    .send = crossing_send_write,
+                                    .describe = crossing_describe,
                                     .can_come_back = true};
   return new_write(&kind, on, handle, target, source);
 }
@@ -103,12 +86,12 @@ command *transfer_new_write(lane *on, cl_mem handle, region target, host_box sou
 /* Where maps point into the worker's own storage, a small map's bytes still come as a copy. They
  * must land before anything after the unmap changes them. */
 static void plan_unmap(command *base) {
-  write_command *self = (write_command *)base;
+  crossing *self = (crossing *)base;
   if (plan_is_held_back(base, NULL)) return;
   if (base->accesses[0].kind == ACCESS_READ) {
     plan_needless(base);
-  } else if (sparse_suits(base, &self->target)) {
-    sparse_plan_unmap(base, &self->source);
+  } else if (sparse_suits(base, &self->part)) {
+    sparse_plan_unmap(base, &self->host);
   } else {
     plan_whole(self);
   }
@@ -121,11 +104,13 @@ command *transfer_new_blank_map(lane *on, cl_context context) {
 }
 
 command *transfer_new_unmap(lane *on, cl_mem handle, region target, bool writes) {
-  static const command_kind kind = {
-      .name = "write", .plan = plan_unmap, .send = send_write, .describe = describe_write};
+  static const command_kind kind = {.name = "write",
+                                    .plan = plan_unmap,
+                                    .send = crossing_send_write,
+                                    .describe = crossing_describe};
   static const command_kind idle_kind = {.name = "marker", .plan = plan_unmap, .send = marker_send};
   if (!writes) {
-    write_command *self = command_new(&idle_kind, sizeof *self, handle->context, on, 1);
+    crossing *self = command_new(&idle_kind, sizeof *self, handle->context, on, 1);
     /* No bytes, but the pointer stays good until the unmap is complete. */
     if (self) command_add_access(&self->base, handle, (range){0}, ACCESS_READ);
     return (command *)self;
