@@ -172,7 +172,7 @@ static bool argument_info_was_declined(cl_kernel kernel) {
   cl_program program = kernel->program;
   for (cl_uint i = 0; program->source && i < program->build_count; i++) {
     const char *options = program->builds[i].options;
-    if (kernel->indices[i] >= 0) return options && !strstr(options, "-cl-kernel-arg-info");
+    if (kernel->in_builds[i]) return options && !strstr(options, "-cl-kernel-arg-info");
   }
   return false;
 }
@@ -213,7 +213,7 @@ cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,
   const info_query query = {param_value_size, param_value, param_value_size_ret};
   TRY(object_check(kernel, &kernel_kind));
   if (!device && kernel->program->named.count == 1) device = kernel->program->named.all[0];
-  const kernel_facts *facts = kernel_facts_on(kernel, device, NULL);
+  const kernel_facts *facts = kernel_facts_on(kernel, device);
   if (!facts) return REFUSE(CL_INVALID_DEVICE, "name a device for which the kernel is built");
   if (param_name == CL_KERNEL_LOCAL_MEM_SIZE) {
     return INFO_VALUE(&query, cl_ulong,
@@ -272,16 +272,14 @@ cl_int clGetKernelSubGroupInfo(cl_kernel kernel, cl_device_id device,
   const info_query query = {param_value_size, param_value, param_value_size_ret};
   TRY(object_check(kernel, &kernel_kind));
   if (!device && kernel->program->named.count == 1) device = kernel->program->named.all[0];
-  executable *built = NULL;
-  const kernel_facts *facts = kernel_facts_on(kernel, device, &built);
+  const kernel_facts *facts = kernel_facts_on(kernel, device);
   if (!facts) return REFUSE(CL_INVALID_DEVICE, "name a device for which the kernel is built");
   if (!has_sub_groups(device)) return REFUSE(CL_INVALID_OPERATION, "the device has no sub-groups");
   kernel_question question;
   TRY(read_question(param_name, input_value_size, input_value, &query, &question));
   size_t answer[3] = {0};
   if (param_value) {
-    TRY(build_ask_kernel(kernel->program->context, built, (uint32_t)(facts - built->kernels),
-                         &question, answer));
+    TRY(build_ask_kernel(kernel->program->context, facts, &question, answer));
   }
   return info_bytes(&query, answer, question.answer_count * sizeof *answer);
 }

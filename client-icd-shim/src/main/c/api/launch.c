@@ -96,7 +96,7 @@ static cl_int enqueue_launch(enqueuing call, cl_kernel kernel, cl_uint dimension
   }
   cl_device_id device = call.queue->lane->device;
   TRY(context_check_usable(call.queue->context, device));
-  kernel_facts *facts = kernel_facts_on(kernel, device, NULL);
+  kernel_facts *facts = kernel_facts_on(kernel, device);
   if (!facts)
     return REFUSE(CL_INVALID_PROGRAM_EXECUTABLE, "the kernel is not built for this device");
   work_range range;
@@ -165,7 +165,7 @@ cl_int clGetKernelSuggestedLocalWorkSizeKHR(cl_command_queue command_queue, cl_k
     return REFUSE(CL_INVALID_CONTEXT, "the kernel and the queue are of different contexts");
   }
   cl_device_id device = command_queue->lane->device;
-  if (!kernel_facts_on(kernel, device, NULL)) {
+  if (!kernel_facts_on(kernel, device)) {
     return REFUSE(CL_INVALID_PROGRAM_EXECUTABLE, "the kernel is not built for this device");
   }
   work_range range;

@@ -28,9 +28,9 @@ static cl_device_id best_member(cl_command_queue queue, cl_kernel kernel) {
   cl_device_id best = NULL;
   size_t best_bytes = 0;
   EACH_MEMBER(member, present) {
-    executable *built = NULL;
-    if (!kernel_facts_on(kernel, member, &built)) continue;
-    if (study_binding(built)) return member;
+    const kernel_facts *facts = kernel_facts_on(kernel, member);
+    if (!facts) continue;
+    if (study_binding(facts->of)) return member;
     if (!fuse_is_up(queue->context, member)) continue;
     if (uses_pointers && best) continue;
     size_t bytes = writable_bytes_on(kernel, member);
@@ -75,8 +75,6 @@ void fuse_place_write(cl_command_queue queue, cl_mem target) {
 }
 
 void fuse_place_if_bound(cl_command_queue queue, cl_kernel kernel) {
-  executable *built = NULL;
-  if (kernel_facts_on(kernel, queue->lane->device, &built) && study_binding(built)) {
-    fuse_place_launch(queue, kernel);
-  }
+  const kernel_facts *facts = kernel_facts_on(kernel, queue->lane->device);
+  if (facts && study_binding(facts->of)) fuse_place_launch(queue, kernel);
 }

@@ -104,15 +104,6 @@ static command *new_read(lane *on, cl_mem from, uint8_t *to) {
   return transfer_new_read(on, from, region_of_all(from), (host_box){to, box_of_bytes(from->size)});
 }
 
-/* A launch whose arguments the caller fills in. Their values must outlast it. */
-static command *new_launch(const plan *self, lane *on, executable *program, const char *name,
-                           size_t count, size_t spare_bytes) {
-  long kernel = program ? executable_find_kernel(program, name, strlen(name)) : -1;
-  if (kernel < 0) return NULL;
-  return (command *)launch_new_bare(self->whole->context, on, program, (uint32_t)kernel, count,
-                                    spare_bytes);
-}
-
 /* A call of one of the tools, over whole blocks of an output. */
 typedef struct {
   const char *name;
@@ -135,15 +126,18 @@ static command *new_tool(const plan *self, lane *on, tool_call tool) {
   size_t chunk = tool.over->chunk_size;
   const cl_ulong values[] = {tool.bytes.end, chunk, tool.parameter};
   size_t count = tool.written_copy ? 7 : 6;
-  command *made = new_launch(self, on, fuse_tools_on(self->whole->context, on->device), tool.name,
-                             count, sizeof values);
-  if (!made) return NULL;
+  const executable *tools = fuse_tools_on(self->whole->context, on->device);
+  const kernel_facts *kernel =
+      tools ? executable_find_kernel(tools, tool.name, strlen(tool.name)) : NULL;
+  launch *call =
+      kernel ? launch_new_bare(self->whole->context, on, kernel, count, sizeof values, 0) : NULL;
+  if (!call) return NULL;
+  command *made = &call->base;
   size_t index = 0;
   add_buffer(made, &index, tool.original, tool.bytes, ACCESS_READ);
   add_buffer(made, &index, tool.read_copy, tool.bytes, ACCESS_READ);
   if (tool.written_copy) add_buffer(made, &index, tool.written_copy, tool.bytes, ACCESS_UPDATE);
   add_buffer(made, &index, tool.flags, tool.flags->bytes, ACCESS_UPDATE);
-  launch *call = (launch *)made;
   uint8_t *kept = memcpy(call->arguments + count, values, sizeof values);
   for (size_t i = 0; index + i < count; i++) {
     call->arguments[index + i] =
@@ -178,7 +172,7 @@ static range bytes_of_blocks(const output *out, size_t first, size_t end) {
  */
 static range bytes_used(const plan *self, const part *share, cl_mem memory) {
   const launch *whole = (const launch *)self->whole;
-  const kernel_parameter *parameters = share->executable->kernels[share->kernel].info->parameters;
+  const kernel_parameter *parameters = share->kernel->info->parameters;
   work_range own = range_of(self, share);
   size_t size = memory->bytes.end - memory->bytes.begin;
   const output *out = NULL;
@@ -195,8 +189,8 @@ static range bytes_used(const plan *self, const part *share, cl_mem memory) {
 
 static command *new_part_launch(const plan *self, const part *share) {
   const launch *whole = (const launch *)self->whole;
-  command *made = (command *)launch_new_bare(self->whole->context, share->lane, share->executable,
-                                             share->kernel, whole->argument_count, 0);
+  command *made = (command *)launch_new_bare(self->whole->context, share->lane, share->kernel,
+                                             whole->argument_count, 0, 0);
   if (!made) return NULL;
   made->order.is_profiled = true;
   launch *call = (launch *)made;
@@ -376,7 +370,7 @@ void plan_clear(plan *self) {
     free(share->drafts);
     object_release(share->launch);
     object_release(share->lane);
-    object_release(share->executable);
+    object_release(share->kernel->of);
   }
   self->part_count = 0;
   for (size_t i = 0; i < self->output_count; i++) {

@@ -37,8 +37,7 @@ typedef struct {
 
 typedef struct {
   lane *lane;
-  executable *executable;
-  uint32_t kernel;
+  const kernel_facts *kernel;
   /* Along the dimension that is split, in work-items from the launch's offset. */
   size_t first;
   size_t size;

@@ -110,7 +110,7 @@ static void keep_able_parts(plan *self) {
   size_t kept = 0;
   for (size_t i = 0; i < self->part_count; i++) {
     part share = self->parts[i];
-    const kernel_verdict *verdict = &share.executable->kernels[share.kernel].info->verdict;
+    const kernel_verdict *verdict = &share.kernel->info->verdict;
     cl_context context = self->whole->context;
     cl_device_id member = share.lane->device;
     if (kept < most && verdict->is_prepared && !*verdict->hazard &&
@@ -118,7 +118,7 @@ static void keep_able_parts(plan *self) {
         !shares_a_device(self, kept, share.lane)) {
       self->parts[kept++] = share;
     } else {
-      object_release(share.executable);
+      object_release(share.kernel->of);
       object_release(share.lane);
     }
   }
@@ -185,8 +185,7 @@ static bool run_whole(plan *self, const char *reason) {
 /* An element holds whole ones of each parameter that names the output. */
 static void find_elements(const plan *self) {
   const launch *call = (const launch *)self->whole;
-  const part *any = &self->parts[0];
-  const kernel_parameter *parameters = any->executable->kernels[any->kernel].info->parameters;
+  const kernel_parameter *parameters = self->parts[0].kernel->info->parameters;
   for (size_t i = 0; i < call->argument_count; i++) {
     output *out = plan_output_of(self, &call->arguments[i]);
     if (!out) continue;
@@ -207,7 +206,7 @@ static bool decide(plan *self) {
   if (objection) return run_whole(self, objection);
   if (await_quiet(self)) return true;
   const launch *call = (const launch *)self->whole;
-  const char *hazard = call->executable->kernels[call->kernel].info->verdict.hazard;
+  const char *hazard = call->kernel->info->verdict.hazard;
   if (*hazard) return run_whole(self, hazard);
   keep_able_parts(self);
   if (self->part_count < 2) return run_whole(self, "fewer than two members have its parts built");
@@ -306,22 +305,19 @@ static bool find_outputs(plan *self, const kernel_info *info) {
 
 static void find_parts(plan *self, cl_command_queue queue, cl_kernel kernel) {
   EACH_MEMBER(member, self->history->shown) {
-    executable *built = NULL;
-    const kernel_facts *facts = kernel_facts_on(kernel, member, &built);
+    const kernel_facts *facts = kernel_facts_on(kernel, member);
     lane *on = facts ? fuse_lane_on(queue, member) : NULL;
     if (!on) continue;
-    part *place = &self->parts[self->part_count++];
-    *place = (part){.lane = object_retain(on),
-                    .executable = object_retain(built),
-                    .kernel = (uint32_t)(facts - built->kernels)};
+    object_retain(facts->of);
+    self->parts[self->part_count++] = (part){.lane = object_retain(on), .kernel = facts};
   }
 }
 
 static const char *hazard_in(const launch *call, size_t members) {
   if (call->uses_pointers) return "it uses shared virtual memory";
-  const char *binding = study_binding(call->executable);
+  const char *binding = study_binding(call->kernel->of);
   if (binding) return binding;
-  const kernel_facts *facts = &call->executable->kernels[call->kernel];
+  const kernel_facts *facts = call->kernel;
   const kernel_verdict *verdict = &facts->info->verdict;
   if (!verdict->is_known) return "its worker has not judged it";
   if (*verdict->hazard) return verdict->hazard;
@@ -332,11 +328,10 @@ static const char *hazard_in(const launch *call, size_t members) {
 void fuse_consider(cl_command_queue queue, launch *call, cl_kernel kernel) {
   static command_kind split_kind;
   command *launched = &call->base;
-  executable *built = call->executable;
   cl_context context = launched->context;
   cl_device_id shown = launched->lane->device->shown;
-  const kernel_info *info = built->kernels[call->kernel].info;
-  history *known = study_history(built, shown, info, context->device_count);
+  const kernel_info *info = call->kernel->info;
+  history *known = study_history(call->kernel, shown, context->device_count);
   if (!known) return;
   const size_t *sizes = call->range.global_size;
   double items = (double)sizes[0] * (double)sizes[1] * (double)sizes[2];

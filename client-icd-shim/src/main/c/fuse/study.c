@@ -23,12 +23,11 @@ static void end_study(void *ended) {
   }
 }
 
-history *study_history(const executable *built, cl_device_id shown, const kernel_info *kernel,
-                       cl_uint device_count) {
-  study *self = object_attach_once(built->recipe, end_study, sizeof *self);
+history *study_history(const kernel_facts *kernel, cl_device_id shown, cl_uint device_count) {
+  study *self = object_attach_once(kernel->of->recipe, end_study, sizeof *self);
   if (!self) return NULL;
-  const char *name = (const char *)kernel->name.data;
-  size_t length = kernel->name.len;
+  const char *name = (const char *)kernel->info->name.data;
+  size_t length = kernel->info->name.len;
   for (history *known = self->histories; known; known = known->next) {
     if (known->shown == shown && strncmp(known->name, name, length) == 0 && !known->name[length]) {
       return known;
@@ -56,9 +55,8 @@ static bool is_fellow(cl_context context, cl_device_id device, cl_device_id memb
 }
 
 void study_kernel(cl_kernel kernel, cl_device_id member, bool prepares) {
-  executable *built = NULL;
-  const kernel_facts *facts = kernel_facts_on(kernel, member, &built);
-  if (facts && !study_binding(built) && (prepares || !facts->info->verdict.is_known)) {
+  const kernel_facts *facts = kernel_facts_on(kernel, member);
+  if (facts && !study_binding(facts->of) && (prepares || !facts->info->verdict.is_known)) {
     verdict_learn(kernel, is_fellow, member, prepares);
   }
 }

@@ -6,8 +6,7 @@
 #include "objects/kernel.h"
 
 /* Of a kernel on a fused device. It lasts as long as the executable. NULL if memory ran out. */
-history *study_history(const executable *built, cl_device_id shown, const kernel_info *kernel,
-                       cl_uint device_count);
+history *study_history(const kernel_facts *kernel, cl_device_id shown, cl_uint device_count);
 
 /* Why all the program's launches must go to one member, or NULL. */
 const char *study_binding(const executable *built);

@@ -85,7 +85,7 @@ static cl_int bind_kernels(command *self, const microprogram *program) {
   for (uint32_t i = 0; i < program->step_count; i++) {
     const micro_step *step = &program->steps[i];
     if (!step->kernel) continue;
-    const kernel_facts *facts = kernel_facts_on(step->kernel, self->lane->device, NULL);
+    const kernel_facts *facts = kernel_facts_on(step->kernel, self->lane->device);
     if (!facts) {
       return REFUSE(CL_INVALID_PROGRAM_EXECUTABLE,
                     "step %u: the kernel is not built for this device", i + 1);
@@ -123,12 +123,11 @@ static bool place_step(order *sent, size_t index, micro_instruction *does, place
   const micro_step *step = &run->program->steps[index];
   *does = step->does;
   if (!step->kernel) return true;
-  executable *built = NULL;
-  const kernel_facts *facts = kernel_facts_on(step->kernel, run->base.lane->device, &built);
-  placed->kernel = (uint32_t)(facts - built->kernels);
+  const kernel_facts *facts = kernel_facts_on(step->kernel, run->base.lane->device);
+  placed->kernel = facts->index;
   placed->argument_count = facts->info->parameter_count;
   placed->arguments = launch_place_arguments(run->base.site, step->fixed, placed->argument_count);
-  return placed->arguments && launch_place_program(&run->base, built, &placed->program);
+  return placed->arguments && launch_place_program(&run->base, facts->of, &placed->program);
 }
 
 static bool send(command *self) {

@@ -67,6 +67,8 @@ bool executable_learn(executable *self, build_facts *built) {
   for (size_t i = 0; i < built->kernel_count; i++) {
     kernel_facts *facts = &self->kernels[i];
     property_list answers = built->kernels[i].work_group;
+    facts->of = self;
+    facts->index = (uint32_t)i;
     facts->info = &built->kernels[i];
     facts->max_group_size = property_number(answers, CL_KERNEL_WORK_GROUP_SIZE);
     facts->local_memory_size = property_number(answers, CL_KERNEL_LOCAL_MEM_SIZE);
@@ -98,11 +100,10 @@ bool executable_matches(const executable *self, const build_facts *built) {
   return true;
 }
 
-long executable_find_kernel(const executable *self, const char *name, size_t length) {
+kernel_facts *executable_find_kernel(const executable *self, const char *name, size_t length) {
+  blob wanted = {length, (uint8_t *)name};
   for (size_t i = 0; length > 0 && i < self->built->kernel_count; i++) {
-    if (blobs_are_equal(self->built->kernels[i].name, (blob){length, (uint8_t *)name})) {
-      return (long)i;
-    }
+    if (blobs_are_equal(self->built->kernels[i].name, wanted)) return &self->kernels[i];
   }
-  return -1;
+  return NULL;
 }

@@ -24,6 +24,8 @@ typedef struct {
 
 /* What launches of one kernel are checked against. */
 typedef struct {
+  struct executable *of;
+  uint32_t index;
   kernel_info *info;
   size_t max_group_size;
   size_t required_size[3];
@@ -68,8 +70,8 @@ static inline bool executable_can_run(const executable *self) {
          self->recipe->build.step != STEP_LOAD;
 }
 
-/* The kernel's index, or -1. */
-long executable_find_kernel(const executable *self, const char *name, size_t length);
+/* NULL if it has none of that name. */
+kernel_facts *executable_find_kernel(const executable *self, const char *name, size_t length);
 
 bool kernels_have_same_parameters(const kernel_info *a, const kernel_info *b);
 

@@ -24,9 +24,9 @@ static cl_int find_in_builds(cl_kernel self, const char *name, size_t length) {
   cl_program program = self->program;
   for (cl_uint i = 0; i < program->build_count; i++) {
     const executable *built = program_build_runnable(&program->builds[i]);
-    self->indices[i] = built ? executable_find_kernel(built, name, length) : -1;
-    if (self->indices[i] < 0) continue;
-    kernel_info *info = built->kernels[self->indices[i]].info;
+    self->in_builds[i] = built ? executable_find_kernel(built, name, length) : NULL;
+    if (!self->in_builds[i]) continue;
+    kernel_info *info = self->in_builds[i]->info;
     if (!self->info) self->info = info;
     if (!kernels_have_same_parameters(self->info, info)) {
       return REFUSE(CL_INVALID_KERNEL_DEFINITION, "%.*s differs between devices", (int)length,
@@ -41,7 +41,7 @@ static cl_int find_in_builds(cl_kernel self, const char *name, size_t length) {
 }
 
 cl_int kernel_create(cl_program program, const char *name, size_t length, cl_kernel *created) {
-  cl_kernel self = object_new(&kernel_kind, sizeof *self + program->build_count * sizeof(long));
+  cl_kernel self = object_new(&kernel_kind, sizeof *self + program->build_count * sizeof(void *));
   if (!self) return OUT_OF_MEMORY();
   self->program = object_retain(program);
   program->kernel_count++;
@@ -147,11 +147,9 @@ cl_int kernel_set_pointer(cl_kernel self, cl_uint index, const void *pointer) {
   return set_value(&self->arguments[index], sizeof pointer, (const void *)&pointer);
 }
 
-kernel_facts *kernel_facts_on(cl_kernel self, cl_device_id device, executable **built) {
+kernel_facts *kernel_facts_on(cl_kernel self, cl_device_id device) {
   const program_build *build = program_build_for(self->program, device);
-  if (!build || self->indices[build - self->program->builds] < 0) return NULL;
-  if (built) *built = build->made;
-  return &build->made->kernels[self->indices[build - self->program->builds]];
+  return build ? self->in_builds[build - self->program->builds] : NULL;
 }
 
 cl_ulong kernel_local_argument_bytes(cl_kernel self) {

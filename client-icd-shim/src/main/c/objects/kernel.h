@@ -22,8 +22,8 @@ struct _cl_kernel {
   /* From the first executable that has the kernel. The others agree on its parameters. */
   kernel_info *info;
   argument *arguments;
-  /* For each of the program's builds, its index in the executable, or -1. */
-  long indices[];
+  /* For each of the program's builds, or NULL. */
+  kernel_facts *in_builds[];
 };
 
 extern const object_kind kernel_kind;
@@ -38,7 +38,7 @@ cl_int kernel_set_argument(cl_kernel self, cl_uint index, size_t size, const voi
 cl_int kernel_set_pointer(cl_kernel self, cl_uint index, const void *pointer);
 
 /* NULL if the kernel is not built for the device. */
-kernel_facts *kernel_facts_on(cl_kernel self, cl_device_id device, executable **built);
+kernel_facts *kernel_facts_on(cl_kernel self, cl_device_id device);
 
 /* The bytes that its __local arguments ask for. */
 cl_ulong kernel_local_argument_bytes(cl_kernel self);

@@ -243,13 +243,11 @@ cl_int build_check_value_size(cl_kernel kernel, cl_uint index, size_t size) {
   if ((size & (size - 1)) == 0 && (parameter->usual_sizes & size)) parameter->size = size;
   if (size == parameter->size) return CL_SUCCESS;
   for (cl_uint i = 0; i < kernel->program->build_count; i++) {
-    executable *made = kernel->program->builds[i].made;
+    const kernel_facts *facts = kernel->in_builds[i];
     site *where = NULL;
-    if (kernel->indices[i] < 0 || enter(kernel->program->context, made, &where) != CL_SUCCESS) {
-      continue;
-    }
-    cl_int status = backend_check_argument(where->at.worker, site_known_id(where, made),
-                                           (uint32_t)kernel->indices[i], index, size);
+    if (!facts || enter(kernel->program->context, facts->of, &where) != CL_SUCCESS) continue;
+    cl_int status = backend_check_argument(where->at.worker, site_known_id(where, facts->of),
+                                           facts->index, index, size);
     bool has_answered = !site_is_gone(where);
     placement_leave(where);
     if (status == CL_SUCCESS) parameter->size = size;
@@ -261,7 +259,7 @@ cl_int build_check_value_size(cl_kernel kernel, cl_uint index, size_t size) {
 enum { REMEMBERED_ANSWERS = 16 };
 
 typedef struct {
-  uint32_t kernel;
+  const kernel_facts *kernel;
   kernel_question question;
   size_t answer[3];
 } known_answer;
@@ -274,16 +272,17 @@ typedef struct {
 
 static void end_answers(void *self) { (void)self; }
 
-static bool is_answer_to(const known_answer *known, uint32_t kernel, const kernel_question *asked) {
+static bool is_answer_to(const known_answer *known, const kernel_facts *kernel,
+                         const kernel_question *asked) {
   const kernel_question *then = &known->question;
   return known->kernel == kernel && then->name == asked->name &&
          then->input_count == asked->input_count && then->answer_count == asked->answer_count &&
          memcmp(then->input, asked->input, sizeof then->input) == 0;
 }
 
-cl_int build_ask_kernel(cl_context context, executable *made, uint32_t kernel,
+cl_int build_ask_kernel(cl_context context, const kernel_facts *kernel,
                         const kernel_question *question, size_t answer[3]) {
-  known_answers *known = object_attach_once(made, end_answers, sizeof *known);
+  known_answers *known = object_attach_once(kernel->of, end_answers, sizeof *known);
   if (!known) return OUT_OF_MEMORY();
   for (size_t i = 0; i < known->count && i < REMEMBERED_ANSWERS; i++) {
     if (!is_answer_to(&known->newest[i], kernel, question)) continue;
@@ -291,9 +290,9 @@ cl_int build_ask_kernel(cl_context context, executable *made, uint32_t kernel,
     return CL_SUCCESS;
   }
   site *where = NULL;
-  TRY(enter(context, made, &where));
-  cl_int status =
-      backend_ask_kernel(where->at.worker, site_known_id(where, made), kernel, *question, answer);
+  TRY(enter(context, kernel->of, &where));
+  cl_int status = backend_ask_kernel(where->at.worker, site_known_id(where, kernel->of),
+                                     kernel->index, *question, answer);
   placement_leave(where);
   TRY(status);
   known->newest[known->count++ % REMEMBERED_ANSWERS] =

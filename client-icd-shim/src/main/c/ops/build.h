@@ -40,8 +40,8 @@ cl_int build_get_binary(cl_context context, executable *made, blob *binary);
 /* Whether a value parameter takes this size. A yes is remembered for all kernels of that name. */
 cl_int build_check_value_size(cl_kernel kernel, cl_uint index, size_t size);
 
-/* Asks the driver of an executable about one of its kernels, and remembers the last few answers. */
-cl_int build_ask_kernel(cl_context context, executable *made, uint32_t kernel,
+/* Asks the driver about a kernel, and remembers the last few answers. */
+cl_int build_ask_kernel(cl_context context, const kernel_facts *kernel,
                         const kernel_question *question, size_t answer[3]);
 
 #endif

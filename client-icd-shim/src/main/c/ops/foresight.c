@@ -73,7 +73,7 @@ static bool fetch(lane *on, cl_mem root, range bytes) {
 }
 
 static uint64_t argument_of(const launch *of, size_t access) {
-  return ((uint64_t)(uintptr_t)of->executable * 1021 + of->kernel) * 1021 + access;
+  return ((uint64_t)(uintptr_t)of->kernel->of * 1021 + of->kernel->index) * 1021 + access;
 }
 
 /* Returns whether it started a read. */

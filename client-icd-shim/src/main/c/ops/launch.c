@@ -47,12 +47,12 @@ bool launch_place_reached(command *sent, placed_buffers *placed) {
 
 static bool send(command *base) {
   launch *self = (launch *)base;
-  placed_launch placed = {.kernel = self->kernel,
+  placed_launch placed = {.kernel = self->kernel->index,
                           .range = &self->range,
                           .first_group = self->first_group,
                           .argument_count = self->argument_count};
   if (self->uses_pointers && !launch_place_reached(base, &placed.reached)) return true;
-  if (!launch_place_program(base, self->executable, &placed.program)) return true;
+  if (!launch_place_program(base, self->kernel->of, &placed.program)) return true;
   placed.arguments = launch_place_arguments(base->site, self->arguments, self->argument_count);
   return placed.arguments && backend_launch(&base->order, &placed);
 }
@@ -69,14 +69,13 @@ static bool note_progress(command *base, const outcome *how) {
 }
 
 static void describe(const command *base, trace_span *span) {
-  const launch *self = (const launch *)base;
-  span->label = self->executable->kernels[self->kernel].info->name;
+  span->label = ((const launch *)base)->kernel->info->name;
 }
 
 static void release(command *base) {
   launch *self = (launch *)base;
   for (size_t i = 0; i < self->argument_count; i++) object_release(self->arguments[i].object);
-  object_release(self->executable);
+  object_release(self->kernel->of);
 }
 
 const command_kind launch_kind = {.name = "launch",
@@ -88,20 +87,15 @@ const command_kind launch_kind = {.name = "launch",
                                   .can_repeat = true,
                                   .can_come_back = true};
 
-static launch *new_launch(cl_context context, lane *on, executable *program, uint32_t kernel,
-                          size_t argument_count, size_t value_bytes, size_t reached_count) {
+launch *launch_new_bare(cl_context context, lane *on, const kernel_facts *kernel,
+                        size_t argument_count, size_t value_bytes, size_t reached_count) {
   size_t size = sizeof(launch) + argument_count * sizeof(argument) + value_bytes;
   launch *self = command_new(&launch_kind, size, context, on, argument_count + reached_count);
   if (!self) return NULL;
-  self->executable = object_retain(program);
+  object_retain(kernel->of);
   self->kernel = kernel;
   self->argument_count = argument_count;
   return self;
-}
-
-launch *launch_new_bare(cl_context context, lane *on, executable *program, uint32_t kernel,
-                        size_t argument_count, size_t value_bytes) {
-  return new_launch(context, on, program, kernel, argument_count, value_bytes, 0);
 }
 
 void launch_add_reached(command *runner, reached_allocations reached) {
@@ -122,13 +116,12 @@ launch *launch_new(cl_command_queue queue, cl_kernel kernel, const work_range *r
   for (size_t i = 0; i < count; i++) {
     if (kernel->arguments[i].value) value_bytes += kernel->arguments[i].size;
   }
-  executable *built = NULL;
-  const kernel_facts *facts = kernel_facts_on(kernel, on->device, &built);
+  const kernel_facts *facts = kernel_facts_on(kernel, on->device);
   reached_allocations reached =
       (queue->recorder ? kernel_find_named : kernel_find_reached)(kernel, on->device);
   if (!reached.all) return NULL;
-  launch *self = new_launch(kernel->program->context, on, built, (uint32_t)(facts - built->kernels),
-                            count, value_bytes, reached.count);
+  launch *self =
+      launch_new_bare(kernel->program->context, on, facts, count, value_bytes, reached.count);
   if (!self) return NULL;
   self->range = *range;
   uint8_t *values = (uint8_t *)(self->arguments + count);
@@ -154,11 +147,11 @@ launch *launch_new(cl_command_queue queue, cl_kernel kernel, const work_range *r
 
 cl_int launch_ask_driver(launch *trial, size_t *suggested) {
   site *where = NULL;
-  TRY(placement_enter(trial->base.context, trial->executable->device, &where));
-  cl_int status = site_make_executable(where, trial->executable);
+  TRY(placement_enter(trial->base.context, trial->kernel->of->device, &where));
+  cl_int status = site_make_executable(where, trial->kernel->of);
   placed_launch placed = {
-      .program = site_known_id(where, trial->executable),
-      .kernel = trial->kernel,
+      .program = site_known_id(where, trial->kernel->of),
+      .kernel = trial->kernel->index,
       .range = &trial->range,
       .arguments = launch_place_arguments(NULL, trial->arguments, trial->argument_count),
       .argument_count = trial->argument_count};

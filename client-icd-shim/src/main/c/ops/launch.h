@@ -7,9 +7,8 @@
 
 typedef struct {
   command base;
-  /* Retained, as are the arguments' objects. */
-  executable *executable;
-  uint32_t kernel;
+  /* Its executable is retained, as are the arguments' objects. */
+  const kernel_facts *kernel;
   work_range range;
   /* The work-groups before this one have run. */
   uint64_t first_group;
@@ -27,8 +26,8 @@ extern const command_kind launch_kind;
 launch *launch_new(cl_command_queue queue, cl_kernel kernel, const work_range *range);
 
 /* One whose arguments and accesses the caller fills in, with room for values after them. */
-launch *launch_new_bare(cl_context context, lane *on, executable *program, uint32_t kernel,
-                        size_t argument_count, size_t value_bytes);
+launch *launch_new_bare(cl_context context, lane *on, const kernel_facts *kernel,
+                        size_t argument_count, size_t value_bytes, size_t reached_count);
 
 /* Whether the driver takes its work-group shape; or, given room for three sizes, which shape the
  * driver would choose. Lets go of the lock. */

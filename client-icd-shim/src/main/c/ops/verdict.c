@@ -6,8 +6,8 @@
 #include "residency/record.h"
 
 typedef struct {
-  executable *made;
-  kernel_info *info;
+  /* Its executable is retained. */
+  const kernel_facts *about;
   site *where;
   study_request *request;
 } question;
@@ -17,16 +17,14 @@ static bool is_answered(const kernel_verdict *verdict, bool prepares) {
 }
 
 static void start(question *self, cl_kernel kernel, cl_device_id device, bool prepares) {
-  executable *made = NULL;
-  const kernel_facts *facts = kernel_facts_on(kernel, device, &made);
+  const kernel_facts *facts = kernel_facts_on(kernel, device);
   if (!facts || is_answered(&facts->info->verdict, prepares)) return;
-  *self = (question){.made = object_retain(made), .info = facts->info};
-  site *where = NULL;
-  if (placement_enter(kernel->program->context, device, &where) != CL_SUCCESS) return;
-  self->where = where;
-  if (site_make_executable(where, made) != CL_SUCCESS) return;
-  self->request = backend_start_study(where->at.worker, site_known_id(where, made),
-                                      (uint32_t)(facts - made->kernels), prepares);
+  self->about = facts;
+  object_retain(facts->of);
+  if (placement_enter(kernel->program->context, device, &self->where) != CL_SUCCESS) return;
+  if (site_make_executable(self->where, facts->of) != CL_SUCCESS) return;
+  self->request = backend_start_study(self->where->at.worker, site_known_id(self->where, facts->of),
+                                      facts->index, prepares);
 }
 
 void verdict_learn(cl_kernel kernel, bool (*is_wanted)(cl_context, cl_device_id, cl_device_id),
@@ -38,9 +36,9 @@ void verdict_learn(cl_kernel kernel, bool (*is_wanted)(cl_context, cl_device_id,
     if (is_wanted(context, device, given)) start(&asked[i], kernel, device, prepares);
   }
   for (cl_uint i = 0; asked && i < context->device_count; i++) {
-    if (asked[i].request) backend_finish_study(asked[i].request, asked[i].info);
+    if (asked[i].request) backend_finish_study(asked[i].request, asked[i].about->info);
     if (asked[i].where) placement_leave(asked[i].where);
-    object_release(asked[i].made);
+    if (asked[i].about) object_release(asked[i].about->of);
   }
   free(asked);
 }
@@ -59,7 +57,7 @@ static bool is_same(cl_context unused, cl_device_id device, cl_device_id given) 
 }
 
 bool verdict_learn_if_shared(cl_kernel kernel, cl_device_id device) {
-  const kernel_info *info = kernel_facts_on(kernel, device, NULL)->info;
+  const kernel_info *info = kernel_facts_on(kernel, device)->info;
   if (kernel->program->context->device_count == 1 || info->verdict.is_known) return false;
   for (size_t i = 0; i < info->parameter_count; i++) {
     const kernel_parameter *parameter = &info->parameters[i];
