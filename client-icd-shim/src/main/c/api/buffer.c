@@ -51,9 +51,7 @@ static cl_int create_buffer(cl_context context, const cl_mem_properties *propert
                              under ? allocation_offset(under, host_pointer) : 0, size);
   if (!buffer) return OUT_OF_MEMORY();
   buffer->has_property_list = properties != NULL;
-  TRY(contents_publish(buffer, under ? NULL : host_pointer));
-  *created = buffer;
-  return CL_SUCCESS;
+  return contents_publish(buffer, under ? NULL : host_pointer, created);
 }
 
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host_ptr,
@@ -92,9 +90,7 @@ static cl_int create_sub_buffer(cl_mem parent, cl_mem_flags flags, cl_buffer_cre
   cl_mem buffer =
       memory_new(parent->context, CL_MEM_OBJECT_BUFFER, flags, parent, part->origin, part->size);
   if (!buffer) return OUT_OF_MEMORY();
-  TRY(contents_publish(buffer, NULL));
-  *created = buffer;
-  return CL_SUCCESS;
+  return contents_publish(buffer, NULL, created);
 }
 
 cl_mem clCreateSubBuffer(cl_mem buffer, cl_mem_flags flags,

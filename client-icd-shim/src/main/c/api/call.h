@@ -35,6 +35,12 @@ typedef struct {
 #define NAMED_FUNCTION(name, function) \
   { (name), (void (*)(void))(function) }
 
+/* Those of the extensions. Each list ends with a NULL name. */
+extern const named_function command_buffer_functions[];
+extern const named_function command_recording_functions[];
+extern const named_function microprogram_functions[];
+extern const named_function usm_functions[];
+
 /* The last three parameters of every clGet*Info call. */
 typedef struct {
   size_t room;

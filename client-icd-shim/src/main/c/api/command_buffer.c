@@ -1,6 +1,6 @@
 /* Creating, describing and enqueuing command buffers, as in revision 0.9.7 of the extension. */
-#include "api/command_buffer.h"
 
+#include "api/call.h"
 #include "fuse/group.h"
 #include "microprogram/recording.h"
 

@@ -7,7 +7,7 @@
  */
 #include <stdarg.h>
 
-#include "api/command_buffer.h"
+#include "api/call.h"
 #include "microprogram/recording.h"
 
 /* The parameters that all the calls have. */
@@ -41,8 +41,8 @@ static cl_int check(const common *given) {
   return CL_SUCCESS;
 }
 
-static void take_last_four(common *given, va_list *rest) {
-  given->wait_count = va_arg(*rest, cl_uint);
+static void take_last_four(common *given, cl_uint wait_count, va_list *rest) {
+  given->wait_count = wait_count;
   given->wait_list = va_arg(*rest, const cl_uint *);
   given->sync_point = va_arg(*rest, cl_uint *);
   given->mutable_handle = va_arg(*rest, const void *);
@@ -92,7 +92,7 @@ static cl_int begin_either_form(const char *name, common *given, const void *thi
     }
     if (kinds[i] == 'm') TRY(object_check(taken[i].memory, &memory_kind));
   }
-  take_last_four(given, rest);
+  take_last_four(given, va_arg(*rest, cl_uint), rest);
   TRY(check(given));
   object_retain(given->into);
   return CL_SUCCESS;
@@ -143,13 +143,10 @@ static cl_int record_barrier(recording *into, cl_command_queue queue, const void
   va_list rest;
   va_start(rest, third);
   if (is_older_barrier(third, &rest)) {
-    given.wait_count = (cl_uint)(uintptr_t)third;
-    given.wait_list = va_arg(rest, const cl_uint *);
-    given.sync_point = va_arg(rest, cl_uint *);
-    given.mutable_handle = va_arg(rest, const void *);
+    take_last_four(&given, (cl_uint)(uintptr_t)third, &rest);
   } else {
     given.properties = third;
-    take_last_four(&given, &rest);
+    take_last_four(&given, va_arg(rest, cl_uint), &rest);
   }
   va_end(rest);
   TRY(begin("clCommandBarrierWithWaitListKHR", &given));

@@ -7,11 +7,10 @@
 
 typedef void(CL_CALLBACK *context_notify)(const char *, const void *, size_t, void *);
 
-static cl_int check_properties(const cl_context_properties *properties, size_t *size) {
-  *size = 0;
-  if (!properties) return CL_SUCCESS;
-  const cl_context_properties *at = properties;
-  for (; at[0] != 0; at += 2) {
+/* The notification is optional for drivers, and is never called: failures show in events. */
+static cl_int check_common(const cl_context_properties *properties, context_notify notify,
+                           const void *user_data) {
+  for (const cl_context_properties *at = properties; at && at[0] != 0; at += 2) {
     for (const cl_context_properties *earlier = properties; earlier < at; earlier += 2) {
       if (earlier[0] == at[0]) return REFUSE(CL_INVALID_PROPERTY, "a property is given twice");
     }
@@ -24,21 +23,7 @@ static cl_int check_properties(const cl_context_properties *properties, size_t *
                     (unsigned long)at[0]);
     }
   }
-  *size = (size_t)(at + 1 - properties) * sizeof *at;
-  return CL_SUCCESS;
-}
-
-/* The notification is optional for drivers, and is never called: failures show in events. */
-static cl_int check_common(const cl_context_properties *properties, size_t *properties_size,
-                           context_notify notify, const void *user_data) {
-  TRY(check_properties(properties, properties_size));
   if (!notify && user_data) return REFUSE(CL_INVALID_VALUE, "user data without a callback");
-  return CL_SUCCESS;
-}
-
-static cl_int check_devices(const cl_device_id *devices, cl_uint count) {
-  if (!devices || count == 0) return REFUSE(CL_INVALID_VALUE, "the device list is empty");
-  for (cl_uint i = 0; i < count; i++) TRY(object_check(devices[i], &device_kind));
   return CL_SUCCESS;
 }
 
@@ -52,10 +37,11 @@ static bool reach_any(cl_context context) {
   return placement_reach(context->devices[0], true) == CL_SUCCESS;
 }
 
-static cl_int create(const cl_device_id *devices, cl_uint count,
-                     const cl_context_properties *properties, size_t properties_size,
-                     cl_context *created) {
-  cl_context self = context_new(devices, count, properties, properties_size);
+static cl_int create(const cl_context_properties *properties, const cl_device_id *devices,
+                     cl_uint count, cl_context *created) {
+  if (!devices || count == 0) return REFUSE(CL_INVALID_VALUE, "the device list is empty");
+  for (cl_uint i = 0; i < count; i++) TRY(object_check(devices[i], &device_kind));
+  cl_context self = context_new(devices, count, properties);
   if (!self) return OUT_OF_MEMORY();
   if (!reach_any(self)) {
     object_release(self);
@@ -68,26 +54,18 @@ cl_context clCreateContext(const cl_context_properties *properties, cl_uint num_
                            const cl_device_id *devices, context_notify pfn_notify, void *user_data,
                            cl_int *errcode_ret) {
   API_CALL();
-  cl_context created = NULL;
-  size_t size = 0;
-  cl_int status = check_common(properties, &size, pfn_notify, user_data);
-  if (status == CL_SUCCESS) status = check_devices(devices, num_devices);
-  if (status == CL_SUCCESS) status = create(devices, num_devices, properties, size, &created);
-  api_set_error(errcode_ret, status);
-  return created;
+  cl_int status = check_common(properties, pfn_notify, user_data);
+  RETURN_MADE(cl_context,
+              status != CL_SUCCESS ? status : create(properties, devices, num_devices, &made));
 }
 
-static cl_int create_from_type(const cl_context_properties *properties, size_t properties_size,
-                               cl_device_type type, cl_context *created) {
+static cl_int create_from_type(const cl_context_properties *properties, cl_device_type type,
+                               cl_context *created) {
   TRY(check_device_type(type));
-  cl_device_id *devices = calloc(the_platform.shown_count + 1, sizeof(cl_device_id));
-  if (!devices) return OUT_OF_MEMORY();
-  cl_uint count = 0;
-  for (cl_uint i = 0; i < the_platform.shown_count; i++) {
-    if (device_has_type(the_platform.devices[i], type)) devices[count++] = the_platform.devices[i];
-  }
-  cl_int status = count > 0 ? create(devices, count, properties, properties_size, created)
-                            : REFUSE(CL_DEVICE_NOT_FOUND, "the job has no device of this type");
+  cl_uint count = the_platform.shown_count;
+  cl_device_id *devices = calloc(count + 1, sizeof(cl_device_id));
+  cl_int status = devices ? platform_find_devices(type, count, devices, &count) : OUT_OF_MEMORY();
+  if (status == CL_SUCCESS) status = create(properties, devices, count, created);
   free(devices);
   return status;
 }
@@ -97,12 +75,9 @@ cl_context clCreateContextFromType(const cl_context_properties *properties,
                                    void *user_data, cl_int *errcode_ret) {
   start_platform();
   API_CALL();
-  cl_context created = NULL;
-  size_t size = 0;
-  cl_int status = check_common(properties, &size, pfn_notify, user_data);
-  if (status == CL_SUCCESS) status = create_from_type(properties, size, device_type, &created);
-  api_set_error(errcode_ret, status);
-  return created;
+  cl_int status = check_common(properties, pfn_notify, user_data);
+  RETURN_MADE(cl_context,
+              status != CL_SUCCESS ? status : create_from_type(properties, device_type, &made));
 }
 
 cl_int clRetainContext(cl_context context) {

@@ -136,7 +136,7 @@ static cl_int check_some_device_fits(cl_context context, const layout *image) {
 
 static cl_mem_flags access_of(cl_mem_flags flags) {
   if (flags & CL_MEM_KERNEL_READ_AND_WRITE) return CL_MEM_KERNEL_READ_AND_WRITE;
-  return (flags & MEMORY_KERNEL_ACCESS) ? flags & MEMORY_KERNEL_ACCESS : CL_MEM_READ_WRITE;
+  return memory_kernel_access(flags);
 }
 
 /* Whether one of the context's first `count` devices has the format. */
@@ -150,11 +150,7 @@ static bool is_supported(cl_context context, cl_uint count, cl_mem_flags flags,
 
 /* In pixels, for a 2D image over a buffer. Zero if no device has those. */
 static size_t pitch_alignment(cl_context context) {
-  size_t most = 0;
-  for (cl_uint i = 0; i < context->device_count; i++) {
-    most = size_max(most, device_number(context->devices[i], CL_DEVICE_IMAGE_PITCH_ALIGNMENT));
-  }
-  return most;
+  return context_most(context, CL_DEVICE_IMAGE_PITCH_ALIGNMENT);
 }
 
 static cl_int check_description(cl_context context, const cl_image_desc *description) {
@@ -182,7 +178,9 @@ static cl_int create_image(cl_context context, const cl_mem_properties *properti
                            cl_mem_flags flags, const cl_image_format *format,
                            const cl_image_desc *description, void *host_pointer, cl_mem *created) {
   TRY(object_check(context, &context_kind));
-  if (!context_has_images(context)) return REFUSE(CL_INVALID_OPERATION, "no device has images");
+  if (!context_most(context, CL_DEVICE_IMAGE_SUPPORT)) {
+    return REFUSE(CL_INVALID_OPERATION, "no device has images");
+  }
   TRY(check_memory_properties(properties));
   TRY(check_memory_flags(flags));
   if (!format || pixel_size_of(*format) == 0) {
@@ -224,9 +222,7 @@ static cl_int create_image(cl_context context, const cl_mem_properties *properti
   memcpy(self->extent, image.extent, sizeof self->extent);
   self->row_pitch = image.row_pitch;
   self->slice_pitch = image.slice_pitch;
-  TRY(contents_publish(self, host_pointer));
-  *created = self;
-  return CL_SUCCESS;
+  return contents_publish(self, host_pointer, created);
 }
 
 cl_mem clCreateImage(cl_context context, cl_mem_flags flags, const cl_image_format *image_format,

@@ -59,9 +59,7 @@ static cl_int create_clone(cl_kernel original, cl_kernel *created) {
 
 cl_kernel clCloneKernel(cl_kernel source_kernel, cl_int *errcode_ret) {
   API_CALL();
-  cl_kernel created = NULL;
-  api_set_error(errcode_ret, create_clone(source_kernel, &created));
-  return created;
+  RETURN_MADE(cl_kernel, create_clone(source_kernel, &made));
 }
 
 cl_int clRetainKernel(cl_kernel kernel) {

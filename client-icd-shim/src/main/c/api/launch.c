@@ -81,14 +81,17 @@ static bool was_accepted(const kernel_facts *facts, const group_shape *shape) {
   return false;
 }
 
+static cl_int check_kernel(cl_kernel kernel, cl_command_queue queue) {
+  TRY(object_check(kernel, &kernel_kind));
+  if (kernel->program->context == queue->context) return CL_SUCCESS;
+  return REFUSE(CL_INVALID_CONTEXT, "the kernel and the queue are of different contexts");
+}
+
 static cl_int enqueue_launch(enqueuing call, cl_kernel kernel, cl_uint dimensions,
                              const size_t *offset, const size_t *global_size,
                              const size_t *local_size) {
   TRY(check_enqueuing(&call));
-  TRY(object_check(kernel, &kernel_kind));
-  if (kernel->program->context != call.queue->context) {
-    return REFUSE(CL_INVALID_CONTEXT, "the kernel and the queue are of different contexts");
-  }
+  TRY(check_kernel(kernel, call.queue));
   bool is_fused = fuse_is_fused(call.queue->lane->device) && !call.queue->recorder;
   if (is_fused) {
     study_kernel(kernel, call.queue->lane->device, false);
@@ -160,10 +163,7 @@ cl_int clGetKernelSuggestedLocalWorkSizeKHR(cl_command_queue command_queue, cl_k
                                             size_t *suggested_local_work_size) {
   API_CALL();
   TRY(object_check(command_queue, &queue_kind));
-  TRY(object_check(kernel, &kernel_kind));
-  if (kernel->program->context != command_queue->context) {
-    return REFUSE(CL_INVALID_CONTEXT, "the kernel and the queue are of different contexts");
-  }
+  TRY(check_kernel(kernel, command_queue));
   cl_device_id device = command_queue->lane->device;
   if (!kernel_facts_on(kernel, device)) {
     return REFUSE(CL_INVALID_PROGRAM_EXECUTABLE, "the kernel is not built for this device");

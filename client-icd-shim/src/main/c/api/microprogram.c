@@ -1,10 +1,14 @@
-#include "api/microprogram.h"
-
 #include <limits.h>
 
 #include "api/call.h"
 #include "fuse/place.h"
+#include "microprogram/microprogram.h"
 #include "microprogram/run.h"
+
+/* So that each definition is checked against the public header. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
+#define DECLARE_FUNCTION(result, member, name, parameters) result name parameters;
+CL_MICROPROGRAM_FUNCTIONS_CLPOOL(DECLARE_FUNCTION)
 
 static cl_int create(cl_context context, microprogram **created) {
   TRY(object_check(context, &context_kind));
@@ -256,3 +260,7 @@ const char *clGetMicroprogramFaultCLPOOL(cl_event run) {
   const char *fault = micro_run_fault(run);
   return fault ? fault : "a command that it depends on failed, or its node was lost";
 }
+
+#define ENTRY(result, member, name, parameters) NAMED_FUNCTION(#name, name),
+const named_function microprogram_functions[] = {
+    CL_MICROPROGRAM_FUNCTIONS_CLPOOL(ENTRY){NULL, NULL}};

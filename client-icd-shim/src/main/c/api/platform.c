@@ -4,11 +4,9 @@
 #include <string.h>
 
 #include "api/call.h"
-#include "api/command_buffer.h"
 #include "api/identity.h"
-#include "api/microprogram.h"
-#include "api/usm.h"
 #include "fuse/group.h"
+#include "microprogram/microprogram.h"
 #include "settings/settings.h"
 #include "start/start.h"
 #include "util/os.h"
@@ -72,8 +70,7 @@ static cl_int get_extensions(const info_query *query, cl_platform_info name) {
  * for its log, also in programs that never use the pool. */
 static cl_int get_known_info(cl_platform_id platform, cl_platform_info name, size_t room,
                              void *value, size_t *size_ret) {
-  call this_call __attribute__((cleanup(api_leave))) = {.name = "clGetPlatformInfo"};
-  api_enter(&this_call);
+  NAMED_API_CALL("clGetPlatformInfo");
   const info_query query = {room, value, size_ret};
   TRY(check_platform(platform));
   switch (name) {
@@ -128,9 +125,10 @@ void *platform_find_function(const char *name) {
       {"clCreateCommandQueueWithPropertiesKHR", (void (*)(void))clCreateCommandQueueWithProperties},
       {"clGetKernelSuggestedLocalWorkSizeKHR",
        (void (*)(void))clGetKernelSuggestedLocalWorkSizeKHR},
-      CL_MICROPROGRAM_FUNCTIONS_CLPOOL(MICROPROGRAM_ENTRY){NULL, NULL}};
+      {NULL, NULL}};
   void *found = find_among(functions, name);
   if (!found) found = find_among(command_buffer_functions, name);
+  if (!found) found = find_among(microprogram_functions, name);
   if (!found) found = find_among(usm_functions, name);
   return found ? found : find_among(command_recording_functions, name);
 }
@@ -168,6 +166,18 @@ cl_int check_device_type(cl_device_type type) {
   return REFUSE(CL_INVALID_DEVICE_TYPE, "no such device type: 0x%llX", (unsigned long long)type);
 }
 
+cl_int platform_find_devices(cl_device_type type, cl_uint room, cl_device_id *devices,
+                             cl_uint *found) {
+  cl_uint count = 0;
+  for (cl_uint i = 0; i < the_platform.shown_count; i++) {
+    if (!device_has_type(the_platform.devices[i], type)) continue;
+    if (devices && count < room) devices[count] = the_platform.devices[i];
+    count++;
+  }
+  if (found) *found = count;
+  return count > 0 ? CL_SUCCESS : REFUSE(CL_DEVICE_NOT_FOUND, "the job has no device of this type");
+}
+
 cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type device_type, cl_uint num_entries,
                       cl_device_id *devices, cl_uint *num_devices) {
   start_platform();
@@ -177,14 +187,7 @@ cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type device_type, cl_ui
   if (devices ? num_entries == 0 : !num_devices) {
     return REFUSE(CL_INVALID_VALUE, "there is no room for an answer");
   }
-  cl_uint count = 0;
-  for (cl_uint i = 0; i < the_platform.shown_count; i++) {
-    if (!device_has_type(the_platform.devices[i], device_type)) continue;
-    if (devices && count < num_entries) devices[count] = the_platform.devices[i];
-    count++;
-  }
-  if (num_devices) *num_devices = count;
-  return count > 0 ? CL_SUCCESS : REFUSE(CL_DEVICE_NOT_FOUND, "the job has no device of this type");
+  return platform_find_devices(device_type, num_entries, devices, num_devices);
 }
 
 /* The one answer about a device that only its worker knows: KiB in all, and in the largest block.

@@ -9,5 +9,7 @@ cl_int CL_API_CALL platform_get_info(cl_platform_id platform, cl_platform_info n
 void *CL_API_CALL platform_find_function(const char *name);
 
 cl_int check_device_type(cl_device_type type);
+cl_int platform_find_devices(cl_device_type type, cl_uint room, cl_device_id *devices,
+                             cl_uint *found);
 
 #endif

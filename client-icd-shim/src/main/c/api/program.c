@@ -40,66 +40,50 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
   RETURN_MADE(cl_program, create_from_source(context, count, strings, lengths, &made));
 }
 
-/* The parameters of clCreateProgramWithBinary. */
-typedef struct {
-  cl_uint count;
-  const cl_device_id *devices;
-  const size_t *lengths;
-  const unsigned char **binaries;
-  cl_int *statuses;
-} binary_list;
-
-static bool differs_from_a_sibling(const binary_list *given, cl_uint index) {
-  blob own = {given->lengths[index], (uint8_t *)given->binaries[index]};
+static bool differs_from_a_sibling(const build_order *given, cl_uint index) {
+  blob own = {given->binary_sizes[index], (uint8_t *)given->binaries[index]};
   for (cl_uint i = 0; i < index; i++) {
     if (given->devices[i] != given->devices[index] &&
         given->devices[i]->shown == given->devices[index]->shown &&
-        !blobs_are_equal(own, (blob){given->lengths[i], (uint8_t *)given->binaries[i]})) {
+        !blobs_are_equal(own, (blob){given->binary_sizes[i], (uint8_t *)given->binaries[i]})) {
       return true;
     }
   }
   return false;
 }
 
-static cl_int check_binaries(cl_context context, const binary_list *given) {
+static cl_int check_binaries(cl_context context, const build_order *given, cl_int *statuses) {
   TRY(object_check(context, &context_kind));
-  if (!given->devices || given->count == 0 || !given->lengths || !given->binaries) {
+  if (!given->devices || given->device_count == 0 || !given->binary_sizes || !given->binaries) {
     return REFUSE(CL_INVALID_VALUE, "a list is empty");
   }
-  TRY(check_device_list(context, given->devices, given->count));
+  TRY(check_device_list(context, given->devices, given->device_count));
   cl_int first = CL_SUCCESS;
-  for (cl_uint i = 0; i < given->count; i++) {
+  for (cl_uint i = 0; i < given->device_count; i++) {
     cl_int status = CL_SUCCESS;
-    if (given->lengths[i] == 0 || !given->binaries[i]) {
+    if (given->binary_sizes[i] == 0 || !given->binaries[i]) {
       status = REFUSE(CL_INVALID_VALUE, "binary %u is empty", i);
-    } else if (given->lengths[i] > PROGRAM_MOST_BYTES) {
+    } else if (given->binary_sizes[i] > PROGRAM_MOST_BYTES) {
       status = REFUSE(CL_INVALID_BINARY, "binary %u is larger than any that the pool makes", i);
     } else if (first == CL_SUCCESS && differs_from_a_sibling(given, i)) {
       status = REFUSE(CL_INVALID_BINARY, "parts of one device need one binary, and %u differs", i);
     }
-    if (given->statuses) given->statuses[i] = status;
+    if (statuses) statuses[i] = status;
     if (first == CL_SUCCESS) first = status;
   }
   return first;
 }
 
-static cl_int load_binaries(cl_program self, const binary_list *given) {
-  cl_int status = build_run_step(self, &(build_order){.step = STEP_LOAD,
-                                                      .devices = given->devices,
-                                                      .device_count = given->count,
-                                                      .binaries = given->binaries,
-                                                      .binary_sizes = given->lengths});
-  for (cl_uint i = 0; given->statuses && i < given->count; i++) {
-    given->statuses[i] = program_build_for(self, given->devices[i])->made ? CL_SUCCESS : status;
-  }
-  return status;
-}
-
-static cl_int create_from_binaries(cl_context context, binary_list given, cl_program *created) {
-  TRY(check_binaries(context, &given));
-  cl_program self = program_new(context, given.devices, given.count);
+static cl_int create_from_binaries(cl_context context, const build_order *given, cl_int *statuses,
+                                   cl_program *created) {
+  TRY(check_binaries(context, given, statuses));
+  cl_program self = program_new(context, given->devices, given->device_count);
   if (!self) return OUT_OF_MEMORY();
-  return object_hand_out(self, load_binaries(self, &given), created);
+  cl_int status = build_run_step(self, given);
+  for (cl_uint i = 0; statuses && i < given->device_count; i++) {
+    statuses[i] = program_build_for(self, given->devices[i])->made ? CL_SUCCESS : status;
+  }
+  return object_hand_out(self, status, created);
 }
 
 cl_program clCreateProgramWithBinary(cl_context context, cl_uint num_devices,
@@ -107,8 +91,12 @@ cl_program clCreateProgramWithBinary(cl_context context, cl_uint num_devices,
                                      const unsigned char **binaries, cl_int *binary_status,
                                      cl_int *errcode_ret) {
   API_CALL();
-  binary_list given = {num_devices, device_list, lengths, binaries, binary_status};
-  RETURN_MADE(cl_program, create_from_binaries(context, given, &made));
+  const build_order given = {.step = STEP_LOAD,
+                             .devices = device_list,
+                             .device_count = num_devices,
+                             .binaries = binaries,
+                             .binary_sizes = lengths};
+  RETURN_MADE(cl_program, create_from_binaries(context, &given, binary_status, &made));
 }
 
 cl_int clRetainProgram(cl_program program) {

@@ -7,7 +7,9 @@
 static cl_int create(cl_context context, cl_ulong normalized, cl_ulong addressing_mode,
                      cl_ulong filter_mode, cl_sampler *created) {
   TRY(object_check(context, &context_kind));
-  if (!context_has_images(context)) return REFUSE(CL_INVALID_OPERATION, "no device has images");
+  if (!context_most(context, CL_DEVICE_IMAGE_SUPPORT)) {
+    return REFUSE(CL_INVALID_OPERATION, "no device has images");
+  }
   if (normalized > CL_TRUE || addressing_mode < CL_ADDRESS_NONE ||
       addressing_mode > CL_ADDRESS_MIRRORED_REPEAT ||
       (filter_mode != CL_FILTER_NEAREST && filter_mode != CL_FILTER_LINEAR)) {

@@ -1,6 +1,6 @@
 /* cl_intel_unified_shared_memory: host, device and shared allocations. */
-#include "api/usm.h"
 
+#include "api/call.h"
 #include "api/pointers.h"
 #include "ops/pointed.h"
 #include "util/pages.h"
@@ -121,10 +121,6 @@ cl_int clGetMemAllocInfoINTEL(cl_context context, const void *ptr, cl_mem_info_i
   }
 }
 
-cl_int clSetKernelArgMemPointerINTEL(cl_kernel kernel, cl_uint arg_index, const void *arg_value) {
-  return clSetKernelArgSVMPointer(kernel, arg_index, arg_value);
-}
-
 cl_int clEnqueueMemFillINTEL(cl_command_queue command_queue, void *dst_ptr, const void *pattern,
                              size_t pattern_size, size_t size, cl_uint num_events_in_wait_list,
                              const cl_event *event_wait_list, cl_event *event) {
@@ -181,7 +177,7 @@ const named_function usm_functions[] = {
     NAMED_FUNCTION("clMemFreeINTEL", clMemFreeINTEL),
     NAMED_FUNCTION("clMemBlockingFreeINTEL", clMemBlockingFreeINTEL),
     NAMED_FUNCTION("clGetMemAllocInfoINTEL", clGetMemAllocInfoINTEL),
-    NAMED_FUNCTION("clSetKernelArgMemPointerINTEL", clSetKernelArgMemPointerINTEL),
+    NAMED_FUNCTION("clSetKernelArgMemPointerINTEL", clSetKernelArgSVMPointer),
     NAMED_FUNCTION("clEnqueueMemFillINTEL", clEnqueueMemFillINTEL),
     NAMED_FUNCTION("clEnqueueMemsetINTEL", clEnqueueMemsetINTEL),
     NAMED_FUNCTION("clEnqueueMemcpyINTEL", clEnqueueMemcpyINTEL),

@@ -23,9 +23,8 @@ typedef struct {
 typedef struct {
   command base;
   microprogram *program;
-  cl_micro_receiver_clpool receiver;
-  void *user_data;
-  uint64_t step_limit;
+  /* Its parameters last only for the call that enqueues it. */
+  micro_options options;
   /* While pieces are held, the command depends on `gate`, and so cannot complete. */
   size_t held_bytes;
   command *gate;
@@ -132,8 +131,8 @@ static bool place_step(order *sent, size_t index, micro_instruction *does, place
 
 static bool send(command *self) {
   const micro_run *run = (micro_run *)self;
-  placed_microprogram placed = {run->program->name_count, run->program->step_count, run->step_limit,
-                                place_name, place_step};
+  placed_microprogram placed = {run->program->name_count, run->program->step_count,
+                                run->options.step_limit, place_name, place_step};
   return backend_run_microprogram(&self->order, &placed);
 }
 
@@ -175,9 +174,7 @@ cl_int micro_run_enqueue(const enqueuing *call, microprogram *program,
                                program->context, call->queue->lane, most_accesses(program));
   if (!run) return OUT_OF_MEMORY();
   run->program = object_retain(program);
-  run->receiver = options->receiver;
-  run->user_data = options->user_data;
-  run->step_limit = options->step_limit;
+  run->options = *options;
   cl_int status = bind_names(&run->base, options);
   if (status == CL_SUCCESS) status = bind_kernels(&run->base, program);
   if (status == CL_SUCCESS) return submit(call, &run->base);
@@ -213,7 +210,7 @@ static void CL_CALLBACK deliver(cl_event subject, cl_int status, void *held) {
   command *self = (command *)(void *)subject;
   micro_run *run = (micro_run *)self;
   held_piece *piece = held;
-  run->receiver(&piece->message, run->user_data);
+  run->options.receiver(&piece->message, run->options.user_data);
   size_t cost = cost_of(piece->message.size);
   free(piece);
   lock_acquire(NULL);
@@ -270,7 +267,7 @@ bool micro_run_take_piece(order *sent, const micro_piece *piece) {
       !size_fits(run->held_bytes, cost, WINDOW_BYTES)) {
     return false;
   }
-  if (run->receiver) return hold_for_receiver(self, piece);
+  if (run->options.receiver) return hold_for_receiver(self, piece);
   post_control(self, false, cost);
   return true;
 }

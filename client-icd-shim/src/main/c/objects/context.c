@@ -19,7 +19,7 @@ static void destroy(void *context) {
 const object_kind context_kind = {"context", CL_INVALID_CONTEXT, destroy};
 
 cl_context context_new(const cl_device_id *devices, cl_uint count,
-                       const cl_context_properties *properties, size_t properties_size) {
+                       const cl_context_properties *properties) {
   size_t most = the_platform.device_count;
   cl_context self = object_new(&context_kind, sizeof *self + most * sizeof(cl_device_id));
   if (!self) return NULL;
@@ -34,6 +34,9 @@ cl_context context_new(const cl_device_id *devices, cl_uint count,
     cl_device_id hidden = the_platform.devices[i];
     if (context_has(self, hidden->shown)) self->devices[self->device_count++] = hidden;
   }
+  size_t length = 0;
+  while (properties && properties[length] != 0) length += 2;
+  size_t properties_size = properties ? (length + 1) * sizeof *properties : 0;
   self->has_lost = calloc(most + 1, sizeof(bool));
   self->properties = properties_size > 0 ? malloc(properties_size) : NULL;
   if (!device_list_fill(&self->named, devices, count) || !self->has_lost ||
@@ -71,9 +74,10 @@ size_t context_most_allocation(cl_context self, cl_mem_flags flags) {
   return most;
 }
 
-bool context_has_images(cl_context self) {
+uint64_t context_most(cl_context self, cl_device_info name) {
+  uint64_t most = 0;
   for (cl_uint i = 0; i < self->device_count; i++) {
-    if (device_number(self->devices[i], CL_DEVICE_IMAGE_SUPPORT)) return true;
+    most = size_max(most, device_number(self->devices[i], name));
   }
-  return false;
+  return most;
 }

@@ -24,7 +24,7 @@ extern const object_kind context_kind;
 
 /* Unpublished. The devices and properties are checked. NULL if memory ran out. */
 cl_context context_new(const cl_device_id *devices, cl_uint count,
-                       const cl_context_properties *properties, size_t properties_size);
+                       const cl_context_properties *properties);
 
 /* The device's place among the context's, or `device_count` if it is not one of them. */
 cl_uint context_index(cl_context self, cl_device_id device);
@@ -50,6 +50,7 @@ static inline bool context_has_hidden_devices(cl_context self) {
 /* The largest memory object that some device of the context takes. */
 size_t context_most_allocation(cl_context self, cl_mem_flags flags);
 
-bool context_has_images(cl_context self);
+/* The largest of its devices' answers. */
+uint64_t context_most(cl_context self, cl_device_info name);
 
 #endif

@@ -35,11 +35,6 @@ cl_mem memory_new(cl_context context, cl_mem_object_type type, cl_mem_flags flag
   return self;
 }
 
-static uint64_t kernel_access(cl_mem self) {
-  return (self->flags & MEMORY_KERNEL_ACCESS) ? self->flags & MEMORY_KERNEL_ACCESS
-                                              : CL_MEM_READ_WRITE;
-}
-
 cl_int memory_check_usable_on(cl_mem self, cl_device_id device) {
   if (self->context->device_count == 1) return CL_SUCCESS;
   if (self->bytes.begin % device->base_alignment != 0) {
@@ -62,7 +57,8 @@ cl_int memory_check_usable_on(cl_mem self, cl_device_id device) {
   if (!device_fits_image(device, self->type, self->extent)) {
     return REFUSE(CL_INVALID_IMAGE_SIZE, "the image is too large for this device");
   }
-  if (!device_supports_format(device, kernel_access(self), self->type, self->format)) {
+  if (!device_supports_format(device, memory_kernel_access(self->flags), self->type,
+                              self->format)) {
     return REFUSE(CL_IMAGE_FORMAT_NOT_SUPPORTED, "this device lacks the image's format");
   }
   return CL_SUCCESS;
@@ -73,7 +69,7 @@ memory_recipe memory_recipe_of(cl_mem self) {
   bool is_merged = context_has_hidden_devices(self->context) && !memory_is_image(self) &&
                    !(self->flags & CL_MEM_READ_ONLY);
   return (memory_recipe){.type = self->type,
-                         .flags = is_merged ? CL_MEM_READ_WRITE : kernel_access(self),
+                         .flags = is_merged ? CL_MEM_READ_WRITE : memory_kernel_access(self->flags),
                          .offset = self->bytes.begin,
                          .size = self->size,
                          .format = self->format,

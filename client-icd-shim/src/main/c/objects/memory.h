@@ -49,6 +49,10 @@ typedef struct {
 
 extern const object_kind memory_kind;
 
+static inline cl_mem_flags memory_kernel_access(cl_mem_flags flags) {
+  return (flags & MEMORY_KERNEL_ACCESS) ? flags & MEMORY_KERNEL_ACCESS : CL_MEM_READ_WRITE;
+}
+
 static inline bool memory_is_image(cl_mem self) { return self->type != CL_MEM_OBJECT_BUFFER; }
 
 /* An unpublished root of `size` bytes, or a view from `offset` in its parent. NULL if memory ran

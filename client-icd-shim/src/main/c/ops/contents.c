@@ -45,12 +45,10 @@ static cl_int take_contents(record *self, uint8_t *contents) {
   return self->is_untracked ? OUT_OF_MEMORY() : CL_SUCCESS;
 }
 
-cl_int contents_publish(cl_mem self, void *host_pointer) {
+cl_int contents_publish(cl_mem self, void *host_pointer, cl_mem *created) {
   cl_int status = self->parent || record_start(self) ? CL_SUCCESS : OUT_OF_MEMORY();
   if (status == CL_SUCCESS && host_pointer) status = take_contents(record_of(self), host_pointer);
-  if (status == CL_SUCCESS) return object_publish(self);
-  object_release(self);
-  return status;
+  return object_hand_out(self, status, created);
 }
 
 /* With one device on this host, the worker's own storage can be where maps point. */

@@ -6,7 +6,7 @@
 
 /* Gives a new root its record and its first contents, as its flags say, and publishes it or a view;
  * or releases it. Lets go of the lock. */
-cl_int contents_publish(cl_mem self, void *host_pointer);
+cl_int contents_publish(cl_mem self, void *host_pointer, cl_mem *created);
 
 /* Gives a root memory for its maps, for good. Lets go of the lock. */
 cl_int contents_prepare_for_map(cl_mem root);
