@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -16,10 +15,6 @@ ssize_t getrandom(void *bytes, size_t size, unsigned flags) {
 }
 
 pid_t gettid(void) { return (pid_t)syscall(SYS_gettid); }
-
-int memfd_create(const char *name, unsigned flags) {
-  return (int)syscall(SYS_memfd_create, name, flags);
-}
 
 void *reallocarray(void *old, size_t count, size_t size) {
   size_t total = 0;

@@ -12,11 +12,7 @@ static size_t writable_bytes_on(cl_kernel kernel, cl_device_id member) {
     cl_mem memory = (cl_mem)set->object;
     if (!kernel_may_write(&kernel->info->parameters[i], memory)) continue;
     const replica *copy = record_find(record_of(memory), placement_of(member)->site);
-    range part;
-    for (range rest = memory->bytes; copy && range_set_first_in(&copy->valid, rest, &part);
-         rest.begin = part.end) {
-      total += part.end - part.begin;
-    }
+    if (copy) total += range_set_size(&copy->valid, memory->bytes);
   }
   return total;
 }

@@ -19,19 +19,12 @@ enum {
 
 /* Takes over the reference, and starts the step after `needed`. Either may be NULL. */
 static command *add_step(plan *self, command *step, command *needed) {
-  if (step && self->step_count == self->step_capacity) {
-    command **larger = realloc(self->steps, (self->step_capacity * 2 + 16) * sizeof(command *));
-    if (larger) {
-      self->steps = larger;
-      self->step_capacity = self->step_capacity * 2 + 16;
-    }
-  }
-  if (!step || self->is_out_of_memory || self->step_count == self->step_capacity) {
+  if (!step || self->is_out_of_memory) {
     self->is_out_of_memory = true;
     object_release(step);
     return NULL;
   }
-  self->steps[self->step_count++] = step;
+  list_append(&self->steps, &step->in_queue);
   step->order.is_profiled |= trace_is_on();
   step->order.is_reported = step->order.is_profiled;
   if (needed) command_add_edge(needed, step, EDGE_NEEDS);
@@ -42,11 +35,11 @@ static command *add_step(plan *self, command *step, command *needed) {
 
 bool plan_take_steps(plan *self) {
   bool worked = !self->is_out_of_memory;
-  for (size_t i = 0; i < self->step_count; i++) {
-    worked &= self->steps[i]->failure == CL_SUCCESS;
-    object_release(self->steps[i]);
+  for (list *node; (node = list_pop(&self->steps));) {
+    command *step = LIST_ITEM(node, command, in_queue);
+    worked &= step->failure == CL_SUCCESS;
+    object_release(step);
   }
-  self->step_count = 0;
   return worked;
 }
 
@@ -378,7 +371,4 @@ void plan_clear(plan *self) {
     self->outputs[i].owners = NULL;
   }
   plan_take_steps(self);
-  free(self->steps);
-  self->steps = NULL;
-  self->step_capacity = 0;
 }

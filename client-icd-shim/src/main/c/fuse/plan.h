@@ -64,10 +64,9 @@ typedef struct {
   phase phase;
   bool is_measuring;
   uint8_t conflict;
-  /* The commands of this phase. The whole launch waits for them, and does not share their fate. */
-  command **steps;
-  size_t step_count;
-  size_t step_capacity;
+  /* The commands of this phase, by `in_queue`. The whole launch waits for them, and does not share
+   * their fate. */
+  list steps;
   bool is_out_of_memory;
   output *outputs;
   size_t output_count;

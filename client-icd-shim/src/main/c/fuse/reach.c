@@ -18,10 +18,6 @@ typedef struct {
 
 static const interval unknown = {0, INT64_MAX, true};
 
-static int64_t lesser(int64_t a, int64_t b) { return a < b ? a : b; }
-
-static int64_t greater(int64_t a, int64_t b) { return a > b ? a : b; }
-
 static interval between(size_t least, size_t most) {
   return least > most || most > INT32_MAX ? unknown
                                           : (interval){(int64_t)least, (int64_t)most, false};
@@ -64,14 +60,14 @@ static interval joined(index_op op, interval a, interval b) {
   if (op == INDEX_SUBTRACT) return (interval){a.least - b.most, a.most - b.least, may_wrap};
   if (op == INDEX_MULTIPLY) {
     int64_t ends[] = {a.least * b.least, a.least * b.most, a.most * b.least, a.most * b.most};
-    return (interval){lesser(lesser(ends[0], ends[1]), lesser(ends[2], ends[3])),
-                      greater(greater(ends[0], ends[1]), greater(ends[2], ends[3])), may_wrap};
+    return (interval){int_min(int_min(ends[0], ends[1]), int_min(ends[2], ends[3])),
+                      int_max(int_max(ends[0], ends[1]), int_max(ends[2], ends[3])), may_wrap};
   }
   /* Of numbers that may have wrapped, either may be the lesser. */
   bool is_min = op == INDEX_MIN && !may_wrap;
   bool is_max = op == INDEX_MAX && !may_wrap;
-  return (interval){(is_max ? greater : lesser)(a.least, b.least),
-                    (is_min ? lesser : greater)(a.most, b.most), may_wrap};
+  return (interval){(is_max ? int_max : int_min)(a.least, b.least),
+                    (is_min ? int_min : int_max)(a.most, b.most), may_wrap};
 }
 
 static interval indices_of(const kernel_parameter *parameter, const work_range *part,
@@ -104,6 +100,6 @@ range reach_of(const kernel_parameter *parameter, size_t size, const work_range 
   if (stride == 0 || size < stride || size / stride >= INT32_MAX) return (range){0, size};
   interval used = indices_of(parameter, part, arguments, argument_count);
   int64_t last = (int64_t)(size / stride) - 1;
-  size_t begin = (size_t)lesser(greater(used.least, 0), last) * stride;
-  return (range){begin, used.most >= last ? size : (size_t)(greater(used.most, 0) + 1) * stride};
+  size_t begin = (size_t)int_min(int_max(used.least, 0), last) * stride;
+  return (range){begin, used.most >= last ? size : (size_t)(int_max(used.most, 0) + 1) * stride};
 }

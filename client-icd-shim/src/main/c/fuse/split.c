@@ -349,6 +349,7 @@ void fuse_consider(cl_command_queue queue, launch *call, cl_kernel kernel) {
 
   plan *self = object_attach(launched, end_plan, sizeof *self + members * sizeof(part));
   if (!self) return;
+  list_init(&self->steps);
   self->whole = launched;
   self->history = known;
   self->size = (launch_size){items, 0, members, info->verdict.has_loops};

@@ -3,9 +3,6 @@
 static list kept = LIST_OF(kept);
 static void (*run_scheduler)(void);
 
-/* Marks a device for which a thread is at work. */
-static void end_errand(void *self) { (void)self; }
-
 bool gate_keeps_any(void) { return !list_is_empty(&kept); }
 
 void gate_open(void) {
@@ -15,7 +12,7 @@ void gate_open(void) {
 static void reach(void *argument) {
   cl_device_id device = argument;
   cl_int status = placement_reach(device, true);
-  attachment_end(object_attachment(device, end_errand));
+  placement_of(device)->has_errand = false;
   LIST_EACH(node, &kept) {
     command *waiting = LIST_ITEM(node, command, in_line);
     if (status != CL_SUCCESS && waiting->lane->device == device) {
@@ -28,11 +25,9 @@ static void reach(void *argument) {
 }
 
 static bool start_reaching(cl_device_id device) {
-  if (object_attachment(device, end_errand)) return true;
-  attachment *errand = object_attach(device, end_errand, sizeof *errand);
-  if (errand && backend_spawn(reach, device)) return true;
-  attachment_end(errand);
-  return false;
+  placement *of = placement_of(device);
+  if (!of->has_errand) of->has_errand = backend_spawn(reach, device);
+  return of->has_errand;
 }
 
 bool gate_admits(command *ready, void (*run)(void)) {

@@ -6,6 +6,7 @@
 #include "util/os.h"
 #include "util/refusal.h"
 #include "util/scratch.h"
+#include "util/sizes.h"
 
 /* ---- Sending */
 
@@ -105,15 +106,13 @@ static void end_without_running(command *self) {
   command_end(self);
 }
 
-static int64_t later(int64_t a, int64_t b) { return a > b ? a : b; }
-
 /* Puts its times in order, also with those of the commands before it, and keeps its duration. */
 static void settle_times(command_times *times) {
   int64_t duration_ns = times->end_ns - times->start_ns;
   int64_t now_ns = os_now_ns();
-  times->submit_ns = later(times->submit_ns, times->queued_ns);
+  times->submit_ns = int_max(times->submit_ns, times->queued_ns);
   if (times->start_ns == 0) times->start_ns = now_ns;
-  times->start_ns = later(times->start_ns, later(times->submit_ns, times->earliest_ns));
+  times->start_ns = int_max(times->start_ns, int_max(times->submit_ns, times->earliest_ns));
   times->end_ns = times->start_ns + duration_ns < now_ns ? times->start_ns + duration_ns : now_ns;
 }
 

@@ -189,9 +189,7 @@ static bool park_piece(replica *source, lane *on, size_t *offset, size_t *copied
 bool bytes_park(site *from, size_t *copied, problem *why) {
   size_t needed = 0;
   LIST_EACH(node, &from->replicas) {
-    const range_set *valid = &LIST_ITEM(node, replica, in_site)->valid;
-    for (size_t i = 0; i < valid->count; i++)
-      needed += valid->ranges[i].end - valid->ranges[i].begin;
+    needed += range_set_size(&LIST_ITEM(node, replica, in_site)->valid, (range){0, SIZE_MAX});
   }
   if (needed > os_free_memory()) {
     return problem_set(why, "its own host has no room for its %zu MiB of device memory",

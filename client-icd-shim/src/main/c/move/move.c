@@ -164,7 +164,7 @@ static placement *placed_on(const worker *at, cl_uint index) {
   return of->site && of->site->at.worker == at ? of : NULL;
 }
 
-static bool all_have_come(void *to) { return !site_any_is_coming_to(to); }
+static bool all_have_come(void *to) { return !site_any_on(to, true); }
 
 static bool leave(worker *leaving, bool may_park, problem *why) {
   bool has_lease = backend_renew_lease(why);
@@ -197,7 +197,7 @@ static void answer_calls(void *unused) {
     bool has_left = leaving->state == WORKER_LOST || leave(leaving, first->may_park, &why);
     if (!has_left) log_line(LOG_INFO, "staying on node %s: %s", leaving->node, why.text);
     backend_answer_leave(leaving, first->order, has_left ? NULL : why.text);
-    if (!site_any_on(leaving)) backend_dismiss(leaving);
+    if (!site_any_on(leaving, false)) backend_dismiss(leaving);
     backend_flush();
     free(LIST_ITEM(list_pop(&calls), call_to_leave, node));
   }

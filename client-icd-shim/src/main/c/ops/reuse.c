@@ -27,10 +27,8 @@ static size_t early_writes;
 /* That a copy of a large range will be used. */
 static hunch large_copies_help;
 
-static size_t size_of(range bytes) { return bytes.end - bytes.begin; }
-
 static host_box box_of(excerpt *whole) {
-  return (host_box){whole->data, box_of_bytes(size_of(whole->bytes))};
+  return (host_box){whole->data, box_of_bytes(range_size(whole->bytes))};
 }
 
 /* The program can change the others without a command. */
@@ -74,7 +72,7 @@ static void end_loan(void *ended) {
   excerpt *held = self->held;
   if (self->owner->failure != CL_SUCCESS) excerpt_withdraw(held);
   if (held->in && self->landing) {
-    host_box_gather(self->landing, 0, size_of(held->bytes), held->data);
+    host_box_gather(self->landing, 0, range_size(held->bytes), held->data);
   }
   held->pending = NULL;
   excerpt_release(held);
@@ -149,10 +147,10 @@ bool reuse_serves(crossing *read) {
   if (command_await_all(self) || self->failure != CL_SUCCESS) return true;
   range bytes = self->accesses[0].bytes;
   if (self->order.is_profiled) self->times.start_ns = os_now_ns();
-  host_box_scatter(&read->host, 0, size_of(bytes),
+  host_box_scatter(&read->host, 0, range_size(bytes),
                    found->data + (bytes.begin - found->bytes.begin));
   if (self->order.is_profiled) self->times.end_ns = os_now_ns();
-  note_use(size_of(bytes));
+  note_use(range_size(bytes));
   command_end(self);
   return true;
 }
@@ -195,11 +193,12 @@ bool reuse_is_repeat(command *write, const region *target, const host_box *sourc
   range bytes = write->accesses[0].bytes;
   if (!found || found->pending || is_timed(write) || !box_is_packed(source->shape) ||
       !has_its_bytes(write, source) ||
-      memcmp(found->data + (bytes.begin - found->bytes.begin), source->base, size_of(bytes)) != 0 ||
+      memcmp(found->data + (bytes.begin - found->bytes.begin), source->base, range_size(bytes)) !=
+          0 ||
       record_is_changing(write->accesses[0].record, bytes)) {
     return false;
   }
-  note_use(size_of(bytes));
+  note_use(range_size(bytes));
   return true;
 }
 

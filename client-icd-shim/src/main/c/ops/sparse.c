@@ -15,14 +15,6 @@
 #define MOST_IN_SHORT_RUNS (2 * MIB)
 enum { MOST_LONG_RUNS = 8 };
 
-static size_t size_of(range bytes) { return bytes.end - bytes.begin; }
-
-static size_t size_of_set(const range_set *set) {
-  size_t size = 0;
-  for (size_t i = 0; i < set->count; i++) size += size_of(set->ranges[i]);
-  return size;
-}
-
 static range blocks_of(const command *self) {
   return recall_blocks_within(self->accesses[0].bytes, self->accesses[0].record->root->size);
 }
@@ -57,7 +49,8 @@ static bool find_differences(const command *self, range_set *runs) {
     return false;
   }
   bridge(runs, BRIDGED_GAP);
-  if (size_of_set(runs) <= size_of(bytes) / 2) hunch_came_true(&of->known.digests_help);
+  if (range_set_size(runs, bytes) <= range_size(bytes) / 2)
+    hunch_came_true(&of->known.digests_help);
   return true;
 }
 
@@ -171,21 +164,11 @@ static void take_answer(progress *self) {
   const digest *answer = changes_digests(self->question);
   if (answer && self->edition == known->edition) {
     memcpy(known->digests + self->asked.begin / DIGEST_BLOCK, answer,
-           digest_count(size_of(self->asked)) * sizeof *answer);
+           digest_count(range_size(self->asked)) * sizeof *answer);
     recall_vouch(known, self->asked);
   }
   object_release(self->question);
   self->question = NULL;
-}
-
-static bool is_mostly_digested(const recall *known, range blocks) {
-  size_t size = 0;
-  range part;
-  for (range rest = blocks; range_set_first_in(&known->digested, rest, &part);
-       rest.begin = part.end) {
-    size += size_of(part);
-  }
-  return size > size_of(blocks) / 2;
 }
 
 /* Returns whether comparing can spare anything. */
@@ -195,8 +178,8 @@ static bool begin(progress *self) {
   range blocks = blocks_of(map);
   /* Waiting here for what it follows would keep what follows it from the worker. */
   if (!map->is_blocking && !list_is_empty(&map->dependencies)) return false;
-  if (is_mostly_digested(known, blocks)) return true;
-  if (!known->digests || !map->is_blocking || size_of(blocks) < ASKED_FROM ||
+  if (range_set_size(&known->digested, blocks) > range_size(blocks) / 2) return true;
+  if (!known->digests || !map->is_blocking || range_size(blocks) < ASKED_FROM ||
       !follows_only_its_lane(map) || !reuse_is_last(map)) {
     return false;
   }
@@ -236,7 +219,7 @@ static bool are_too_many(const range_set *runs) {
   size_t long_count = 0;
   size_t short_size = 0;
   for (size_t i = 0; i < runs->count; i++) {
-    size_t size = size_of(runs->ranges[i]);
+    size_t size = range_size(runs->ranges[i]);
     long_count += size > SHORT_RUN;
     short_size += size > SHORT_RUN ? 0 : size;
   }
@@ -297,8 +280,9 @@ void sparse_plan_unmap(command *unmap, const host_box *source) {
                      hunch_is_worth_a_try(&of->known.digests_help) &&
                      find_differences(unmap, &runs);
   for (size_t gap = SHORT_RUN; are_too_many(&runs); gap *= 2) bridge(&runs, gap);
-  bool is_sparse =
-      is_digested && size_of_set(&runs) < size_of(unmap->accesses[0].bytes) && may_send_runs(unmap);
+  bool is_sparse = is_digested &&
+                   range_set_size(&runs, of->root->bytes) < range_size(unmap->accesses[0].bytes) &&
+                   may_send_runs(unmap);
   if (is_sparse) unmap->accesses[0].kind = ACCESS_PATCH;
   plan_now(unmap);
   if (is_sparse && unmap->failure == CL_SUCCESS) send_runs(unmap, &runs);

@@ -10,25 +10,18 @@
 static size_t work_under_way;
 static bool is_paused;
 
-typedef struct {
-  attachment base;
-  placement of;
-} device_placement;
-
-static void keep(void *self) { (void)self; }
+/* By the devices' slots. */
+static placement *placements;
 
 bool placement_start(void) {
-  for (cl_uint i = 0; i < the_platform.device_count; i++) {
-    device_placement *added = object_attach(the_platform.devices[i], keep, sizeof *added);
-    if (!added) return false;
-    added->of.device = the_platform.devices[i];
+  placements = calloc(the_platform.device_count + 1, sizeof *placements);
+  for (cl_uint i = 0; placements && i < the_platform.device_count; i++) {
+    placement_of(the_platform.devices[i])->device = the_platform.devices[i];
   }
-  return true;
+  return placements;
 }
 
-placement *placement_of(cl_device_id device) {
-  return &((device_placement *)object_attachment(device, keep))->of;
-}
+placement *placement_of(cl_device_id device) { return &placements[device->facts->slot]; }
 
 static void close_site(site *closing) {
   site_close(closing);
@@ -39,7 +32,7 @@ static void close_site(site *closing) {
 void placement_discard(site *unused) {
   worker *at = unused->at.worker;
   close_site(unused);
-  if (!site_any_on(at)) backend_dismiss(at);
+  if (!site_any_on(at, false)) backend_dismiss(at);
 }
 
 site *placement_prepare(cl_device_id device, bool is_patient, problem *why) {
@@ -102,11 +95,6 @@ void placement_forget(const worker *lost) {
 
 void placement_begin_work(void) { work_under_way++; }
 
-void placement_end_work(void) {
-  work_under_way--;
-  if (is_paused) backend_notify();
-}
-
 size_t placement_work_under_way(void) { return work_under_way; }
 
 void placement_pause(bool pauses) {
@@ -135,6 +123,7 @@ cl_int placement_enter(cl_context context, cl_device_id device, site **entered) 
 }
 
 void placement_leave(site *entered) {
-  placement_end_work();
+  work_under_way--;
+  if (is_paused) backend_notify();
   object_release(entered);
 }

@@ -11,6 +11,8 @@ typedef struct {
   site *site;
   /* A thread is finding it a new site. */
   bool is_changing;
+  /* A thread is at work for the commands that wait for it at the gate. */
+  bool has_errand;
   /* Its node was waited for in vain, and is not waited for again until it has been reached. */
   bool has_given_up;
 } placement;
@@ -37,7 +39,6 @@ void placement_forget(const worker *lost);
 /* Commands that are planned, and questions to workers, are work under way. A move waits for all of
  * it to end, and no more starts while it has paused the process. */
 void placement_begin_work(void);
-void placement_end_work(void);
 size_t placement_work_under_way(void);
 void placement_pause(bool pauses);
 bool placement_is_paused(void);

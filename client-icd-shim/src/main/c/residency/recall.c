@@ -29,11 +29,6 @@ excerpt *excerpt_new(range bytes) {
   return self;
 }
 
-excerpt *excerpt_retain(excerpt *self) {
-  if (self) self->references++;
-  return self;
-}
-
 void excerpt_release(excerpt *self) {
   if (!self || --self->references > 0) return;
   taken -= cost_of(self->bytes);
@@ -49,8 +44,6 @@ void excerpt_withdraw(excerpt *self) {
   excerpt_release(self);
 }
 
-void recall_start(recall *self) { list_init(&self->excerpts); }
-
 void recall_end(recall *self) {
   recall_forget(self, (range){0, SIZE_MAX});
   range_set_clear(&self->digested);
@@ -61,7 +54,8 @@ void recall_add(recall *self, excerpt *added) {
   if (self->excerpt_count == MOST_EXCERPTS) {
     excerpt_withdraw(LIST_ITEM(self->excerpts.next, excerpt, in_recall));
   }
-  excerpt_retain(added)->in = self;
+  added->references++;
+  added->in = self;
   self->excerpt_count++;
   list_append(&self->excerpts, &added->in_recall);
   list_append(&findable, &added->in_all);

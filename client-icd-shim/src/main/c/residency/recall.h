@@ -51,14 +51,12 @@ size_t recall_room(void);
 /* Unfilled, with one reference. Older ones make room for it. NULL if they cannot. */
 excerpt *excerpt_new(range bytes);
 
-/* Both allow NULL. */
-excerpt *excerpt_retain(excerpt *self);
+/* NULL is allowed. */
 void excerpt_release(excerpt *self);
 
 /* Harmless on one that cannot be found. */
 void excerpt_withdraw(excerpt *self);
 
-void recall_start(recall *self);
 void recall_end(recall *self);
 
 void recall_add(recall *self, excerpt *added);

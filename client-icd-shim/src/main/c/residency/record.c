@@ -92,7 +92,7 @@ bool record_start(cl_mem root) {
   record *self = object_attach(root, end_record, sizeof *self);
   if (!self) return false;
   self->root = root;
-  recall_start(&self->known);
+  list_init(&self->known.excerpts);
   start_replica(&self->on_host, self);
   start_replica(&self->parked, self);
   self->on_host.next = &self->parked;

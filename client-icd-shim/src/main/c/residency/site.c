@@ -34,17 +34,10 @@ void site_close(site *self) {
   LIST_EACH(node, &self->residents) { attachment_end(LIST_ITEM(node, resident, in_site)); }
 }
 
-bool site_any_on(const worker *at) {
-  LIST_EACH(node, &open_sites) {
-    if (LIST_ITEM(node, site, in_open)->at.worker == at) return true;
-  }
-  return false;
-}
-
-bool site_any_is_coming_to(const worker *at) {
+bool site_any_on(const worker *at, bool only_incoming) {
   LIST_EACH(node, &open_sites) {
     const site *each = LIST_ITEM(node, site, in_open);
-    if (each->at.worker == at && each->is_incoming) return true;
+    if (each->at.worker == at && (each->is_incoming || !only_incoming)) return true;
   }
   return false;
 }

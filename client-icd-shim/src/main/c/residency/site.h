@@ -28,9 +28,8 @@ static inline bool site_is_gone(const site *self) {
   return list_is_empty(&self->in_open) || self->at.worker->state == WORKER_LOST;
 }
 
-/* Whether a site on this worker is open; and whether an incoming one is. */
-bool site_any_on(const worker *at);
-bool site_any_is_coming_to(const worker *at);
+/* Whether a site on this worker is open. */
+bool site_any_on(const worker *at, bool only_incoming);
 
 /* The id of a cl_mem or cl_sampler. Zero if memory ran out. */
 uint64_t site_object_id(site *self, void *wanted);
@@ -43,9 +42,6 @@ uint64_t site_remember(site *self, void *made, uint64_t id);
 
 /* The id of what was made there, or zero. */
 uint64_t site_known_id(const site *self, const void *wanted);
-
-/* Notes the id of what a higher layer has made there. Gives it, or releases it and gives zero. */
-uint64_t site_remember(site *self, void *made, uint64_t id);
 
 /* An executable is made in two steps, so that devices build side by side. Both let go of the lock.
  * The first gives NULL after setting the status; the second gives the compiler's log, if asked. */

@@ -162,12 +162,7 @@ bool os_condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_
 }
 
 bool os_random(void *bytes, size_t size) {
-  for (size_t done = 0; done < size;) {
-    ssize_t got = getrandom((char *)bytes + done, size - done, 0);
-    if (got < 0 && errno != EINTR) return false;
-    if (got > 0) done += (size_t)got;
-  }
-  return true;
+  return TEMP_FAILURE_RETRY(getrandom(bytes, size, 0)) == (ssize_t)size;
 }
 
 /* Reads to the end without asking for a size, which pipes and /proc do not have. */

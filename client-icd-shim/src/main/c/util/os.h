@@ -51,6 +51,7 @@ bool os_condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_
 /* What this process could still take, within its host's and its control group's memory. */
 size_t os_free_memory(void);
 
+/* Of 256 bytes at most, which the kernel gives at once. */
 bool os_random(void *bytes, size_t size);
 
 /* A whole file and a NUL after it, for the caller to free. NULL sets errno: EFBIG past the limit.

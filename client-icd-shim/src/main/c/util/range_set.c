@@ -101,6 +101,13 @@ bool range_set_touches(const range_set *set, range wanted) {
   return range_set_first_in(set, wanted, &part);
 }
 
+size_t range_set_size(const range_set *set, range within) {
+  size_t size = 0;
+  for (range part; range_set_first_in(set, within, &part); within.begin = part.end)
+    size += range_size(part);
+  return size;
+}
+
 void range_set_clear(range_set *set) {
   free(set->ranges);
   *set = (range_set){0};

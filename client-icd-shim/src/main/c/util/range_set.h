@@ -17,6 +17,8 @@ typedef struct {
   size_t capacity;
 } range_set;
 
+static inline size_t range_size(range self) { return self.end - self.begin; }
+
 static inline bool ranges_overlap(range a, range b) { return a.begin < b.end && b.begin < a.end; }
 
 /* False, with the set unchanged, if memory ran out. */
@@ -34,6 +36,8 @@ bool range_set_first_only_in(const range_set *set, const range_set *without, ran
 bool range_set_covers(const range_set *set, range wanted);
 bool range_set_touches(const range_set *set, range wanted);
 
+/* How many bytes of `within` are in the set. */
+size_t range_set_size(const range_set *set, range within);
 void range_set_clear(range_set *set);
 
 #endif

@@ -13,6 +13,9 @@ static inline size_t size_min(size_t a, size_t b) { return a < b ? a : b; }
 
 static inline size_t size_max(size_t a, size_t b) { return a > b ? a : b; }
 
+static inline int64_t int_min(int64_t a, int64_t b) { return a < b ? a : b; }
+static inline int64_t int_max(int64_t a, int64_t b) { return a > b ? a : b; }
+
 /* These two stop at SIZE_MAX, which no bound admits, instead of wrapping. */
 static inline size_t size_add(size_t a, size_t b) { return a > SIZE_MAX - b ? SIZE_MAX : a + b; }
 

@@ -9,6 +9,8 @@
 /* After the OpenCL headers have their settings. */
 #include <CL/cl_clpool_microprogram.h>
 
+#include "util/sizes.h"
+
 backend_queue *backend_make_queue(spot where, const partition *part, bool is_timed) {
   Clpool__CreateQueue create = CLPOOL__CREATE_QUEUE__INIT;
   if (!partition_encode(part, &create.n_part, &create.part)) return NULL;
@@ -74,8 +76,6 @@ static bool take_back(order *self) {
   return !bytes || transfer_close(bytes);
 }
 
-static int64_t later(int64_t a, int64_t b) { return a > b ? a : b; }
-
 /* A worker's numbers may be anything, so they wrap. */
 static int64_t plus(int64_t a, int64_t b) { return (int64_t)((uint64_t)a + (uint64_t)b); }
 
@@ -87,9 +87,9 @@ static void take_times(const order *self, const Clpool__Done *done, outcome *how
   if (done->start_ns == 0 && done->end_ns == 0) return;
   int64_t *offset_ns = &self->queue->session->clock_offset_ns;
   int64_t now_ns = os_now_ns();
-  int64_t duration_ns = later(0, minus(done->end_ns, done->start_ns));
+  int64_t duration_ns = int_max(0, minus(done->end_ns, done->start_ns));
   if (duration_ns > now_ns - self->sent_ns) duration_ns = now_ns - self->sent_ns;
-  how->start_ns = later(plus(done->start_ns, *offset_ns), self->sent_ns);
+  how->start_ns = int_max(plus(done->start_ns, *offset_ns), self->sent_ns);
   if (how->start_ns > now_ns - duration_ns) how->start_ns = now_ns - duration_ns;
   how->end_ns = how->start_ns + duration_ns;
   *offset_ns = minus(how->start_ns, done->start_ns);
