@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "backend/remote/net/broker.h"
 #include "backend/remote/net/connect.h"
 #include "clpool/control.pb-c.h"
 #include "util/os.h"
@@ -62,9 +63,7 @@ static progress log_in(stream *link, const token *invitation, problem *why) {
   Clpool__Login login = CLPOOL__LOGIN__INIT;
   login.token = (char *)invitation->text;
   login.purpose = CLPOOL__LOGIN__PURPOSE__PURPOSE_JOIN;
-  Clpool__ToBroker request = CLPOOL__TO_BROKER__INIT;
-  request.kind_case = CLPOOL__TO_BROKER__KIND_LOGIN;
-  request.login = &login;
+  Clpool__ToBroker request = TO_BROKER(LOGIN, login, &login);
   Clpool__FromBroker *answer = exchange(link, &request.base, &clpool__from_broker__descriptor, why);
   if (!answer) return UNREACHED;
   if (answer->kind_case == CLPOOL__FROM_BROKER__KIND_REFUSAL) {

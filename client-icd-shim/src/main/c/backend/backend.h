@@ -171,13 +171,12 @@ typedef struct {
   placed_buffers reached;
 } placed_launch;
 
-/* These four let go of the lock. The binary is the caller's to free. Free memory is in KiB: in all,
- * and in the largest block. */
+/* These three let go of the lock. The binary is the caller's to free. Free memory is in KiB: in
+ * all, and in the largest block. */
 cl_int backend_get_free_memory(spot where, size_t kib[2]);
 cl_int backend_get_binary(worker *at, uint64_t program, blob *binary);
 cl_int backend_check_argument(worker *at, uint64_t program, uint32_t kernel, cl_uint index,
                               size_t size);
-cl_int backend_check_launch(worker *at, const placed_launch *launch);
 
 /* A question about a kernel that only the driver can answer; see AskKernel in session.proto. */
 typedef struct {
@@ -190,7 +189,9 @@ typedef struct {
 /* These two let go of the lock. */
 cl_int backend_ask_kernel(worker *at, uint64_t program, uint32_t kernel, kernel_question question,
                           size_t answer[3]);
-cl_int backend_suggest_local_size(worker *at, const placed_launch *launch, size_t answer[3]);
+/* Whether the driver takes its work-group shape; or, given room for three sizes, which shape the
+ * driver would choose. */
+cl_int backend_ask_launch(worker *at, const placed_launch *launch, size_t *suggested);
 
 /* Asks for a kernel's verdict. NULL if memory ran out. Finishing lets go of the lock, and puts the
  * answer into the info, if there is one. */
@@ -247,9 +248,8 @@ typedef struct {
 bool backend_mark(order *self);
 bool backend_launch(order *self, const placed_launch *launch);
 bool backend_write(order *self, placed_region target, host_box source);
-bool backend_read(order *self, placed_region source, host_box target);
-/* Of one range of a buffer, it reads a `digest` for each block. */
-bool backend_read_digests(order *self, placed_region source, host_box target);
+/* With `digests`, of one range of a buffer, it reads a `digest` for each block. */
+bool backend_read(order *self, placed_region source, host_box target, bool digests);
 bool backend_fill(order *self, placed_region target, blob pattern);
 /* The source may be on another device of the same worker. */
 bool backend_copy(order *self, placed_region source, placed_region target);

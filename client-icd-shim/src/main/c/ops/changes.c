@@ -32,20 +32,13 @@ static void plan(command *read) {
   }
 }
 
-static bool send(command *read) {
-  crossing *self = (crossing *)read;
-  placed_region source;
-  return site_place_region(read->site, &self->part, &source) &&
-         backend_read_digests(&read->order, source, self->host);
-}
-
 static void describe(const command *read, trace_span *span) {
   span->bytes = box_packed_size(((const crossing *)read)->host.shape);
 }
 
 command *changes_new(lane *on, region part) {
   static const command_kind kind = {
-      .name = "(digests to array)", .plan = plan, .send = send, .describe = describe};
+      .name = "(digests to array)", .plan = plan, .send = crossing_send_read, .describe = describe};
   cl_mem root = part.memory;
   if (!object_attach_once(root, end_digests,
                           sizeof(twin_digests) + digest_count(root->size) * sizeof(digest))) {
@@ -55,6 +48,7 @@ command *changes_new(lane *on, region part) {
   digest_read *self = command_new(&kind, sizeof *self + size, root->context, on, 1);
   if (!self) return NULL;
   self->base.part = part;
+  self->base.gives_digests = true;
   self->base.host = (host_box){(uint8_t *)self->digests, box_of_bytes(size)};
   command_add_access(&self->base.base, root, region_bounds(&part), ACCESS_READ);
   return &self->base.base;

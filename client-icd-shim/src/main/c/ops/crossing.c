@@ -4,7 +4,7 @@ bool crossing_send_read(command *base) {
   crossing *self = (crossing *)base;
   placed_region source;
   return site_place_region(base->site, &self->part, &source) &&
-         backend_read(&base->order, source, self->host);
+         backend_read(&base->order, source, self->host, self->gives_digests);
 }
 
 bool crossing_send_write(command *base) {

@@ -8,6 +8,8 @@ typedef struct {
   command base;
   region part;
   host_box host;
+  /* A read that brings the digests of its part. */
+  bool gives_digests;
 } crossing;
 
 /* For their kinds. */

@@ -156,10 +156,7 @@ cl_int launch_ask_driver(launch *trial, size_t *suggested) {
       .arguments = launch_place_arguments(NULL, trial->arguments, trial->argument_count),
       .argument_count = trial->argument_count};
   if (status == CL_SUCCESS && !placed.arguments) status = OUT_OF_MEMORY();
-  if (status == CL_SUCCESS) {
-    status = suggested ? backend_suggest_local_size(where->at.worker, &placed, suggested)
-                       : backend_check_launch(where->at.worker, &placed);
-  }
+  if (status == CL_SUCCESS) status = backend_ask_launch(where->at.worker, &placed, suggested);
   placement_leave(where);
   return status;
 }

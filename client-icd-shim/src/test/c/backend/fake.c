@@ -596,15 +596,10 @@ bool backend_write(order *self, placed_region target, host_box source) {
   return true;
 }
 
-bool backend_read(order *self, placed_region source, host_box target) {
-  from(send(self, READ), &self->queue->at->base, source)->host = target;
-  return true;
-}
-
-bool backend_read_digests(order *self, placed_region source, host_box target) {
+bool backend_read(order *self, placed_region source, host_box target, bool digests) {
   work *sent = from(send(self, READ), &self->queue->at->base, source);
   sent->host = target;
-  sent->gives_digests = true;
+  sent->gives_digests = digests;
   return true;
 }
 
@@ -642,7 +637,6 @@ shared_memory *backend_share_buffer(worker *at, uint64_t buffer, size_t size) { 
 void backend_unshare(shared_memory *self) { abort(); }
 cl_int backend_get_free_memory(spot where, size_t kib[2]) { return CL_INVALID_VALUE; }
 cl_int backend_get_binary(worker *at, uint64_t program, blob *binary) { return CL_INVALID_VALUE; }
-cl_int backend_check_launch(worker *at, const placed_launch *launch) { return CL_INVALID_VALUE; }
 study_request *backend_start_study(worker *at, uint64_t program, uint32_t kernel, bool prepares) {
   return NULL;
 }
@@ -657,7 +651,7 @@ cl_int backend_ask_kernel(worker *at, uint64_t program, uint32_t kernel, kernel_
                           size_t answer[3]) {
   return CL_INVALID_VALUE;
 }
-cl_int backend_suggest_local_size(worker *at, const placed_launch *launch, size_t answer[3]) {
+cl_int backend_ask_launch(worker *at, const placed_launch *launch, size_t *suggested) {
   return CL_INVALID_VALUE;
 }
 cl_int backend_check_argument(worker *at, uint64_t program, uint32_t kernel, cl_uint index,

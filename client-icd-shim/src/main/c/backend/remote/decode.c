@@ -3,11 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The list has room for them. */
-static void append(property_list *to, Clpool__Property *const *from, size_t count) {
+bool decode_properties(property_list *to, Clpool__Property *const *from, size_t count) {
+  property *grown = reallocarray(to->all, to->count + count + 1, sizeof *grown);
+  if (!grown) return false;
+  to->all = grown;
   for (size_t i = 0; i < count; i++) {
     to->all[to->count++] = (property){from[i]->name, blob_of(from[i]->value)};
   }
+  return true;
 }
 
 _Static_assert((int)ADDRESSING_BY_SHIM == CLPOOL__ADDRESSING__ADDRESSING_BY_SHIM &&
@@ -16,23 +19,19 @@ _Static_assert((int)ADDRESSING_BY_SHIM == CLPOOL__ADDRESSING__ADDRESSING_BY_SHIM
 
 static bool decode_device(const Clpool__LeasedDevice *leased, const Clpool__DeviceDescription *from,
                           device_facts *to) {
-  *to = (device_facts){
-      .properties.all = calloc(leased->n_overrides + from->n_properties + 1, sizeof(property)),
-      .platform.all = calloc(from->n_platform + 1, sizeof(property)),
-      .formats = calloc(from->n_image_formats + 1, sizeof(image_formats)),
-      .format_count = from->n_image_formats,
-      .addressing = (addressing)from->addressing,
-      .takes_any_offset = from->takes_any_offset,
-      .takes_unrestricted_size = from->takes_unrestricted_size};
-  if (!to->properties.all || !to->platform.all || !to->formats) return false;
-  append(&to->properties, leased->overrides, leased->n_overrides);
-  append(&to->properties, from->properties, from->n_properties);
-  append(&to->platform, from->platform, from->n_platform);
+  *to = (device_facts){.formats = calloc(from->n_image_formats + 1, sizeof(image_formats)),
+                       .format_count = from->n_image_formats,
+                       .addressing = (addressing)from->addressing,
+                       .takes_any_offset = from->takes_any_offset,
+                       .takes_unrestricted_size = from->takes_unrestricted_size};
+  if (!to->formats) return false;
   for (size_t i = 0; i < from->n_image_formats; i++) {
     const Clpool__ImageFormats *listed = from->image_formats[i];
     to->formats[i] = (image_formats){listed->access, listed->image_type, blob_of(listed->formats)};
   }
-  return true;
+  return decode_properties(&to->properties, leased->overrides, leased->n_overrides) &&
+         decode_properties(&to->properties, from->properties, from->n_properties) &&
+         decode_properties(&to->platform, from->platform, from->n_platform);
 }
 
 device_facts *decode_devices(const Clpool__Lease *lease) {
@@ -54,10 +53,8 @@ static bool decode_kernel(const Clpool__KernelInfo *from, kernel_info *to) {
   *to = (kernel_info){.name = blob_of(from->name),
                       .attributes = blob_of(from->attributes),
                       .parameters = calloc(from->n_parameters + 1, sizeof(kernel_parameter)),
-                      .parameter_count = from->n_parameters,
-                      .work_group.all = calloc(from->n_work_group + 1, sizeof(property))};
-  if (!to->parameters || !to->work_group.all) return false;
-  append(&to->work_group, from->work_group, from->n_work_group);
+                      .parameter_count = from->n_parameters};
+  if (!to->parameters) return false;
   for (size_t i = 0; i < from->n_parameters; i++) {
     const Clpool__Parameter *each = from->parameters[i];
     to->parameters[i] = (kernel_parameter){.kind = (parameter_kind)each->kind,
@@ -69,7 +66,7 @@ static bool decode_kernel(const Clpool__KernelInfo *from, kernel_info *to) {
                                            .type_name = blob_of(each->type_name),
                                            .name = blob_of(each->name)};
   }
-  return true;
+  return decode_properties(&to->work_group, from->work_group, from->n_work_group);
 }
 
 typedef struct {

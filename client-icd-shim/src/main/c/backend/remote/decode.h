@@ -5,6 +5,8 @@
 
 #include "backend/remote/session.h"
 
+/* Appends to a list, whose array is the caller's to free. False if memory ran out. */
+bool decode_properties(property_list *to, Clpool__Property *const *from, size_t count);
 /* One for each device of the lease, never freed. NULL if memory ran out. */
 device_facts *decode_devices(const Clpool__Lease *lease);
 

@@ -204,7 +204,7 @@ bool backend_write(order *self, placed_region target, host_box source) {
   return true;
 }
 
-static bool send_read(order *self, placed_region source, host_box target, bool digests) {
+bool backend_read(order *self, placed_region source, host_box target, bool digests) {
   Clpool__Region region = region_of(source);
   Clpool__Read read = CLPOOL__READ__INIT;
   read.source = &region;
@@ -213,14 +213,6 @@ static bool send_read(order *self, placed_region source, host_box target, bool d
   if (!begin_transfer(self, &message, target, true)) return false;
   session_post(self->queue->session, TO_WORKER(COMMAND, command, &message), NULL);
   return true;
-}
-
-bool backend_read(order *self, placed_region source, host_box target) {
-  return send_read(self, source, target, false);
-}
-
-bool backend_read_digests(order *self, placed_region source, host_box target) {
-  return send_read(self, source, target, true);
 }
 
 bool backend_fill(order *self, placed_region target, blob pattern) {

@@ -192,8 +192,6 @@ static void *run_background(void *unused) {
 
 bool progress_start(void) { return poller_start(run_background); }
 
-bool progress_has_started(void) { return poller.started; }
-
 static bool any_is_busy(void) {
   LIST_EACH(node, &live_sessions) {
     const session *each = LIST_ITEM(node, session, in_all);

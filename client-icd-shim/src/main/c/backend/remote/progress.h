@@ -10,7 +10,6 @@
 
 /* Starts the background thread, once. False if it cannot be had. */
 bool progress_start(void);
-bool progress_has_started(void);
 
 /* Tells every worker that this process will not resume its session. */
 void progress_announce_exit(void);

@@ -5,6 +5,7 @@
 #include "backend/remote/decode.h"
 #include "backend/remote/net/hold.h"
 #include "backend/remote/net/lease.h"
+#include "backend/remote/poller.h"
 #include "backend/remote/progress.h"
 #include "settings/settings.h"
 #include "util/lock.h"
@@ -25,7 +26,7 @@ static pthread_mutex_t leasing = PTHREAD_MUTEX_INITIALIZER;
 /* The child of a process that has only listed devices is an heir: it can open its own sessions. */
 static void before_fork(void) {
   lock_acquire(NULL);
-  hold_before_fork(!progress_has_started());
+  hold_before_fork(!poller.started);
   descriptor_before_fork();
 }
 
@@ -37,8 +38,8 @@ static void after_fork_in_parent(void) {
 
 static void after_fork_in_child(void) {
   pthread_mutex_init(&leasing, NULL);
-  descriptor_after_fork_in_child(hold_after_fork_in_child(!progress_has_started()));
-  if (progress_has_started()) {
+  descriptor_after_fork_in_child(hold_after_fork_in_child(!poller.started));
+  if (poller.started) {
     progress_forget_after_fork();
     session_listener->forked();
   }
@@ -53,7 +54,7 @@ static void watch_forks(void) {
 __attribute__((destructor)) static void at_exit(void) {
   /* A signal handler may have called exit in the middle of one of our calls. */
   if (!lock_acquire_soon()) return;
-  if (progress_has_started()) progress_announce_exit();
+  if (poller.started) progress_announce_exit();
   hold_announce_exit();
   lock_release();
 }

@@ -121,14 +121,6 @@ cl_int backend_check_argument(worker *at, uint64_t program, uint32_t kernel, cl_
   return ask(at, REQUEST_OF(CHECK_ARGUMENT, check_argument, &check), NULL, NULL);
 }
 
-cl_int backend_check_launch(worker *at, const placed_launch *launch) {
-  Clpool__Launch described;
-  if (!encode_launch(launch, &described)) return OUT_OF_MEMORY();
-  Clpool__CheckLaunch check = CLPOOL__CHECK_LAUNCH__INIT;
-  check.launch = &described;
-  return ask(at, REQUEST_OF(CHECK_LAUNCH, check_launch, &check), NULL, NULL);
-}
-
 static void take_sizes(Clpool__Reply *reply, void *sizes) {
   for (size_t i = 0; i < 3; i++) ((size_t *)sizes)[i] = i < reply->n_sizes ? reply->sizes[i] : 0;
 }
@@ -145,11 +137,15 @@ cl_int backend_ask_kernel(worker *at, uint64_t program, uint32_t kernel, kernel_
   return ask(at, REQUEST_OF(ASK_KERNEL, ask_kernel, &asked), take_sizes, answer);
 }
 
-cl_int backend_suggest_local_size(worker *at, const placed_launch *launch, size_t answer[3]) {
+cl_int backend_ask_launch(worker *at, const placed_launch *launch, size_t *suggested) {
   Clpool__Launch described;
   if (!encode_launch(launch, &described)) return OUT_OF_MEMORY();
-  return ask(at, REQUEST_OF(SUGGEST_LOCAL_SIZE, suggest_local_size, &described), take_sizes,
-             answer);
+  if (suggested)
+    return ask(at, REQUEST_OF(SUGGEST_LOCAL_SIZE, suggest_local_size, &described), take_sizes,
+               suggested);
+  Clpool__CheckLaunch check = CLPOOL__CHECK_LAUNCH__INIT;
+  check.launch = &described;
+  return ask(at, REQUEST_OF(CHECK_LAUNCH, check_launch, &check), NULL, NULL);
 }
 
 struct study_request {
@@ -187,11 +183,9 @@ cl_int backend_partition(spot where, const partition *wanted,
   cl_int status = finish(&asked);
   for (size_t i = 0; status == CL_SUCCESS && i < asked.answer->reply->n_parts; i++) {
     const Clpool__DeviceDescription *part = asked.answer->reply->parts[i];
-    property_list answers = {calloc(part->n_properties + 1, sizeof(property)), part->n_properties};
-    for (size_t j = 0; answers.all && j < answers.count; j++) {
-      answers.all[j] = (property){part->properties[j]->name, blob_of(part->properties[j]->value)};
-    }
-    status = answers.all ? take(owner, answers) : OUT_OF_MEMORY();
+    property_list answers = {0};
+    bool has_memory = decode_properties(&answers, part->properties, part->n_properties);
+    status = has_memory ? take(owner, answers) : OUT_OF_MEMORY();
     free(answers.all);
   }
   if (asked.answer) clpool__to_shim__free_unpacked(asked.answer, NULL);

@@ -120,16 +120,12 @@ static void attempt_tcp(dialer *self) {
 
 dial_outcome dial_node(const Clpool__LeasedNode *node, const uint8_t *resume_session_id,
                        int64_t deadline_ns, dialed *result) {
-  /* The id may lie in the result of an earlier call, which this one overwrites. */
-  uint8_t session_id[SESSION_ID_SIZE];
-  if (resume_session_id) memcpy(session_id, resume_session_id, sizeof session_id);
   *result = (dialed){0};
-  dialer self = {.settings = settings_get(),
-                 .request = {.node = node,
-                             .resume_session_id = resume_session_id ? session_id : NULL,
-                             .deadline_ns = deadline_ns},
-                 .result = result,
-                 .outcome = DIAL_REFUSED};
+  dialer self = {
+      .settings = settings_get(),
+      .request = {.node = node, .resume_session_id = resume_session_id, .deadline_ns = deadline_ns},
+      .result = result,
+      .outcome = DIAL_REFUSED};
   transport_choice transport = self.settings->transport;
   /* Only a session that began on TCP outlives its connection, and it stays on TCP. */
   if (resume_session_id && transport == TRANSPORT_AUTO) transport = TRANSPORT_TCP;

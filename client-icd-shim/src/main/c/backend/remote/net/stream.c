@@ -52,8 +52,7 @@ struct stream {
   int64_t last_mail_ns;
   uint64_t socket_bytes_sent;
   uint64_t socket_bytes_received;
-  /* A ring of received descriptors. */
-  size_t first_descriptor;
+  /* Received descriptors, oldest first. */
   size_t descriptor_count;
   int descriptors[MAX_HELD_DESCRIPTORS];
   problem failure;
@@ -231,8 +230,7 @@ static bool hold_descriptor(stream *self, int received) {
     close(fd);
     return false;
   }
-  self->descriptors[(self->first_descriptor + self->descriptor_count++) % MAX_HELD_DESCRIPTORS] =
-      fd;
+  self->descriptors[self->descriptor_count++] = fd;
   return true;
 }
 
@@ -297,9 +295,8 @@ bool stream_is_gathering(const stream *self) { return self->wake_mark > 0; }
 
 int stream_take_descriptor(stream *self) {
   if (self->descriptor_count == 0) return -1;
-  int fd = self->descriptors[self->first_descriptor];
-  self->first_descriptor = (self->first_descriptor + 1) % MAX_HELD_DESCRIPTORS;
-  self->descriptor_count--;
+  int fd = self->descriptors[0];
+  memmove(self->descriptors, self->descriptors + 1, --self->descriptor_count * sizeof fd);
   return fd;
 }
 
