@@ -1,7 +1,7 @@
 /* The optional features that the pool does not carry. Queries report each as absent, and each call
  * gives the code that the specification names for a device without it. */
 #include "api/call.h"
-#include "objects/kernel.h"
+#include "objects/program.h"
 
 /* The parameters are the specification's. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"

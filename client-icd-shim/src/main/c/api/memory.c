@@ -1,8 +1,6 @@
 /* What buffers and images have in common. */
 #include "api/memory.h"
 
-#include <string.h>
-
 #include "fuse/place.h"
 #include "move/bytes.h"
 #include "objects/allocation.h"

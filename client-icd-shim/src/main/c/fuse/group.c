@@ -1,6 +1,5 @@
 #include "fuse/group.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "util/log.h"

@@ -131,7 +131,8 @@ static bool copy_piece_ahead(replica *source, lane *on, size_t *offset, size_t *
          copy_piece(source, on, offset, copied);
 }
 
-static bool explain(cl_int status, const site *to, problem *why) {
+bool bytes_copy(site *from, site *to, bool is_ahead, size_t *copied, problem *why) {
+  cl_int status = run_pass(from, lane_new_on(to), is_ahead ? copy_piece_ahead : copy_piece, copied);
   if (status == CL_SUCCESS) return true;
   if (status == CL_MEM_OBJECT_ALLOCATION_FAILURE) {
     return problem_set(
@@ -140,14 +141,6 @@ static bool explain(cl_int status, const site *to, problem *why) {
   }
   return problem_set(why, "its memory could not be copied to node %s (error %d)",
                      to->at.worker->node, status);
-}
-
-bool bytes_copy_ahead(site *from, site *to, size_t *copied, problem *why) {
-  return explain(run_pass(from, lane_new_on(to), copy_piece_ahead, copied), to, why);
-}
-
-bool bytes_copy_rest(site *from, site *to, size_t *copied, problem *why) {
-  return explain(run_pass(from, lane_new_on(to), copy_piece, copied), to, why);
 }
 
 /* ---- Parking */

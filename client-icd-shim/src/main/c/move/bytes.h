@@ -4,11 +4,10 @@
 
 #include "residency/site.h"
 
-/* While the program runs: copies what `to` lacks and no command is changing. Adds to `copied`. */
-bool bytes_copy_ahead(site *from, site *to, size_t *copied, problem *why);
-
-/* These two need the process paused and idle. */
-bool bytes_copy_rest(site *from, site *to, size_t *copied, problem *why);
+/* Copies what `to` lacks and no command is changing, and adds to `copied`. Unless it `is_ahead`,
+ * while the program runs, the process must be paused and idle. */
+bool bytes_copy(site *from, site *to, bool is_ahead, size_t *copied, problem *why);
+/* Needs the process paused and idle. */
 bool bytes_park(site *from, size_t *copied, problem *why);
 
 /* Waits until no move holds on to the object, so that the program's release frees it at once. */

@@ -108,7 +108,7 @@ static bool copy_ahead(move *self, problem *why) {
   size_t last = SIZE_MAX;
   for (int pass = 0; pass < MOST_PASSES; pass++) {
     size_t copied = 0;
-    if (!bytes_copy_ahead(self->from, self->to, &copied, why)) return false;
+    if (!bytes_copy(self->from, self->to, true, &copied, why)) return false;
     self->copied += copied;
     if (copied < LITTLE || copied > last / 2) break;
     last = copied;
@@ -122,7 +122,7 @@ static bool copy_rest(move *self, problem *why) {
   if (!is_free_to_go(self->of->device, why)) return false;
   if (!self->to) return bytes_park(self->from, &self->copied, why);
   return site_make_all_executables(self->to, why) &&
-         bytes_copy_rest(self->from, self->to, &self->copied, why) &&
+         bytes_copy(self->from, self->to, false, &self->copied, why) &&
          (!site_is_gone(self->to) ||
           problem_set(why, "the worker on node %s is lost", self->to->at.worker->node));
 }

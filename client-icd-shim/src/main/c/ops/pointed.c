@@ -1,7 +1,5 @@
 #include "ops/pointed.h"
 
-#include <string.h>
-
 #include "graph/scheduler.h"
 #include "ops/copy.h"
 #include "ops/host_array.h"
@@ -60,8 +58,6 @@ command *pointed_new_copy(cl_context context, lane *on, void *to, const void *fr
 
 /* ---- Freeing */
 
-static void plan_free(command *self) { command_set_planned(self); }
-
 static void free_all(command *self) {
   for (size_t i = 0; self->stage == STAGE_COMPLETE && i < self->access_count; i++) {
     cl_mem root = self->accesses[i].memory;
@@ -71,7 +67,7 @@ static void free_all(command *self) {
 
 command *pointed_new_free(cl_context context, lane *on, void *const *pointers, size_t count) {
   static const command_kind kind = {
-      .name = "marker", .plan = plan_free, .send = marker_send, .release = free_all};
+      .name = "marker", .plan = command_set_planned, .send = marker_send, .release = free_all};
   command *self = command_new(&kind, sizeof *self, context, on, count);
   for (size_t i = 0; self && i < count; i++) command_keep_host(self, pointers[i]);
   return self;

@@ -49,8 +49,9 @@ static bool find_differences(const command *self, range_set *runs) {
     return false;
   }
   bridge(runs, BRIDGED_GAP);
-  if (range_set_size(runs, bytes) <= range_size(bytes) / 2)
+  if (range_set_size(runs, bytes) <= range_size(bytes) / 2) {
     hunch_came_true(&of->known.digests_help);
+  }
   return true;
 }
 

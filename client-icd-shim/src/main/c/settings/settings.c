@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <stdlib.h>
 
 #include "util/log.h"
 #include "util/os.h"
@@ -29,12 +28,6 @@ bool settings_load(settings *self, const char *const *files, problem *why) {
   self->tls_always = values[SETTING_TLS].number;
   self->valid = true;
   return true;
-}
-
-void settings_clear(settings *self) {
-  layer_clear(&self->all);
-  free(self->brokers.items);
-  *self = (settings){0};
 }
 
 bool settings_token(const settings *self, token *result, problem *why) {

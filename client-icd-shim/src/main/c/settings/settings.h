@@ -40,10 +40,9 @@ typedef struct {
 /* Reads the settings on the first call, and applies CLPOOL_LOG. Any thread may call. */
 const settings *settings_get(void);
 
-/* Takes the files as layer_read_sources does. The result needs settings_clear even if it is not
- * valid. */
+/* Takes the files as layer_read_sources does. The caller owns `all` and `brokers`, even if the
+ * result is not valid. */
 bool settings_load(settings *self, const char *const *files, problem *why);
-void settings_clear(settings *self);
 
 /* CLPOOL_TOKEN, or the token in CLPOOL_TOKEN_FILE. */
 bool settings_token(const settings *self, token *result, problem *why);

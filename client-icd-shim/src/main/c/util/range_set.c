@@ -103,8 +103,9 @@ bool range_set_touches(const range_set *set, range wanted) {
 
 size_t range_set_size(const range_set *set, range within) {
   size_t size = 0;
-  for (range part; range_set_first_in(set, within, &part); within.begin = part.end)
+  for (range part; range_set_first_in(set, within, &part); within.begin = part.end) {
     size += range_size(part);
+  }
   return size;
 }
 

@@ -11,6 +11,12 @@
 #include "support/mock_server.h"
 #include "util/os.h"
 
+static void settings_clear(settings *self) {
+  layer_clear(&self->all);
+  free(self->brokers.items);
+  *self = (settings){0};
+}
+
 static const char CASES[] = "src/test/resources/settings-cases.txt";
 static char *cases;
 static char directory[256];

@@ -12,6 +12,7 @@
 #include "util/lock.h"
 #include "util/log.h"
 #include "util/os.h"
+#include "util/sizes.h"
 
 /* A node with no spare worker may have to start several at once. */
 #define OPEN_TIMEOUT_NS (120 * NS_PER_S)
@@ -137,16 +138,13 @@ dial_outcome connection_open(Clpool__Lease *lease, const Clpool__LeasedNode *nod
 
 /* Without the lock: nothing that it reads of a resuming session changes. */
 static dial_outcome keep_dialing(const session *self, int64_t broken_since_ns, greeted *result) {
-  uint64_t grace_ms = self->grace_ms;
-  int64_t give_up_ns =
-      broken_since_ns +
-      (int64_t)(grace_ms < LONGEST_GRACE_MS ? grace_ms : LONGEST_GRACE_MS) * NS_PER_MS;
+  int64_t grace_ns = (int64_t)size_min(self->grace_ms, LONGEST_GRACE_MS) * NS_PER_MS;
+  int64_t give_up_ns = broken_since_ns + grace_ns;
   int64_t last_open_ns = os_now_ns();
   for (;;) {
     int64_t now_ns = os_now_ns();
-    int64_t deadline_ns = give_up_ns < now_ns + RESUME_TRY_NS ? give_up_ns : now_ns + RESUME_TRY_NS;
     /* A process that was stopped for long still gets one real try. */
-    if (deadline_ns < now_ns + NS_PER_S) deadline_ns = now_ns + NS_PER_S;
+    int64_t deadline_ns = int_max(int_min(give_up_ns, now_ns + RESUME_TRY_NS), now_ns + NS_PER_S);
     dial_outcome outcome = greet(self->node, self, deadline_ns, result);
     now_ns = os_now_ns();
     if (outcome != DIAL_CLOSED) last_open_ns = now_ns;

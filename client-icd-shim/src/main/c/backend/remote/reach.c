@@ -11,6 +11,7 @@
 #include "util/lock.h"
 #include "util/log.h"
 #include "util/os.h"
+#include "util/sizes.h"
 
 #define LONGEST_LOAD_PAUSE_NS (2 * NS_PER_S)
 #define RETRY_NS (200 * NS_PER_MS)
@@ -106,8 +107,7 @@ bool backend_start(const backend_listener *listener, const device_facts **facts,
     has_lease = lease;
     /* Loaders and programs ask several times in a row, and should wait for a slow failure once. */
     int64_t took_ns = os_now_ns() - start_ns;
-    paused_until_ns =
-        os_now_ns() + (took_ns < LONGEST_LOAD_PAUSE_NS ? took_ns : LONGEST_LOAD_PAUSE_NS);
+    paused_until_ns = os_now_ns() + int_min(took_ns, LONGEST_LOAD_PAUSE_NS);
     if (lease && (devices = calloc(lease->n_devices + 1, sizeof *devices))) {
       session_listener = listener;
       device_count = lease->n_devices;

@@ -140,9 +140,10 @@ cl_int backend_ask_kernel(worker *at, uint64_t program, uint32_t kernel, kernel_
 cl_int backend_ask_launch(worker *at, const placed_launch *launch, size_t *suggested) {
   Clpool__Launch described;
   if (!encode_launch(launch, &described)) return OUT_OF_MEMORY();
-  if (suggested)
+  if (suggested) {
     return ask(at, REQUEST_OF(SUGGEST_LOCAL_SIZE, suggest_local_size, &described), take_sizes,
                suggested);
+  }
   Clpool__CheckLaunch check = CLPOOL__CHECK_LAUNCH__INIT;
   check.launch = &described;
   return ask(at, REQUEST_OF(CHECK_LAUNCH, check_launch, &check), NULL, NULL);

@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/un.h>
-#include <unistd.h>
 
 #include "backend/remote/net/resolve.h"
 #include "settings/text.h"
