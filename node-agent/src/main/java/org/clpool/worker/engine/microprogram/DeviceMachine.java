@@ -15,6 +15,7 @@ import org.clpool.worker.driver.NativeQueue;
 import org.clpool.worker.engine.memory.Hold;
 import org.clpool.worker.engine.memory.Reached;
 import org.clpool.worker.engine.memory.SubBuffer;
+import org.clpool.worker.engine.program.Call;
 import org.clpool.worker.engine.program.Shape;
 import org.clpool.worker.engine.turn.Cut;
 import org.clpool.worker.engine.turn.Passage;
@@ -126,21 +127,18 @@ final class DeviceMachine implements Machine, AutoCloseable {
     }
     Shape shape =
         new Shape(global, operands[0] + operands[1] + operands[2] == 0 ? null : offset, local);
-    long allLocalBytes = localBytes;
-    launch(
-        new StepLaunch(call, shape, localBytes),
-        () ->
-            call.kernel.launch(queue, call.arguments, Reached.NOTHING, shape, allLocalBytes, null));
+    launch(new Call(call.slicer, shape, call.arguments, Reached.NOTHING, localBytes, 0));
   }
 
   /** Runs a command buffer's steps to their end. Nothing cancels them, so many may be in flight. */
   void replay(List<? extends RecordedStep> steps) {
     allowedInFlight = MAX_IN_FLIGHT;
     for (RecordedStep step : steps) {
-      if (step.isLaunch()) {
-        launch(step.work(), () -> step.enqueue(queue));
+      Work work = step.work();
+      if (work instanceof Call call) {
+        launch(call);
       } else {
-        admit(step.work());
+        admit(work);
         step.enqueue(queue);
         enqueued();
       }
@@ -148,17 +146,17 @@ final class DeviceMachine implements Machine, AutoCloseable {
     finish();
   }
 
-  private void launch(Work work, Runnable whole) {
+  private void launch(Call call) {
     run.countLaunch();
-    makeWayFor(work);
-    Cut cut = passage.cut(work);
+    makeWayFor(call);
+    Cut cut = passage.cut(call);
     if (cut != null) {
       passage.run(cut, queue, hold, () -> false);
       return;
     }
-    passage.admit(work);
+    passage.admit(call);
     boolean isTimed = run.startKernel();
-    whole.run();
+    call.launch(queue, null);
     enqueued();
     if (isTimed) {
       finish();

@@ -7,8 +7,6 @@ import org.clpool.worker.engine.turn.Work;
 public interface RecordedStep {
   Work work();
 
-  boolean isLaunch();
-
   /** Gives it to the driver, whole. */
   void enqueue(NativeQueue queue);
 }

@@ -162,7 +162,7 @@ public final class Kernel {
    * #NULL_BUFFER}, a {@link Sampler}, a value's {@link ByteString}, a local size as a {@link Long},
    * or null if unsupported.
    */
-  public void launch(
+  void launch(
       NativeQueue queue,
       @Nullable Object[] arguments,
       Reached reached,

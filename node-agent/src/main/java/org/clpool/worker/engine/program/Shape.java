@@ -70,6 +70,10 @@ public final class Shape {
     global[i] = part.getSize();
   }
 
+  static long groupsIn(long items, long local) {
+    return (items - 1) / local + 1;
+  }
+
   boolean isPart() {
     return !Arrays.equals(whole, global);
   }

@@ -3,25 +3,20 @@ package org.clpool.worker.engine.program;
 import org.clpool.worker.driver.ClException;
 import org.clpool.worker.driver.NativeEvent;
 import org.clpool.worker.driver.NativeQueue;
+import org.clpool.worker.engine.turn.Slices;
 import org.jspecify.annotations.Nullable;
 
 /** Numbers a launch's work-groups with the first dimension running fastest, and cuts out boxes. */
 final class SlicedLaunch implements Slices {
-  private final Slicer slicer;
   private final Call call;
-  private final Kernel kernel;
   private final Kernel form;
-  private final Shape shape;
   private final long[] local;
   private int enqueued;
 
-  SlicedLaunch(Slicer slicer, Call call, Kernel kernel, Kernel form, long[] local) {
-    this.slicer = slicer;
+  SlicedLaunch(Call call, Kernel form, long[] local) {
     this.call = call;
-    this.kernel = kernel;
     this.form = form;
     this.local = local;
-    shape = call.shape();
   }
 
   /** Zero if a size is out of all reason. */
@@ -31,14 +26,14 @@ final class SlicedLaunch implements Slices {
       if (global[i] <= 0 || local[i] <= 0 || global[i] > Long.MAX_VALUE / 2 / groups) {
         return 0;
       }
-      groups *= Piece.groupsIn(global[i], local[i]);
+      groups *= Shape.groupsIn(global[i], local[i]);
     }
     return groups;
   }
 
   @Override
   public long groups() {
-    return countGroups(shape.global, local);
+    return countGroups(call.shape.global, local);
   }
 
   @Override
@@ -48,7 +43,7 @@ final class SlicedLaunch implements Slices {
 
   @Override
   public long fewestGroups() {
-    return kernel.computeUnits();
+    return call.slicer.kernel.computeUnits();
   }
 
   @Override
@@ -59,27 +54,27 @@ final class SlicedLaunch implements Slices {
     long rest = from;
     boolean grows = true;
     for (int i = 0; i < local.length; i++) {
-      long across = Piece.groupsIn(shape.global[i], local[i]);
+      long across = Shape.groupsIn(call.shape.global[i], local[i]);
       long start = rest % across;
       long count = grows ? Math.max(1, Math.min(most / taken, across - start)) : 1;
       first[i] = start * local[i];
-      size[i] = Math.min(count * local[i], shape.global[i] - first[i]);
+      size[i] = Math.min(count * local[i], call.shape.global[i] - first[i]);
       grows &= count == across;
       taken *= count;
       rest /= across;
     }
     try {
-      new Piece(shape, local, first, size).enqueue(queue, call, kernel, form, event);
+      call.enqueuePiece(queue, form, local, first, size, event);
       enqueued++;
       if (from + taken == groups()) {
-        slicer.ranIn(enqueued);
+        call.slicer.ranIn(enqueued);
       }
       return from + taken;
     } catch (ClException refused) {
       if (from > 0) {
         throw refused;
       }
-      slicer.launch(call, queue, event);
+      call.launch(queue, event);
       return groups();
     }
   }

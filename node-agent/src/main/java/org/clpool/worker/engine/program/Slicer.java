@@ -15,6 +15,7 @@ import org.clpool.worker.driver.NativeQueue;
 import org.clpool.worker.engine.device.Device;
 import org.clpool.worker.engine.source.Traits;
 import org.clpool.worker.engine.source.Unprovable;
+import org.clpool.worker.engine.turn.Slices;
 import org.clpool.worker.os.Threads;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -50,8 +51,8 @@ public final class Slicer {
     }
   }
 
+  final Kernel kernel;
   private final Program program;
-  private final Kernel kernel;
   private final Study study;
   private final Map<Key, Optional<Plan>> plans = new ConcurrentHashMap<>();
   private volatile boolean runsWhole;
@@ -72,8 +73,8 @@ public final class Slicer {
    *
    * @param forced whether a launch that is too small to gain is sliced too, if only in one slice
    */
-  public @Nullable Slices slices(Call call, long patienceNanos, boolean forced) {
-    Shape shape = call.shape();
+  @Nullable Slices slices(Call call, long patienceNanos, boolean forced) {
+    Shape shape = call.shape;
     // Groups that all run at once end no sooner one by one, and may well count on each other.
     long tooFew = forced ? 0 : kernel.computeUnits();
     if (shape.mostGroups() <= tooFew) {
@@ -94,10 +95,10 @@ public final class Slicer {
   }
 
   /** Enqueues all of a launch, or of a part of one. A part may compile if it was not prepared. */
-  public void launch(Call call, NativeQueue queue, @Nullable NativeEvent event) {
-    Shape shape = call.shape();
+  void launch(Call call, NativeQueue queue, @Nullable NativeEvent event) {
+    Shape shape = call.shape;
     if (!shape.isPart()) {
-      call.enqueue(queue, kernel, call.arguments(), shape, event);
+      call.enqueue(queue, kernel, call.arguments, shape, event);
       return;
     }
     Kernel form;
@@ -106,8 +107,7 @@ public final class Slicer {
     } catch (Unprovable e) {
       throw new ClException(Cl.INVALID_OPERATION, kernel.name() + " runs whole: " + e.getMessage());
     }
-    new Piece(shape, shape.local, new long[3], shape.global)
-        .enqueue(queue, call, kernel, form, event);
+    call.enqueuePiece(queue, form, shape.local, new long[3], shape.global, event);
   }
 
   /** Throws unless parts on different devices are sure to end, and to compute alike. */
@@ -139,8 +139,8 @@ public final class Slicer {
 
   private @Nullable Slices slices(Call call, Plan plan, long tooFew) {
     long[] local = plan.local().stream().mapToLong(Long::longValue).toArray();
-    return SlicedLaunch.countGroups(call.shape().global, local) > tooFew
-        ? new SlicedLaunch(this, call, kernel, plan.form(), local)
+    return SlicedLaunch.countGroups(call.shape.global, local) > tooFew
+        ? new SlicedLaunch(call, plan.form(), local)
         : null;
   }
 
@@ -149,14 +149,12 @@ public final class Slicer {
     if (preparing.getCount() == 0 && !plans.containsKey(key)) {
       CountDownLatch ended = new CountDownLatch(1);
       preparing = ended;
-      Shape shape = call.shape();
-      @Nullable Object[] arguments = call.arguments().clone();
-      long localBytes = call.localBytes();
+      @Nullable Object[] arguments = call.arguments.clone();
       program.retain();
       Threads.run(
           () -> {
             try {
-              prepare(key, () -> plan(shape, arguments, localBytes));
+              prepare(key, () -> plan(call.shape, arguments, call.localBytes));
             } finally {
               ended.countDown();
               program.release();

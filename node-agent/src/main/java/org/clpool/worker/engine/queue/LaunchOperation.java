@@ -21,32 +21,25 @@ import org.clpool.worker.engine.program.Pointer;
 import org.clpool.worker.engine.program.Program;
 import org.clpool.worker.engine.program.Shape;
 import org.clpool.worker.engine.program.Slicer;
-import org.clpool.worker.engine.program.Slices;
 import org.clpool.worker.engine.turn.Work;
 import org.jspecify.annotations.Nullable;
 
 /** Runs a kernel. */
-final class LaunchOperation implements Operation, Call, Work {
+final class LaunchOperation implements Operation {
   private final Program program;
-  private final Kernel kernel;
-  private final Slicer slicer;
-  private final Shape shape;
-  private final long localBytes;
-  private final long firstGroup;
   private final @Nullable Object[] arguments;
-  private boolean hasStarted;
   private final Reached reached;
+  private final Call call;
 
   LaunchOperation(Launch launch, Device device, ObjectTable objects) {
     program = retained(objects.get(launch.getProgram(), Program.class), device);
-    kernel = program.kernel(launch.getKernel());
-    slicer = program.slicer(launch.getKernel());
-    shape = new Shape(launch);
-    firstGroup = launch.getFirstGroup();
+    Kernel kernel = program.kernel(launch.getKernel());
+    Shape shape = new Shape(launch);
+    long firstGroup = launch.getFirstGroup();
     require(
         firstGroup == 0 || (firstGroup > 0 && launch.getLocalSizeCount() > 0 && !launch.hasPart()),
         "the rest of a launch has no local size, or is a part");
-    localBytes = kernel.localBytes(launch);
+    long localBytes = kernel.localBytes(launch);
     reached = Reached.of(launch.getReachedList(), device, objects);
     arguments = new Object[launch.getArgumentsCount()];
     for (int i = 0; i < arguments.length; i++) {
@@ -63,6 +56,8 @@ final class LaunchOperation implements Operation, Call, Work {
             default -> null;
           };
     }
+    Slicer slicer = program.slicer(launch.getKernel());
+    call = new Call(slicer, shape, arguments, reached, localBytes, firstGroup);
   }
 
   boolean mayPrint() {
@@ -71,32 +66,7 @@ final class LaunchOperation implements Operation, Call, Work {
 
   @Override
   public Work work() {
-    return this;
-  }
-
-  @Override
-  public Object kind() {
-    return kernel;
-  }
-
-  @Override
-  public double size() {
-    return shape.items();
-  }
-
-  @Override
-  public double width() {
-    return shape.mostGroups();
-  }
-
-  @Override
-  public long firstGroup() {
-    return firstGroup;
-  }
-
-  @Override
-  public @Nullable Slices slices(long patienceNanos, boolean forced) {
-    return slicer.slices(this, patienceNanos, forced);
+    return call;
   }
 
   @Override
@@ -115,34 +85,8 @@ final class LaunchOperation implements Operation, Call, Work {
   }
 
   @Override
-  public Shape shape() {
-    return shape;
-  }
-
-  @Override
-  public @Nullable Object[] arguments() {
-    return arguments;
-  }
-
-  @Override
-  public long localBytes() {
-    return localBytes;
-  }
-
-  @Override
-  public void enqueue(
-      NativeQueue queue,
-      Kernel form,
-      @Nullable Object[] all,
-      Shape box,
-      @Nullable NativeEvent event) {
-    form.launch(queue, all, reached, box, localBytes, event);
-    hasStarted = true;
-  }
-
-  @Override
   public boolean mayHaveWritten() {
-    return hasStarted;
+    return call.hasStarted();
   }
 
   @Override
@@ -157,7 +101,7 @@ final class LaunchOperation implements Operation, Call, Work {
 
   @Override
   public void run(NativeQueue queue, @Nullable NativeEvent event) {
-    slicer.launch(this, queue, event);
+    call.launch(queue, event);
   }
 
   @Override

@@ -24,11 +24,6 @@ final class ReplayOperation implements Operation {
     }
 
     @Override
-    public boolean isLaunch() {
-      return operation instanceof LaunchOperation;
-    }
-
-    @Override
     public void enqueue(NativeQueue queue) {
       operation.run(queue, null);
     }

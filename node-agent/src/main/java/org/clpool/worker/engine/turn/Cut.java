@@ -1,7 +1,6 @@
 package org.clpool.worker.engine.turn;
 
 import org.clpool.worker.driver.NativeQueue;
-import org.clpool.worker.engine.program.Slices;
 
 /** Sizes the slices of one launch, each from the time that the one before it took. */
 public final class Cut {

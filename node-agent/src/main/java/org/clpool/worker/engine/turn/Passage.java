@@ -8,7 +8,6 @@ import org.clpool.worker.driver.ClException;
 import org.clpool.worker.driver.NativeQueue;
 import org.clpool.worker.engine.contract.Runner;
 import org.clpool.worker.engine.memory.Hold;
-import org.clpool.worker.engine.program.Slices;
 import org.jspecify.annotations.Nullable;
 
 /**

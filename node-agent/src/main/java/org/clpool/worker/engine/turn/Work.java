@@ -1,6 +1,5 @@
 package org.clpool.worker.engine.turn;
 
-import org.clpool.worker.engine.program.Slices;
 import org.jspecify.annotations.Nullable;
 
 /** What takes a device's time, and so needs a turn: a launch, a fill, or a copy on the device. */

@@ -19,6 +19,8 @@ import org.clpool.worker.driver.NativeMemory;
 import org.clpool.worker.driver.NativeQueue;
 import org.clpool.worker.engine.device.Device;
 import org.clpool.worker.engine.device.PayloadPath;
+import org.clpool.worker.engine.memory.Reached;
+import org.clpool.worker.engine.turn.Slices;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 
@@ -73,19 +75,22 @@ class SlicingTest {
   private final Random random = new Random(1);
 
   /** Calls the driver as a launch does, with one buffer. */
-  private record Trial(Shape shape, NativeMemory buffer) implements Call {
-    @Override
-    public Object[] arguments() {
-      return new Object[] {Kernel.NULL_BUFFER};
+  private static final class Trial extends Call {
+    private final NativeMemory buffer;
+
+    Trial(Program program, Launch launch, NativeMemory buffer) {
+      super(
+          program.slicer(index(program)),
+          new Shape(launch),
+          new Object[] {Kernel.NULL_BUFFER},
+          Reached.NOTHING,
+          0,
+          0);
+      this.buffer = buffer;
     }
 
     @Override
-    public long localBytes() {
-      return 0;
-    }
-
-    @Override
-    public void enqueue(
+    void enqueue(
         NativeQueue queue,
         Kernel form,
         @Nullable Object[] all,
@@ -203,12 +208,9 @@ class SlicingTest {
     Kernel kernel = program.kernel(index(program));
     NativeMemory whole = zeros();
     NativeMemory sliced = zeros();
-    new Trial(new Shape(launch), whole)
+    new Trial(program, launch, whole)
         .enqueue(QUEUE, kernel, new Object[1], new Shape(launch), null);
-    Slices slices =
-        program
-            .slicer(index(program))
-            .slices(new Trial(new Shape(launch), sliced), Long.MAX_VALUE, false);
+    Slices slices = new Trial(program, launch, sliced).slices(Long.MAX_VALUE, false);
     assertThat(slices).isNotNull();
     int count = 0;
     for (long from = 0; from < slices.groups(); count++) {
@@ -225,10 +227,7 @@ class SlicingTest {
 
   private static @Nullable Slices slices(Program program, Launch launch) {
     NativeMemory buffer = zeros();
-    Slices slices =
-        program
-            .slicer(index(program))
-            .slices(new Trial(new Shape(launch), buffer), Long.MAX_VALUE, false);
+    Slices slices = new Trial(program, launch, buffer).slices(Long.MAX_VALUE, false);
     buffer.release();
     return slices;
   }

@@ -7,7 +7,6 @@ import java.util.List;
 import java.util.function.LongBinaryOperator;
 import org.clpool.worker.driver.NativeEvent;
 import org.clpool.worker.driver.NativeQueue;
-import org.clpool.worker.engine.program.Slices;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 

@@ -1,4 +1,4 @@
-package org.clpool.worker.engine.program;
+package org.clpool.worker.engine.turn;
 
 import org.clpool.worker.driver.NativeEvent;
 import org.clpool.worker.driver.NativeQueue;
