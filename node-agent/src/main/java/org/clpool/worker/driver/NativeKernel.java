@@ -11,7 +11,7 @@ import org.jocl.cl_kernel;
 import org.jspecify.annotations.Nullable;
 
 /** A driver's kernel with its arguments, used by one thread at a time. */
-public final class NativeKernel {
+public final class NativeKernel implements AutoCloseable {
   private static final int HANDLE_BYTES = 8;
 
   final cl_kernel handle;
@@ -125,7 +125,8 @@ public final class NativeKernel {
     check(CL.clSetKernelArg(handle, index, size, value), "clSetKernelArg");
   }
 
-  public void release() {
+  @Override
+  public void close() {
     CL.clReleaseKernel(handle);
   }
 }

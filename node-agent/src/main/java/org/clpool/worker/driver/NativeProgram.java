@@ -14,7 +14,7 @@ import org.jocl.cl_program;
 import org.jspecify.annotations.Nullable;
 
 /** A driver's program for one device. Strings hold one character per byte. */
-public final class NativeProgram {
+public final class NativeProgram implements AutoCloseable {
   private static final int GLOBAL_VARIABLE_TOTAL_SIZE = 0x1185;
 
   private final NativeContext context;
@@ -129,7 +129,8 @@ public final class NativeProgram {
     return binary;
   }
 
-  public void release() {
+  @Override
+  public void close() {
     CL.clReleaseProgram(handle);
   }
 

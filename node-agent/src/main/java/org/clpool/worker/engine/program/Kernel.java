@@ -78,14 +78,11 @@ public final class Kernel {
     kinds = Arrays.copyOf(original.kinds, original.kinds.length + 2);
     kinds[kinds.length - 2] = Parameter.Kind.KIND_VALUE;
     kinds[kinds.length - 1] = Parameter.Kind.KIND_BUFFER;
-    NativeKernel handle = form.createKernel(name);
-    try {
+    try (NativeKernel handle = form.createKernel(name)) {
       groupSize = handle.workGroupInfo(Cl.KERNEL_WORK_GROUP_SIZE).number();
       if (handle.info(Cl.KERNEL_NUM_ARGS).number() != kinds.length) {
         throw new ClException(Cl.INVALID_KERNEL_ARGS, name + " has other parameters when sliced");
       }
-    } finally {
-      handle.release();
     }
   }
 
@@ -93,8 +90,9 @@ public final class Kernel {
     return rules.computeUnits;
   }
 
-  NativeProgram program() {
-    return program;
+  /** A driver's kernel with no arguments set, which the caller closes. */
+  NativeKernel create() {
+    return program.createKernel(name);
   }
 
   public String name() {
@@ -174,7 +172,7 @@ public final class Kernel {
     Instance instance = borrow();
     while (instance.reachesAny && addresses.length == 0) {
       // No call empties its list, which may name freed memory.
-      instance.handle.release();
+      instance.handle.close();
       instance = borrow();
     }
     try {
@@ -223,7 +221,7 @@ public final class Kernel {
         return idle.pop();
       }
     }
-    return new Instance(program.createKernel(name), kinds.length);
+    return new Instance(create(), kinds.length);
   }
 
   private void giveBack(Instance instance) {
@@ -234,7 +232,7 @@ public final class Kernel {
 
   void dispose() {
     synchronized (idle) {
-      idle.forEach(instance -> instance.handle.release());
+      idle.forEach(instance -> instance.handle.close());
     }
   }
 

@@ -17,12 +17,10 @@ import org.clpool.worker.engine.device.Device;
  * The reader checks each, and the thread that answers it blocks.
  */
 public final class KernelQuestions {
-  private final Program program;
   private final Device device;
   private final Kernel kernel;
 
   public KernelQuestions(Program program, int kernel) {
-    this.program = program;
     this.kernel = program.kernel(kernel);
     device = program.device();
   }
@@ -43,11 +41,8 @@ public final class KernelQuestions {
       // Some drivers divide by it.
       return List.of(0L, 0L, 0L);
     }
-    NativeKernel asked = program.handle().createKernel(kernel.name());
-    try {
+    try (NativeKernel asked = kernel.create()) {
       return boxed(asked.subGroupInfo(question.getName(), input, question.getAnswerCount()));
-    } finally {
-      asked.release();
     }
   }
 

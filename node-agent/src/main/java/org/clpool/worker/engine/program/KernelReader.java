@@ -59,8 +59,7 @@ final class KernelReader {
     Iterator<Unit> standIns = null;
     List<KernelInfo> kernels = new ArrayList<>();
     for (String name : program.kernelNames()) {
-      NativeKernel kernel = program.createKernel(name);
-      try {
+      try (NativeKernel kernel = program.createKernel(name)) {
         KernelInfo ofModule = ofModules.get(name);
         if (ofModule != null) {
           kernels.add(read(kernel, named(ofModule, kernel)));
@@ -74,8 +73,6 @@ final class KernelReader {
           }
         }
         kernels.add(read(kernel, isDescribed(kernel) ? null : known.get(name)));
-      } finally {
-        kernel.release();
       }
     }
     return kernels;
@@ -104,8 +101,7 @@ final class KernelReader {
   }
 
   private void learn(Unit unit, Map<String, KernelInfo> known) {
-    NativeProgram program = NativeProgram.ofSource(device.context(), unit.source());
-    try {
+    try (NativeProgram program = NativeProgram.ofSource(device.context(), unit.source())) {
       if (program.build(unit.options()) == Cl.SUCCESS) {
         List<String> names = program.kernelNames();
         List<KernelInfo> kernels = read(program, List.of(), List.of());
@@ -113,8 +109,6 @@ final class KernelReader {
           known.putIfAbsent(names.get(i), kernels.get(i));
         }
       }
-    } finally {
-      program.release();
     }
   }
 
@@ -236,9 +230,9 @@ final class KernelReader {
         onlySamplersHaveSizes =
             Reaction.of(kernel, 0).toHandle() == Cl.SUCCESS
                 && Reaction.of(kernel, 1).toHalf() == Cl.SUCCESS;
-        kernel.release();
+        kernel.close();
       }
-      program.release();
+      program.close();
     }
     return onlySamplersHaveSizes;
   }

@@ -116,7 +116,7 @@ public final class Program extends Resource {
     kernels.forEach(Kernel::dispose);
     study.dispose();
     if (handle != null) {
-      handle.release();
+      handle.close();
     }
   }
 }

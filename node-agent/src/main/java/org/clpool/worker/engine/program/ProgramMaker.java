@@ -205,7 +205,7 @@ public final class ProgramMaker {
     if (linked.status() == Cl.INVALID_LINKER_OPTIONS
         || linked.status() == Cl.INVALID_BUILD_OPTIONS) {
       if (linked.program() != null) {
-        linked.program().release();
+        linked.program().close();
       }
       linked = NativeProgram.link(device.context(), handles, options.forDriver(version2, false));
     }
@@ -218,7 +218,7 @@ public final class ProgramMaker {
     Built.Builder built =
         Built.newBuilder().setLog(AbsentFunctions.asWritten(ByteString.copyFrom(program.log())));
     if (status != Cl.SUCCESS) {
-      program.release();
+      program.close();
       return new Result(status, "the program does not build; see its log", built.build(), null);
     }
     List<KernelInfo> kernels = known.getKernelsList();
@@ -228,7 +228,7 @@ public final class ProgramMaker {
           kernels = kernelReader.read(program, units, known.getDeclaredList());
         }
       } catch (ClException e) {
-        program.release();
+        program.close();
         throw e;
       }
       built.setGlobalVariableSize(device.driverVersion() >= 200 ? program.globalVariableSize() : 0);
@@ -279,11 +279,8 @@ public final class ProgramMaker {
   }
 
   private boolean compiles(String source, String options) {
-    NativeProgram program = NativeProgram.ofSource(device.context(), source);
-    try {
+    try (NativeProgram program = NativeProgram.ofSource(device.context(), source)) {
       return program.compile(options) == Cl.SUCCESS;
-    } finally {
-      program.release();
     }
   }
 

@@ -75,8 +75,8 @@ final class StandIns implements AutoCloseable {
   }
 
   private NativeKernel create() {
-    NativeKernel asked = kernel.program().createKernel(kernel.name());
-    releases.add(asked::release);
+    NativeKernel asked = kernel.create();
+    releases.add(asked::close);
     for (int i = 0; i < arguments.length; i++) {
       switch (kernel.kind(i)) {
         case KIND_VALUE, KIND_LOCAL -> kernel.set(asked, i, arguments[i]);

@@ -97,25 +97,22 @@ final class Study {
     if (known != null) {
       return known;
     }
-    NativeProgram asked = NativeProgram.ofSource(program.device().context(), source);
-    try {
+    try (NativeProgram asked = NativeProgram.ofSource(program.device().context(), source)) {
       if (asked.build(unitOptions.get(unit)) != Cl.SUCCESS) {
         throw new Unprovable("the size of a struct is not known");
       }
       NativeKernel sized = asked.createKernel(asked.kernelNames().get(0));
       byte[] answer = sized.workGroupInfo(Cl.KERNEL_COMPILE_WORK_GROUP_SIZE).bytes();
-      sized.release();
+      sized.close();
       sizes.put(source, ShapeRules.sizes(answer)[0]);
       return ShapeRules.sizes(answer)[0];
-    } finally {
-      asked.release();
     }
   }
 
   synchronized void dispose() {
     sliced.values().forEach(Kernel::dispose);
     if (form != null) {
-      form.release();
+      form.close();
     }
   }
 
@@ -157,13 +154,10 @@ final class Study {
   }
 
   private String log(String source, String options) {
-    NativeProgram asked = NativeProgram.ofSource(program.device().context(), source);
-    try {
+    try (NativeProgram asked = NativeProgram.ofSource(program.device().context(), source)) {
       asked.build(options);
       take(asked.logSize());
       return new String(asked.log(), ISO_8859_1);
-    } finally {
-      asked.release();
     }
   }
 
@@ -194,7 +188,7 @@ final class Study {
       }
       return made.remove(made.size() - 1);
     } finally {
-      made.forEach(NativeProgram::release);
+      made.forEach(NativeProgram::close);
     }
   }
 

@@ -96,14 +96,14 @@ class SlicingTest {
         @Nullable Object[] all,
         Shape box,
         @Nullable NativeEvent event) {
-      NativeKernel kernel = form.program().createKernel(form.name());
+      NativeKernel kernel = form.create();
       kernel.setMemory(0, buffer);
       for (int i = 1; i < all.length; i++) {
         form.set(kernel, i, all[i]);
       }
       queue.launch(kernel, box.offset, box.global, box.local, event);
       queue.finish();
-      kernel.release();
+      kernel.close();
     }
   }
 
