@@ -1,8 +1,10 @@
 package org.clpool.worker.driver;
 
+import com.google.protobuf.ByteString;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
+import org.clpool.proto.Property;
 import org.jocl.Pointer;
 import org.jspecify.annotations.Nullable;
 
@@ -44,6 +46,11 @@ public final class Answer {
 
   public byte[] bytes() {
     return bytes.clone();
+  }
+
+  /** An answer as the protocol carries it. */
+  public static Property property(int name, byte[] value) {
+    return Property.newBuilder().setName(name).setValue(ByteString.copyFrom(value)).build();
   }
 
   /** The value as an unsigned number of whatever width it has. */

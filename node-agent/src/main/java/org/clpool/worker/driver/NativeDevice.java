@@ -1,6 +1,5 @@
 package org.clpool.worker.driver;
 
-import com.google.protobuf.ByteString;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -75,12 +74,7 @@ public final class NativeDevice {
   /** The answers by which programs recognise its platform. */
   public List<Property> platformProperties() {
     return IntStream.of(CL.CL_PLATFORM_NAME, CL.CL_PLATFORM_VENDOR, CL.CL_PLATFORM_VERSION)
-        .mapToObj(
-            name ->
-                Property.newBuilder()
-                    .setName(name)
-                    .setValue(ByteString.copyFrom(info(platform, name).bytes()))
-                    .build())
+        .mapToObj(name -> Answer.property(name, info(platform, name).bytes()))
         .toList();
   }
 

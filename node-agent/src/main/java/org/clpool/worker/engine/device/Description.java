@@ -1,6 +1,5 @@
 package org.clpool.worker.engine.device;
 
-import com.google.protobuf.ByteString;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
@@ -14,6 +13,7 @@ import java.util.TreeMap;
 import java.util.function.IntFunction;
 import org.clpool.proto.Addressing;
 import org.clpool.proto.Property;
+import org.clpool.worker.driver.Answer;
 import org.clpool.worker.driver.Cl;
 
 /** Turns a driver's answers about a device into those that programs get. It calls no driver. */
@@ -204,12 +204,13 @@ public final class Description {
       Pointers.capabilities(addressing, ask(Pointers.SVM_CAPABILITIES).orElseThrow()[0])
           .forEach((name, bits) -> answers.put(name, number(bits, Long.BYTES)));
     }
-    List<Property> properties = new ArrayList<>();
-    answers.forEach(
-        (name, value) ->
-            properties.add(
-                Property.newBuilder().setName(name).setValue(ByteString.copyFrom(value)).build()));
-    return properties;
+    return asProperties(answers);
+  }
+
+  static List<Property> asProperties(Map<Integer, byte[]> answers) {
+    return answers.entrySet().stream()
+        .map(each -> Answer.property(each.getKey(), each.getValue()))
+        .toList();
   }
 
   private void describeVersions(List<String> extensions) {

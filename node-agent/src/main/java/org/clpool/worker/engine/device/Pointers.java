@@ -27,7 +27,6 @@ public final class Pointers {
   static final int SVM_CAPABILITIES = 0x1053;
 
   private static final Logger LOG = LoggerFactory.getLogger(Pointers.class);
-  private static final int ADDRESS_BITS = 0x100D;
   private static final long COARSE_BUFFERS = 1;
   private static final long FINE_BUFFERS = 2;
   private static final int HOST_CAPABILITIES = 0x4190;
@@ -42,7 +41,7 @@ public final class Pointers {
   /** Whether the driver has the calls of shared virtual memory. */
   static boolean areReported(Device device) {
     return device.driverVersion() >= 200
-        && device.info(ADDRESS_BITS).number() == Long.SIZE
+        && device.info(Cl.DEVICE_ADDRESS_BITS).number() == Long.SIZE
         && (device.info(SVM_CAPABILITIES).number() & COARSE_BUFFERS) != 0;
   }
 

@@ -1,6 +1,5 @@
 package org.clpool.worker.engine.device;
 
-import com.google.protobuf.ByteString;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
@@ -12,7 +11,6 @@ import java.util.TreeMap;
 import java.util.function.IntFunction;
 import org.clpool.proto.DeviceDescription;
 import org.clpool.proto.Partition;
-import org.clpool.proto.Property;
 import org.clpool.worker.driver.Cl;
 import org.clpool.worker.driver.ClException;
 import org.clpool.worker.driver.NativeContext;
@@ -28,7 +26,6 @@ import org.slf4j.LoggerFactory;
 public final class SubDevices {
   private static final Logger LOG = LoggerFactory.getLogger(SubDevices.class);
 
-  private static final int MAX_COMPUTE_UNITS = 0x1002;
   private static final int MAX_SUB_DEVICES = 0x1043;
   private static final int PROPERTIES = 0x1044;
   private static final int AFFINITY_DOMAIN = 0x1045;
@@ -77,14 +74,12 @@ public final class SubDevices {
     List<DeviceDescription> parts = new ArrayList<>();
     for (NativeDevice part : divide(parent, steps.get(steps.size() - 1).getPropertiesList())) {
       Map<Integer, byte[]> answers = answers(Device.answersOf(part));
-      answers.put(MAX_COMPUTE_UNITS, part.info(MAX_COMPUTE_UNITS).bytes());
+      answers.put(Cl.DEVICE_MAX_COMPUTE_UNITS, part.info(Cl.DEVICE_MAX_COMPUTE_UNITS).bytes());
       answers.put(TYPE, part.info(TYPE).bytes());
-      DeviceDescription.Builder description = DeviceDescription.newBuilder();
-      answers.forEach(
-          (name, value) ->
-              description.addProperties(
-                  Property.newBuilder().setName(name).setValue(ByteString.copyFrom(value))));
-      parts.add(description.build());
+      parts.add(
+          DeviceDescription.newBuilder()
+              .addAllProperties(Description.asProperties(answers))
+              .build());
     }
     return parts;
   }

@@ -1,6 +1,7 @@
 package org.clpool.worker.engine.microprogram;
 
 import com.google.protobuf.ByteString;
+import java.util.Arrays;
 import java.util.function.BiConsumer;
 import java.util.function.BooleanSupplier;
 import org.clpool.proto.MicroRun;
@@ -24,9 +25,7 @@ final class Interpreter {
     operands = new int[steps.length][];
     for (int i = 0; i < steps.length; i++) {
       operands[i] = new int[steps[i].getOperandsCount()];
-      for (int j = 0; j < operands[i].length; j++) {
-        operands[i][j] = steps[i].getOperands(j);
-      }
+      Arrays.setAll(operands[i], steps[i]::getOperands);
     }
     stepLimit = run.getStepLimit();
     names = new Names(run);

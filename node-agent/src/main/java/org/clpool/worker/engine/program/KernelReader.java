@@ -11,7 +11,6 @@ import java.util.Map;
 import java.util.Set;
 import org.clpool.proto.KernelInfo;
 import org.clpool.proto.Parameter;
-import org.clpool.proto.Property;
 import org.clpool.worker.driver.Answer;
 import org.clpool.worker.driver.Cl;
 import org.clpool.worker.driver.ClException;
@@ -121,8 +120,7 @@ final class KernelReader {
     for (int name : workGroupQueries) {
       Answer answer = kernel.workGroupInfo(name);
       if (!answer.refused()) {
-        info.addWorkGroup(
-            Property.newBuilder().setName(name).setValue(ByteString.copyFrom(answer.bytes())));
+        info.addWorkGroup(Answer.property(name, answer.bytes()));
       }
     }
     long count = kernel.info(Cl.KERNEL_NUM_ARGS).number();

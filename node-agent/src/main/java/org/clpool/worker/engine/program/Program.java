@@ -107,10 +107,6 @@ public final class Program extends Resource {
     return facts.getBinaryType() == Cl.PROGRAM_BINARY_TYPE_EXECUTABLE;
   }
 
-  boolean allowsNonUniformGroups() {
-    return facts.getNonUniform();
-  }
-
   @Override
   protected void dispose() {
     kernels.forEach(Kernel::dispose);

@@ -40,7 +40,7 @@ public final class ProgramMaker {
     this.device = device;
     description = device.description();
     kernelReader = new KernelReader(device);
-    shapeRules = ShapeRules.of(device);
+    shapeRules = new ShapeRules(device);
     version2 = device.driverVersion() >= 200 && device.driverVersion() < 300;
     reportsVariables =
         device.driverVersion() >= 200 && device.info(MAX_GLOBAL_VARIABLE_SIZE).number() != 0;
@@ -83,9 +83,7 @@ public final class ProgramMaker {
     List<Unit> units = compile ? List.of(new Unit(whole, text)) : List.of();
     boolean free = !options.allowsVariables(reportsVariables);
     ProgramBinary facts =
-        facts(type, options.allowsNonUniformGroups(), free).toBuilder()
-            .addSources(Sources.of(request))
-            .build();
+        facts(type, options.allowsNonUniformGroups(), free).addSources(Sources.of(request)).build();
     return finish(program, status, facts, units, mayPrint);
   }
 
@@ -117,7 +115,7 @@ public final class ProgramMaker {
     int status = compile ? program.compile(text) : program.build(text);
     int type = compile ? Cl.PROGRAM_BINARY_TYPE_COMPILED_OBJECT : Cl.PROGRAM_BINARY_TYPE_EXECUTABLE;
     ProgramBinary facts =
-        facts(type, !options.asksForUniformGroups(), !module.hasVariables()).toBuilder()
+        facts(type, !options.asksForUniformGroups(), !module.hasVariables())
             .setHasIl(true)
             .addAllDeclared(declared)
             .build();
@@ -186,10 +184,10 @@ public final class ProgramMaker {
         options.createsLibrary()
             ? Cl.PROGRAM_BINARY_TYPE_LIBRARY
             : Cl.PROGRAM_BINARY_TYPE_EXECUTABLE;
-    boolean nonUniform = inputs.stream().allMatch(Program::allowsNonUniformGroups);
+    boolean nonUniform = inputs.stream().allMatch(input -> input.facts().getNonUniform());
     List<Unit> units = inputs.stream().flatMap(input -> input.units().stream()).toList();
     boolean free = inputs.stream().allMatch(input -> input.facts().getFreeOfVariables());
-    ProgramBinary.Builder facts = facts(type, nonUniform, free).toBuilder();
+    ProgramBinary.Builder facts = facts(type, nonUniform, free);
     for (Program input : inputs) {
       facts.setHasIl(facts.getHasIl() || input.facts().getHasIl());
       facts.addAllDeclared(input.facts().getDeclaredList());
@@ -259,13 +257,12 @@ public final class ProgramMaker {
         : known.getFreeOfVariables() && !compiles(VARIABLE_SOURCE, "");
   }
 
-  private ProgramBinary facts(int type, boolean nonUniform, boolean freeOfVariables) {
+  private ProgramBinary.Builder facts(int type, boolean nonUniform, boolean freeOfVariables) {
     return ProgramBinary.newBuilder()
         .setDevice(device.identity())
         .setBinaryType(type)
         .setNonUniform(nonUniform)
-        .setFreeOfVariables(freeOfVariables)
-        .build();
+        .setFreeOfVariables(freeOfVariables);
   }
 
   private BuildOptions options(Build request, int refusal) {

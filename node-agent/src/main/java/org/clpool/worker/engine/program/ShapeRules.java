@@ -12,8 +12,6 @@ import org.clpool.worker.engine.device.Device;
  * drivers abort on a launch that they should refuse.
  */
 final class ShapeRules {
-  private static final int MAX_COMPUTE_UNITS = 0x1002;
-
   final long computeUnits;
   private final long[] itemSizes;
   private final long groupSize;
@@ -21,8 +19,8 @@ final class ShapeRules {
   private final boolean nonUniform;
   private final boolean understatesKernels;
 
-  private ShapeRules(Device device) {
-    computeUnits = device.info(MAX_COMPUTE_UNITS).number();
+  ShapeRules(Device device) {
+    computeUnits = device.info(Cl.DEVICE_MAX_COMPUTE_UNITS).number();
     itemSizes = sizes(device.info(Cl.DEVICE_MAX_WORK_ITEM_SIZES).bytes());
     groupSize = device.info(Cl.DEVICE_MAX_WORK_GROUP_SIZE).number();
     localMemoryBytes = device.info(Cl.DEVICE_LOCAL_MEM_SIZE).number();
@@ -32,10 +30,6 @@ final class ShapeRules {
             : device.info(Cl.DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT).number() != 0;
     // NVIDIA's driver runs larger groups than CL_KERNEL_WORK_GROUP_SIZE, and programs rely on it.
     understatesKernels = device.info(Cl.DEVICE_EXTENSIONS).text().contains("cl_nv_");
-  }
-
-  static ShapeRules of(Device device) {
-    return new ShapeRules(device);
   }
 
   /** Three size_t values, with zeros for those that the answer lacks. */

@@ -27,9 +27,6 @@ final class Waiting {
   private static final Map<String, Set<String>> TOWARDS =
       Map.of("<", UP, "<=", UP, ">", DOWN, ">=", DOWN);
 
-  private static final Set<String> UPDATES =
-      Set.of("+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=", "++", "--");
-
   private final Outline outline;
   private final boolean optimized;
   private final Map<Item, Boolean> verdicts = new HashMap<>();
@@ -245,7 +242,7 @@ final class Waiting {
             step.from,
             step.to,
             at ->
-                UPDATES.contains(text.get(at))
+                (Step.assigns(text.get(at)) && !text.is(at, "="))
                     || exposed.contains(text.get(at))
                     || (assigns && changed.contains(text.get(at)) && !step.isTarget(at)))) {
           return true;
