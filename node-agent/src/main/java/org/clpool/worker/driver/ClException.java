@@ -28,6 +28,14 @@ public class ClException extends RuntimeException {
     return status == Cl.MEM_OBJECT_ALLOCATION_FAILURE || status == Cl.OUT_OF_RESOURCES;
   }
 
+  /** Returns the address that an allocation of host memory gave, unless that has failed. */
+  public static long allocated(long address) {
+    if (address == 0) {
+      throw new ClException(Cl.OUT_OF_HOST_MEMORY, "the node is out of memory");
+    }
+    return address;
+  }
+
   static void check(int status, String call) {
     if (status != Cl.SUCCESS) {
       throw new ClException(

@@ -15,10 +15,7 @@ final class Scratch implements AutoCloseable {
   }
 
   private Scratch(byte[] contents) {
-    address = Native.allocate(Math.max(1, contents.length));
-    if (address == 0) {
-      throw new ClException(Cl.OUT_OF_HOST_MEMORY, "the node is out of memory");
-    }
+    address = ClException.allocated(Native.allocate(Math.max(1, contents.length)));
     bytes = Native.view(address, contents.length).order(ByteOrder.nativeOrder()).put(0, contents);
   }
 

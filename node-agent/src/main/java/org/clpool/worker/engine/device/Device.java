@@ -5,6 +5,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.function.Consumer;
 import java.util.function.IntFunction;
 import java.util.function.LongPredicate;
 import org.clpool.proto.DeviceDescription;
@@ -207,6 +208,20 @@ public final class Device {
 
   public void giveBack(NativeQueue queue) {
     idleQueues.add(queue);
+  }
+
+  /** Lends a queue for some work, and waits until that has ended, even if a part of it fails. */
+  public void perform(Consumer<NativeQueue> work) {
+    NativeQueue queue = borrowQueue();
+    try {
+      work.accept(queue);
+      queue.finish();
+    } catch (RuntimeException e) {
+      queue.drain();
+      throw e;
+    } finally {
+      giveBack(queue);
+    }
   }
 
   public Description description() {

@@ -37,17 +37,12 @@ public record Area(Memory memory, Box box) {
         && buffer.startFrom(host);
   }
 
-  /** Enqueues a copy of some packed bytes, all whole pixels, to or from host memory. */
-  public void move(
-      NativeQueue queue,
-      boolean write,
-      long offset,
-      long size,
-      long host,
-      @Nullable NativeEvent event) {
-    move(queue, memory.handle(), write, offset, size, host, event);
+  /** Enqueues a copy of all of it to or from host memory. */
+  public void move(NativeQueue queue, boolean write, long host, @Nullable NativeEvent event) {
+    move(queue, memory.handle(), write, 0, bytes(), host, event);
   }
 
+  /** The same for some packed bytes, all whole pixels. */
   void move(
       NativeQueue queue,
       NativeMemory handle,

@@ -7,7 +7,6 @@ import org.clpool.worker.driver.Box;
 import org.clpool.worker.driver.Cl;
 import org.clpool.worker.driver.ClException;
 import org.clpool.worker.driver.NativeMemory;
-import org.clpool.worker.driver.NativeQueue;
 import org.clpool.worker.engine.contract.ProtocolViolation;
 import org.clpool.worker.engine.device.Device;
 import org.jspecify.annotations.Nullable;
@@ -104,18 +103,8 @@ public final class Buffer extends Memory {
   }
 
   @Override
-  int elementBytes() {
-    return 1;
-  }
-
-  @Override
   Box check(Region region) {
     return Regions.inBuffer(region, size);
-  }
-
-  @Override
-  Box whole() {
-    return Box.range(0, size);
   }
 
   @Override
@@ -154,20 +143,18 @@ public final class Buffer extends Memory {
 
   @Override
   void zero(NativeMemory handle) {
-    NativeQueue queue = device().borrowQueue();
-    try {
-      long filled = size - size % FILL_PATTERN_BYTES;
-      for (long offset = 0; offset < filled; offset += FILL_BYTES) {
-        Box part = Box.range(offset, Math.min(FILL_BYTES, filled - offset));
-        queue.fillBuffer(handle, part, Zeros.ADDRESS, FILL_PATTERN_BYTES, null);
-      }
-      if (filled < size) {
-        queue.fillBuffer(handle, Box.range(filled, size - filled), Zeros.ADDRESS, 1, null);
-      }
-      queue.finish();
-    } finally {
-      device().giveBack(queue);
-    }
+    long filled = size - size % FILL_PATTERN_BYTES;
+    device()
+        .perform(
+            queue -> {
+              for (long offset = 0; offset < filled; offset += FILL_BYTES) {
+                Box part = Box.range(offset, Math.min(FILL_BYTES, filled - offset));
+                queue.fillBuffer(handle, part, Zeros.ADDRESS, FILL_PATTERN_BYTES, null);
+              }
+              if (filled < size) {
+                queue.fillBuffer(handle, Box.range(filled, size - filled), Zeros.ADDRESS, 1, null);
+              }
+            });
   }
 
   @Override

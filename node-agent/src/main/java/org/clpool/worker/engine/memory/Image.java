@@ -8,7 +8,6 @@ import org.clpool.worker.driver.Box;
 import org.clpool.worker.driver.Cl;
 import org.clpool.worker.driver.NativeContext.ImageShape;
 import org.clpool.worker.driver.NativeMemory;
-import org.clpool.worker.driver.NativeQueue;
 import org.clpool.worker.engine.contract.ProtocolViolation;
 import org.clpool.worker.engine.device.Device;
 import org.clpool.worker.engine.device.Pixels;
@@ -94,12 +93,12 @@ public final class Image extends Memory {
   }
 
   @Override
-  Memory root() {
+  public Memory root() {
     return buffer == null ? this : buffer.root();
   }
 
   @Override
-  long offsetInRoot() {
+  public long offsetInRoot() {
     return buffer == null ? 0 : buffer.offsetInRoot();
   }
 
@@ -118,25 +117,22 @@ public final class Image extends Memory {
   void zero(NativeMemory handle) {
     Area all = new Area(this, whole);
     long step = (long) Zeros.BYTES - Zeros.BYTES % pixelBytes;
-    NativeQueue queue = device().borrowQueue();
-    Ring ring = null;
+    // A card copies slowly from memory that is not pinned, and blocks in each call.
+    Ring ring = device().mapsBuffers() ? null : storage.borrowRing(device(), false);
+    long zeros = ring == null ? Zeros.ADDRESS : ring.address(0);
     try {
-      long zeros = Zeros.ADDRESS;
-      if (!device().mapsBuffers()) {
-        // A card copies slowly from memory that is not pinned, and blocks in each call.
-        ring = storage.borrowRing(device(), false);
-        zeros = ring.address(0);
+      if (ring != null) {
         Native.copy(Zeros.ADDRESS, zeros, Math.min(step, bytes));
       }
-      for (long offset = 0; offset < bytes; offset += step) {
-        all.move(queue, handle, true, offset, Math.min(step, bytes - offset), zeros, null);
-      }
-      queue.finish();
-    } catch (RuntimeException e) {
-      queue.drain();
-      throw e;
+      device()
+          .perform(
+              queue -> {
+                for (long offset = 0; offset < bytes; offset += step) {
+                  all.move(
+                      queue, handle, true, offset, Math.min(step, bytes - offset), zeros, null);
+                }
+              });
     } finally {
-      device().giveBack(queue);
       if (ring != null) {
         storage.giveBack(ring);
       }

@@ -61,12 +61,16 @@ public abstract class Memory extends Resource {
 
   public abstract long bytes();
 
-  abstract int elementBytes();
+  int elementBytes() {
+    return 1;
+  }
 
   /** The box that the region names, or a protocol violation. */
   abstract Box check(Region region);
 
-  abstract Box whole();
+  Box whole() {
+    return Box.range(0, bytes());
+  }
 
   abstract NativeMemory allocate();
 
@@ -80,11 +84,11 @@ public abstract class Memory extends Resource {
   void deallocated() {}
 
   /** The object whose storage it lies in, which may be itself. */
-  Memory root() {
+  public Memory root() {
     return this;
   }
 
-  long offsetInRoot() {
+  public long offsetInRoot() {
     return 0;
   }
 
@@ -324,16 +328,11 @@ public abstract class Memory extends Resource {
   }
 
   private void touch(NativeMemory handle) {
-    long element = Native.allocate(MAX_ELEMENT_BYTES);
-    if (element == 0) {
-      throw new ClException(Cl.OUT_OF_HOST_MEMORY, "the node is out of memory");
-    }
-    NativeQueue queue = device().borrowQueue();
+    long element = ClException.allocated(Native.allocate(MAX_ELEMENT_BYTES));
+    Area all = new Area(this, whole());
     try {
-      new Area(this, whole()).move(queue, handle, false, 0, elementBytes(), element, null);
-      queue.finish();
+      device().perform(queue -> all.move(queue, handle, false, 0, elementBytes(), element, null));
     } finally {
-      device().giveBack(queue);
       Native.free(element);
     }
   }

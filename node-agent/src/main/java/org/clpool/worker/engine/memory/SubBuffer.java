@@ -22,22 +22,9 @@ public final class SubBuffer extends Memory {
     parent.retain();
   }
 
-  public Buffer parent() {
-    return parent;
-  }
-
-  public long offset() {
-    return offset;
-  }
-
   @Override
   public long bytes() {
     return size;
-  }
-
-  @Override
-  int elementBytes() {
-    return 1;
   }
 
   @Override
@@ -46,17 +33,12 @@ public final class SubBuffer extends Memory {
   }
 
   @Override
-  Box whole() {
-    return Box.range(0, size);
-  }
-
-  @Override
-  Memory root() {
+  public Memory root() {
     return parent;
   }
 
   @Override
-  long offsetInRoot() {
+  public long offsetInRoot() {
     return offset;
   }
 

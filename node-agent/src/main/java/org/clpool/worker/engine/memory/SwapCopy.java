@@ -1,10 +1,9 @@
 package org.clpool.worker.engine.memory;
 
 import org.clpool.worker.driver.Box;
-import org.clpool.worker.driver.Cl;
 import org.clpool.worker.driver.ClException;
 import org.clpool.worker.driver.NativeMemory;
-import org.clpool.worker.driver.NativeQueue;
+import org.clpool.worker.engine.device.Device;
 import org.clpool.worker.os.Native;
 
 /** A buffer's or an image's packed bytes in the node's RAM. Its owner's lock guards it. */
@@ -17,10 +16,8 @@ final class SwapCopy {
 
   private SwapCopy(Memory owner) {
     this.owner = owner;
-    address = isMapped() ? Native.map(-1, owner.bytes()) : Native.allocate(owner.bytes());
-    if (address == 0) {
-      throw new ClException(Cl.OUT_OF_HOST_MEMORY, "the node is out of memory");
-    }
+    long bytes = owner.bytes();
+    address = ClException.allocated(isMapped() ? Native.map(-1, bytes) : Native.allocate(bytes));
   }
 
   /** Reads all of the driver's object. */
@@ -79,18 +76,13 @@ final class SwapCopy {
   private void moveAll(NativeMemory handle, boolean write) {
     Area all = new Area(owner, owner.whole());
     long step = STEP_BYTES - STEP_BYTES % owner.elementBytes();
-    NativeQueue queue = owner.device().borrowQueue();
-    try {
-      for (long done = 0; done < owner.bytes(); done += step) {
-        long size = Math.min(step, owner.bytes() - done);
-        all.move(queue, handle, write, done, size, address + done, null);
-      }
-      queue.finish();
-    } catch (RuntimeException e) {
-      queue.drain();
-      throw e;
-    } finally {
-      owner.device().giveBack(queue);
-    }
+    Device device = owner.device();
+    device.perform(
+        queue -> {
+          for (long done = 0; done < owner.bytes(); done += step) {
+            long size = Math.min(step, owner.bytes() - done);
+            all.move(queue, handle, write, done, size, address + done, null);
+          }
+        });
   }
 }

@@ -8,13 +8,11 @@ import java.util.Arrays;
 import java.util.List;
 import org.clpool.proto.MicroPiece;
 import org.clpool.worker.driver.Box;
-import org.clpool.worker.driver.Cl;
 import org.clpool.worker.driver.ClException;
 import org.clpool.worker.driver.NativeMemory;
 import org.clpool.worker.driver.NativeQueue;
 import org.clpool.worker.engine.memory.Hold;
 import org.clpool.worker.engine.memory.Reached;
-import org.clpool.worker.engine.memory.SubBuffer;
 import org.clpool.worker.engine.program.Call;
 import org.clpool.worker.engine.program.Shape;
 import org.clpool.worker.engine.turn.Cut;
@@ -60,10 +58,7 @@ final class DeviceMachine implements Machine, AutoCloseable {
     this.queue = queue;
     this.passage = passage;
     this.hold = hold;
-    staging = Native.allocate(STAGING_BYTES);
-    if (staging == 0) {
-      throw new ClException(Cl.OUT_OF_HOST_MEMORY, "the node is out of memory");
-    }
+    staging = ClException.allocated(Native.allocate(STAGING_BYTES));
     view = Native.view(staging, STAGING_BYTES).order(ByteOrder.LITTLE_ENDIAN);
   }
 
@@ -299,13 +294,10 @@ final class DeviceMachine implements Machine, AutoCloseable {
   /** Some drivers crash in a transfer that names a sub-buffer. */
   private NativeMemory root(Range range) {
     hold.renew();
-    return bindings.buffer(range.buffer()) instanceof SubBuffer part
-        ? part.parent().handle()
-        : bindings.buffer(range.buffer()).handle();
+    return bindings.buffer(range.buffer()).root().handle();
   }
 
   private Box box(Range range) {
-    long start = bindings.buffer(range.buffer()) instanceof SubBuffer part ? part.offset() : 0;
-    return Box.range(start + range.offset(), range.size());
+    return Box.range(bindings.buffer(range.buffer()).offsetInRoot() + range.offset(), range.size());
   }
 }

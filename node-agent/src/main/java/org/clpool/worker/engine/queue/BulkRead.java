@@ -33,15 +33,10 @@ final class BulkRead extends AreaOperation {
   private boolean sent;
 
   BulkRead(long command, Area source, Shim shim, Runner runner) {
-    super(source);
+    super(source, /* blocks= */ true);
     this.command = command;
     this.shim = shim;
     this.runner = runner;
-  }
-
-  @Override
-  public boolean blocks() {
-    return true;
   }
 
   @Override

@@ -29,14 +29,9 @@ final class BulkWrite extends AreaOperation {
   private boolean opened;
 
   BulkWrite(long command, Area target, Shim shim) {
-    super(target);
+    super(target, /* blocks= */ true);
     this.command = command;
     this.shim = shim;
-  }
-
-  @Override
-  public boolean blocks() {
-    return true;
   }
 
   @Override

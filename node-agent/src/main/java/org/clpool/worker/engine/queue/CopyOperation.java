@@ -23,7 +23,7 @@ final class CopyOperation extends AreaOperation {
   private final @Nullable Buffer between;
 
   CopyOperation(Area source, Area target, Storage storage) {
-    super(target);
+    super(target, /* blocks= */ !source.memory().device().equals(target.memory().device()));
     this.source = source;
     source.memory().retain();
     Box from = source.box();
@@ -46,11 +46,6 @@ final class CopyOperation extends AreaOperation {
         source.memory().equals(target.memory()) && !target.isImage() && !to.isRow()
             ? new Buffer(target.memory().device(), storage, Cl.MEM_READ_WRITE, target.bytes())
             : null;
-  }
-
-  @Override
-  public boolean blocks() {
-    return !source.memory().device().equals(area.memory().device());
   }
 
   @Override

@@ -1,7 +1,5 @@
 package org.clpool.worker.engine.queue;
 
-import org.clpool.proto.Data;
-import org.clpool.proto.ToShim;
 import org.clpool.worker.driver.NativeEvent;
 import org.clpool.worker.driver.NativeQueue;
 import org.clpool.worker.engine.contract.Limits;
@@ -20,10 +18,9 @@ final class DigestRead extends AreaOperation {
 
   private final long command;
   private final int size;
-  private long digests;
 
   DigestRead(long command, Area source) {
-    super(source);
+    super(source, /* blocks= */ true);
     this.command = command;
     long blocks = (source.bytes() - 1) / BLOCK_BYTES + 1;
     ProtocolViolation.require(
@@ -33,13 +30,8 @@ final class DigestRead extends AreaOperation {
   }
 
   @Override
-  public boolean blocks() {
-    return true;
-  }
-
-  @Override
   public void run(NativeQueue queue, @Nullable NativeEvent event) {
-    digests = stage(size);
+    long digests = stage(size);
     try (Transfer source = area.open(queue, false, false)) {
       while (source.hasNext()) {
         // All windows but the last hold whole blocks.
@@ -54,7 +46,6 @@ final class DigestRead extends AreaOperation {
 
   @Override
   public void postResults(Shim shim) {
-    Data.Builder data = Data.newBuilder().setCommand(command).setSize(size);
-    shim.post(ToShim.newBuilder().setData(data).build(), digests, size);
+    postStaged(shim, command);
   }
 }

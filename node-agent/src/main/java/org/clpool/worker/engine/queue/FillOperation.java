@@ -18,7 +18,7 @@ final class FillOperation extends AreaOperation {
   private final ByteString pattern;
 
   FillOperation(Area target, ByteString pattern) {
-    super(target);
+    super(target, /* blocks= */ false);
     this.pattern = pattern;
     int size = pattern.size();
     Box box = target.box();

@@ -13,7 +13,7 @@ final class InlineWrite extends AreaOperation {
   private boolean done;
 
   InlineWrite(Area target) {
-    super(target);
+    super(target, /* blocks= */ false);
     bytes = stage(target.bytes());
   }
 
@@ -28,7 +28,7 @@ final class InlineWrite extends AreaOperation {
     if (done) {
       queue.mark(event);
     } else if (event != null || !area.startFrom(bytes)) {
-      area.move(queue, true, 0, area.bytes(), bytes, event);
+      area.move(queue, true, bytes, event);
     }
   }
 }

@@ -12,14 +12,9 @@ final class PullOperation extends AreaOperation {
   private final Region source;
 
   PullOperation(PullSource peer, Region source, Area target) {
-    super(target);
+    super(target, /* blocks= */ true);
     this.peer = peer;
     this.source = source;
-  }
-
-  @Override
-  public boolean blocks() {
-    return true;
   }
 
   @Override

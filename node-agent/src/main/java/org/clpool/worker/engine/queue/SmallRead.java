@@ -1,7 +1,5 @@
 package org.clpool.worker.engine.queue;
 
-import org.clpool.proto.Data;
-import org.clpool.proto.ToShim;
 import org.clpool.worker.driver.NativeEvent;
 import org.clpool.worker.driver.NativeQueue;
 import org.clpool.worker.engine.contract.Shim;
@@ -13,17 +11,16 @@ final class SmallRead extends AreaOperation {
   static final int MAX_BYTES = 128 << 10;
 
   private final long command;
-  private long bytes;
   private boolean done;
 
   SmallRead(long command, Area source) {
-    super(source);
+    super(source, /* blocks= */ false);
     this.command = command;
   }
 
   @Override
   public boolean runWhileSwapped() {
-    done = area.moveIfSwapped(false, staged());
+    done = area.moveIfSwapped(false, stage(area.bytes()));
     return done;
   }
 
@@ -32,18 +29,12 @@ final class SmallRead extends AreaOperation {
     if (done) {
       queue.mark(event);
     } else {
-      area.move(queue, false, 0, area.bytes(), staged(), event);
+      area.move(queue, false, stage(area.bytes()), event);
     }
   }
 
   @Override
   public void postResults(Shim shim) {
-    Data.Builder data = Data.newBuilder().setCommand(command).setSize(area.bytes());
-    shim.post(ToShim.newBuilder().setData(data).build(), bytes, (int) area.bytes());
-  }
-
-  private long staged() {
-    bytes = bytes != 0 ? bytes : stage(area.bytes());
-    return bytes;
+    postStaged(shim, command);
   }
 }
