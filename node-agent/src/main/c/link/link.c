@@ -132,7 +132,7 @@ NATIVE(jint, waitFor, jint child) {
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-NATIVE(void, trimHeap, jint kept) { (void)malloc_trim((size_t)kept); }
+NATIVE(void, trimHeap) { (void)malloc_trim(0); }
 
 NATIVE(void, exit, jint status) { _exit(status); }
 

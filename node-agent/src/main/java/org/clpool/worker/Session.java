@@ -35,7 +35,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** One process's session: it joins a transport to an engine. */
-final class Session {
+public final class Session {
   private static final Logger LOG = LoggerFactory.getLogger(Session.class);
 
   private final Assignment assignment;
@@ -73,8 +73,11 @@ final class Session {
     }
   }
 
-  /** Takes over a socket. Its handshake runs on another thread, and cannot harm the session. */
-  void attach(int descriptor, Attachment attachment) {
+  /**
+   * Takes over a connected, non-blocking socket whose preamble the supervisor has checked. Its
+   * handshake runs on another thread, and cannot harm the session.
+   */
+  public void attach(int descriptor, Attachment attachment) {
     if (ended.get()) {
       Native.close(descriptor);
     } else if (attachment.getPeer()) {
@@ -84,7 +87,8 @@ final class Session {
     }
   }
 
-  Usage usage() {
+  /** Its counters. Any thread may call. */
+  public Usage usage() {
     return engine
         .usage()
         .setReceivedBytes(link.receivedBytes())
@@ -94,21 +98,23 @@ final class Session {
         .build();
   }
 
-  void take(RoomOrder order) {
+  /** It comes only after the first report, and does not block. Any thread may call. */
+  public void take(RoomOrder order) {
     engine.storage().obey(order);
   }
 
-  void take(Turn order) {
+  /** It does not block. Any thread may call. */
+  public void take(Turn order) {
     engine.gates().take(order);
   }
 
-  /** See {@link Worker#leave}. */
-  void leave(Leave order) {
+  /** Passes the order on to the shim, also one that is resuming. It does not block. */
+  public void leave(Leave order) {
     Threads.run(() -> link.shim().send(ToShim.newBuilder().setLeave(order).build()));
   }
 
   /** Tells the shim, and then the host. It calls no driver, which may be stuck. */
-  void end(String reason) {
+  public void end(String reason) {
     if (ended.compareAndSet(false, true)) {
       Future<?> timer = watchdog;
       if (timer != null) {

@@ -6,20 +6,15 @@ import java.util.List;
 import java.util.Objects;
 import java.util.function.BooleanSupplier;
 import org.clpool.proto.Assignment;
-import org.clpool.proto.Attachment;
-import org.clpool.proto.Leave;
 import org.clpool.proto.Left;
 import org.clpool.proto.ProbedDevice;
-import org.clpool.proto.RoomOrder;
 import org.clpool.proto.Turn;
 import org.clpool.proto.TurnRequest;
-import org.clpool.proto.Usage;
 import org.clpool.worker.driver.ClException;
 import org.clpool.worker.engine.contract.Quota;
 import org.clpool.worker.engine.device.Device;
 import org.clpool.worker.engine.device.PayloadPath;
 import org.clpool.worker.engine.device.Survey;
-import org.clpool.worker.os.Native;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -39,10 +34,10 @@ public final class Worker {
      */
     void hungUp(boolean hungUp);
 
-    /** It does not wait: the answer comes through {@link Worker#take}. */
+    /** It does not wait: the answer comes through {@link Session#take(Turn)}. */
     void askForTurn(TurnRequest request);
 
-    /** The shim has answered a {@link Worker#leave}, or pretends to. */
+    /** The shim has answered a {@link Session#leave}, or pretends to. */
     void left(Left answer);
 
     /** The session is over: the process halts. */
@@ -118,50 +113,13 @@ public final class Worker {
     assigned.start();
   }
 
-  /** Takes over a connected, non-blocking socket whose preamble the supervisor has checked. */
-  public void attach(int socket, Attachment attachment) {
-    Session assigned = session;
-    if (assigned == null) {
-      Native.close(socket);
-      throw new IllegalStateException("the worker has no session yet");
-    }
-    assigned.attach(socket, attachment);
+  /** Whether it has its {@link #session}, which it then keeps. Any thread may call. */
+  public boolean isAssigned() {
+    return session != null;
   }
 
-  /** The session's counters. Any thread may call. */
-  public Usage usage() {
-    Session assigned = session;
-    return assigned == null ? Usage.getDefaultInstance() : assigned.usage();
-  }
-
-  /** Returns false if there is no session yet. It does not block, and any thread may call. */
-  public boolean take(Turn order) {
-    Session assigned = session;
-    if (assigned != null) {
-      assigned.take(order);
-    }
-    return assigned != null;
-  }
-
-  /** It comes only after the session's first report, and does not block. Any thread may call. */
-  public void take(RoomOrder order) {
-    Objects.requireNonNull(session).take(order);
-  }
-
-  /** Passes the order on to the shim, also one that is resuming. It does not block. */
-  public void leave(Leave order) {
-    Session assigned = session;
-    if (assigned != null) {
-      assigned.leave(order);
-    }
-  }
-
-  /** Tells the shim why its session is over, then calls {@link Host#ended}. */
-  public void end(String reason) {
-    Session assigned = session;
-    if (assigned != null) {
-      assigned.end(reason);
-    }
+  public Session session() {
+    return Objects.requireNonNull(session, "the worker has no session yet");
   }
 
   private synchronized List<Device> devices() {

@@ -117,7 +117,7 @@ final class LinkedHost implements Worker.Host {
 
   /** Returns whether it has changed. */
   synchronized boolean reportUsage() {
-    Usage usage = worker.usage();
+    Usage usage = worker.session().usage();
     boolean isNews = !usage.equals(reported);
     if (isNews) {
       reported = usage;

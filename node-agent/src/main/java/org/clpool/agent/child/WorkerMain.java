@@ -13,6 +13,7 @@ import org.clpool.proto.FromSupervisor;
 import org.clpool.proto.Preparation;
 import org.clpool.proto.ProbedDevice;
 import org.clpool.proto.ToSupervisor;
+import org.clpool.worker.Session;
 import org.clpool.worker.Worker;
 
 /**
@@ -120,13 +121,12 @@ public final class WorkerMain {
       } else if (message.hasAnswer()) {
         host.join().answered(message.getAnswer(), socket);
       } else if (message.hasRoom()) {
-        made.join().take(message.getRoom());
-      } else {
+        made.join().session().take(message.getRoom());
+      } else if (message.hasTurn() && made.isDone() && made.join().isAssigned()) {
         // Only the recall of a standing grant can come so early that it waits among the orders.
-        boolean taken = message.hasTurn() && made.isDone() && made.join().take(message.getTurn());
-        if (!taken && !orders.offer(new Order(message, socket)) && socket != Link.NONE) {
-          Posix.close(socket);
-        }
+        made.join().session().take(message.getTurn());
+      } else if (!orders.offer(new Order(message, socket)) && socket != Link.NONE) {
+        Posix.close(socket);
       }
     }
   }
@@ -139,24 +139,25 @@ public final class WorkerMain {
       Order first;
       while ((first = orders.poll(QUIET_PERIODS * USAGE_PERIOD_MILLIS, TimeUnit.MILLISECONDS))
           == null) {
-        Posix.trimHeap(0);
+        Posix.trimHeap();
       }
       worker.assign(first.message().getAssignment(), linked);
+      Session session = worker.session();
       for (long quiet = 0; ; ) {
         Order order = orders.poll(USAGE_PERIOD_MILLIS, TimeUnit.MILLISECONDS);
         if (order == null) {
           quiet = linked.reportUsage() ? 0 : quiet + 1;
           if (quiet == QUIET_PERIODS) {
-            Posix.trimHeap(0);
+            Posix.trimHeap();
           }
         } else if (order.message().hasEnd()) {
-          worker.end(order.message().getEnd());
+          session.end(order.message().getEnd());
         } else if (order.message().hasLeave()) {
-          worker.leave(order.message().getLeave());
+          session.leave(order.message().getLeave());
         } else if (order.message().hasTurn()) {
-          worker.take(order.message().getTurn());
+          session.take(order.message().getTurn());
         } else if (order.socket() != Link.NONE) {
-          worker.attach(order.socket(), order.message().getAttachment());
+          session.attach(order.socket(), order.message().getAttachment());
         }
       }
     } catch (InterruptedException e) {

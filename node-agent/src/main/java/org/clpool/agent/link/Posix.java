@@ -58,8 +58,8 @@ public final class Posix {
 
   public static native void closeOnExec(int descriptor);
 
-  /** Gives the C heap's free pages back to the system, but for so many bytes. */
-  public static native void trimHeap(int keptBytes);
+  /** Gives the C heap's free pages back to the system. */
+  public static native void trimHeap();
 
   /** Ends this process without the exit handlers of drivers, which can wait for a kernel. */
   public static native void exit(int status);
