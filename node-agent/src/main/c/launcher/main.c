@@ -39,8 +39,8 @@ static int check(const struct plan *plan) {
   (void)signal(SIGCHLD, SIG_DFL);
   int trial = try_view(plan);
   bool view = trial <= VIEW_ALONE;
-  printf("landlock=%d\nview=%d\nseccomp=%d\nuid=%u\nchanges_user=%d\nrestores_priority=%d\n",
-         landlock_version(), view, filter_is_available(), identity.uid, identity.changes,
+  printf("landlock=%d\nview=%d\nseccomp=%d\nuid=%u\nrestores_priority=%d\n", landlock_version(),
+         view, filter_is_available(), identity.uid,
          view ? trial == VIEW_AND_PRIORITY : priority_can_restore());
   return 0;
 }

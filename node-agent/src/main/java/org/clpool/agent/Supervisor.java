@@ -137,25 +137,21 @@ final class Supervisor implements AutoCloseable {
     return listeners.isEmpty() ? config.listen : listeners.get(0).address();
   }
 
-  private CompletableFuture<Void> drain() {
-    Sessions table = sessions;
-    return table == null ? CompletableFuture.completedFuture(null) : onLoop(table::drain).copy();
-  }
-
   /** See {@link Agent#drain}. */
   synchronized CompletableFuture<Void> drain(Duration parkAfter) {
     Sessions table = sessions;
-    if (table != null) {
-      var unused = loop.schedule(table::park, parkAfter.toMillis(), TimeUnit.MILLISECONDS);
+    if (table == null) {
+      return CompletableFuture.completedFuture(null);
     }
-    return drain();
+    var unused = loop.schedule(table::park, parkAfter.toMillis(), TimeUnit.MILLISECONDS);
+    return onLoop(table::drain).copy();
   }
 
   @Override
   public synchronized void close() {
     Sessions table = sessions;
     if (table != null) {
-      CompletableFuture<Void> drained = drain();
+      CompletableFuture<Void> drained = onLoop(table::drain).copy();
       loop.execute(() -> table.endAll("node " + config.name + " was shut down"));
       drained.completeOnTimeout(null, FAREWELL.toMillis(), TimeUnit.MILLISECONDS).join();
       broker.leave(() -> onLoop(table::heartbeat).toBuilder().setLast(true).build());

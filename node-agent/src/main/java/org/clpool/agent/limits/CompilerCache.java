@@ -14,6 +14,7 @@ import java.time.Duration;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.function.BooleanSupplier;
+import java.util.function.Predicate;
 
 /**
  * Keeps a tenant's cache to a size. Its workers can put links there at any moment, and the agent
@@ -25,13 +26,6 @@ final class CompilerCache {
 
   /** What an entry takes at least, so that empty ones count too. */
   private static final long BLOCK_BYTES = 4096;
-
-  /** Is given each entry, a directory after what it holds. Returns whether to delete it. */
-  private interface Judge {
-    boolean condemns(BasicFileAttributes entry);
-  }
-
-  private long freed;
 
   private CompilerCache() {}
 
@@ -52,13 +46,12 @@ final class CompilerCache {
     Files.writeString(
         stamp(cache), "The cache beside this file was last checked when it was written.\n");
     NavigableMap<Long, Long> bytesBySecond = new TreeMap<>();
-    new CompilerCache()
-        .walk(
-            cache,
-            entry -> {
-              bytesBySecond.merge(lastUse(entry), size(entry), Long::sum);
-              return false;
-            });
+    walk(
+        cache,
+        entry -> {
+          bytesBySecond.merge(lastUse(entry), size(entry), Long::sum);
+          return false;
+        });
     long total = bytesBySecond.values().stream().mapToLong(Long::longValue).sum();
     boolean isUrgent = total / 2 > boundBytes;
     if (total <= boundBytes) {
@@ -70,10 +63,8 @@ final class CompilerCache {
       newest = bytesBySecond.firstKey();
     }
     long cutoff = newest;
-    CompilerCache sweep = new CompilerCache();
     // Only an empty directory can be deleted, and one that is new may be about to be filled.
-    sweep.walk(cache, entry -> lastUse(entry) <= cutoff && (isUrgent || !isInUse.getAsBoolean()));
-    return sweep.freed;
+    return walk(cache, entry -> lastUse(entry) <= cutoff && (isUrgent || !isInUse.getAsBoolean()));
   }
 
   private static Path stamp(Path cache) {
@@ -92,14 +83,20 @@ final class CompilerCache {
         : Math.max(modified, entry.lastAccessTime().toInstant().getEpochSecond());
   }
 
-  private void walk(Path cache, Judge judge) throws IOException {
+  /**
+   * Asks of each entry whether to delete it, of a directory after what it holds. Returns the bytes
+   * deleted.
+   */
+  private static long walk(Path cache, Predicate<BasicFileAttributes> condemns) throws IOException {
     try (DirectoryStream<Path> top = Files.newDirectoryStream(cache)) {
-      walk((SecureDirectoryStream<Path>) top, judge, 0);
+      return walk((SecureDirectoryStream<Path>) top, condemns, 0);
     }
   }
 
-  private void walk(SecureDirectoryStream<Path> directory, Judge judge, int depth)
+  private static long walk(
+      SecureDirectoryStream<Path> directory, Predicate<BasicFileAttributes> condemns, int depth)
       throws IOException {
+    long freed = 0;
     for (Path path : directory) {
       Path name = path.getFileName();
       try {
@@ -110,10 +107,10 @@ final class CompilerCache {
         if (entry.isDirectory() && depth < MAX_DEPTH) {
           try (SecureDirectoryStream<Path> inner =
               directory.newDirectoryStream(name, NOFOLLOW_LINKS)) {
-            walk(inner, judge, depth + 1);
+            freed += walk(inner, condemns, depth + 1);
           }
         }
-        if (judge.condemns(entry)) {
+        if (condemns.test(entry)) {
           if (entry.isDirectory()) {
             directory.deleteDirectory(name);
           } else {
@@ -125,5 +122,6 @@ final class CompilerCache {
         // The next check sees it again.
       }
     }
+    return freed;
   }
 }

@@ -98,7 +98,7 @@ final class CardMemory {
     // A tenure that is over must not be saved by the request in this report.
     tenures.review(occupants, now);
     long room = occupant.roomBytes();
-    tenures.paid(Math.max(0, Math.max(0, report.getCopyNs()) - occupant.copyNanos()), now);
+    tenures.paid(Math.max(0, Math.max(0, report.getCopyNs()) - occupant.copyNanos), now);
     if (occupant.hear(report, now) && report.getRequest().getAgain()) {
       usableBytes = Math.max(0, takenBytes() - spareBytes);
       long piece = Math.max(1, Math.min(report.getRequest().getBytes(), capacityBytes));

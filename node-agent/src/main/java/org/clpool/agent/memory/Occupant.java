@@ -53,6 +53,8 @@ final class Occupant {
   // From its reports.
   long swappedBytes;
   long fixedBytes;
+  long inBytes;
+  long copyNanos;
   boolean gathering;
   boolean idle;
   long idleSinceNanos;
@@ -75,8 +77,6 @@ final class Occupant {
   private long largestBytes;
   private long allowedSwapBytes;
   private long outBytes;
-  private long inBytes;
-  private long copyNanos;
   private long waitedNanos;
   private long progressNanos;
   private long stuckUntilNanos;
@@ -115,14 +115,6 @@ final class Occupant {
   /** None of its objects is larger, and no piece that it has asked for. */
   long largestBytes() {
     return Math.min(largestBytes, totalBytes());
-  }
-
-  long inBytes() {
-    return inBytes;
-  }
-
-  long copyNanos() {
-    return copyNanos;
   }
 
   long waitingNanos(long now) {

@@ -89,7 +89,7 @@ final class Tenures {
         floor = used(occupant);
         used.values().removeIf(time -> time <= floor);
       }
-      held.put(occupant, new Tenure(++lastSerial, now, occupant.inBytes()));
+      held.put(occupant, new Tenure(++lastSerial, now, occupant.inBytes));
     }
   }
 
@@ -103,7 +103,7 @@ final class Tenures {
     held.forEach(
         (holder, tenure) -> {
           // One that swaps against itself earns nothing by that.
-          if (holder.gathering && holder.inBytes() - tenure.startInBytes < holder.totalBytes()) {
+          if (holder.gathering && holder.inBytes - tenure.startInBytes < holder.totalBytes()) {
             tenure.costNanos += cost;
             tenure.endNanos = now + Math.max(0, tenure.endNanos - now) + COST_FACTOR * cost;
           }

@@ -16,16 +16,11 @@ import org.clpool.proto.UserException;
  * @param landlock the kernel's version of Landlock, or 0
  * @param viewFault why workers cannot have a root directory of their own, or empty if they can
  * @param uid the user that workers run as
- * @param changesUser whether that is another user than the agent's
  * @param restoresPriority whether a worker that starts at idle priority can get the normal one back
  */
 public record SandboxSupport(
-    int landlock,
-    String viewFault,
-    boolean seccomp,
-    long uid,
-    boolean changesUser,
-    boolean restoresPriority) {
+    int landlock, String viewFault, boolean seccomp, long uid, boolean restoresPriority) {
+
   /** Whom the workers of a root agent run as, unless it is told otherwise. */
   public static final String DEFAULT_USER = "nobody";
 
@@ -53,7 +48,6 @@ public record SandboxSupport(
         facts.getOrDefault("view", 0L) != 0 ? "" : complaint,
         facts.getOrDefault("seccomp", 0L) != 0,
         facts.getOrDefault("uid", 0L),
-        facts.getOrDefault("changes_user", 0L) != 0,
         facts.getOrDefault("restores_priority", 0L) != 0);
   }
 

@@ -17,13 +17,14 @@ public final class Entrance extends ChannelInitializer<Channel> {
   static final int MAX_STRANGERS = 512;
   static final Duration HANDSHAKE_TIMEOUT = Duration.ofSeconds(10);
 
-  private final String node;
-  private final TicketGate gate;
-  private final Sessions sessions;
-  private final SeenNonces nonces = new SeenNonces();
+  // For its handshakes too.
+  final String node;
+  final TicketGate gate;
+  final Sessions sessions;
+  final SeenNonces nonces = new SeenNonces();
 
   /** Oldest first. */
-  private final Set<Handshake> strangers = new LinkedHashSet<>();
+  final Set<Handshake> strangers = new LinkedHashSet<>();
 
   public Entrance(String node, TicketGate gate, Sessions sessions) {
     this.node = node;
@@ -39,7 +40,7 @@ public final class Entrance extends ChannelInitializer<Channel> {
       strangers.remove(oldest);
       oldest.turnAway("too many connections have not authenticated yet; try again");
     }
-    Handshake handshake = new Handshake(channel, node, gate, sessions, nonces, strangers::remove);
+    Handshake handshake = new Handshake(channel, this);
     strangers.add(handshake);
     Future<?> deadline =
         channel

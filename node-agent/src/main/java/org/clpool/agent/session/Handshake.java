@@ -51,11 +51,9 @@ final class Handshake extends SimpleChannelInboundHandler<byte[]> {
   }
 
   private final Channel channel;
-  private final String node;
+  private final Entrance entrance;
   private final TicketGate gate;
   private final Sessions sessions;
-  private final SeenNonces nonces;
-  private final Consumer<Handshake> authenticated;
   private final byte[] challenge = Macs.random(CHALLENGE_BYTES);
   private Awaiting awaiting = Awaiting.GREETING;
   private boolean challenged;
@@ -63,19 +61,11 @@ final class Handshake extends SimpleChannelInboundHandler<byte[]> {
   private Greeting greeting = Greeting.getDefaultInstance();
   private @Nullable CompletableFuture<Session> admission;
 
-  Handshake(
-      Channel channel,
-      String node,
-      TicketGate gate,
-      Sessions sessions,
-      SeenNonces nonces,
-      Consumer<Handshake> authenticated) {
-    this.node = node;
+  Handshake(Channel channel, Entrance entrance) {
     this.channel = channel;
-    this.gate = gate;
-    this.sessions = sessions;
-    this.nonces = nonces;
-    this.authenticated = authenticated;
+    this.entrance = entrance;
+    gate = entrance.gate;
+    sessions = entrance.sessions;
   }
 
   /** Ends the handshake wherever it stands. */
@@ -156,7 +146,7 @@ final class Handshake extends SimpleChannelInboundHandler<byte[]> {
     }
     Ticket ticket = Ticket.parseFrom(preamble.getTicket());
     // The nonce is used up even if the rest fails: the proof does not cover all of the Greeting.
-    return nonces.add(preamble.getNonce(), ticket.getSerial())
+    return entrance.nonces.add(preamble.getNonce(), ticket.getSerial())
         && gate.isNewerThanAgent(ticket)
         && getsTls(ticket);
   }
@@ -189,7 +179,7 @@ final class Handshake extends SimpleChannelInboundHandler<byte[]> {
 
   private void enter(byte[] key) throws InvalidProtocolBufferException {
     Preamble preamble = greeting.getPreamble();
-    authenticated.accept(this);
+    entrance.strangers.remove(this);
     Ticket ticket = Ticket.parseFrom(preamble.getTicket());
     Credential credential = new Credential(ticket, preamble.getTicket(), ByteString.copyFrom(key));
     if (preamble.getKind() == Preamble.Kind.KIND_RESUME) {
@@ -294,7 +284,7 @@ final class Handshake extends SimpleChannelInboundHandler<byte[]> {
   }
 
   private GreetingReply.Builder reply() {
-    return GreetingReply.newBuilder().setVersion(Frames.VERSION).setNode(node);
+    return GreetingReply.newBuilder().setVersion(Frames.VERSION).setNode(entrance.node);
   }
 
   private boolean isLocal() {

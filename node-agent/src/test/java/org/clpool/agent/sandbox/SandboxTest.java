@@ -400,9 +400,9 @@ final class SandboxTest {
 
   @Test
   void saysWhatAHostLacks() {
-    assertThat(new SandboxSupport(6, "refused", true, 65534, true, true).gaps()).isEmpty();
-    assertThat(new SandboxSupport(0, "", true, 65534, true, true).gaps()).isEmpty();
-    assertThat(new SandboxSupport(0, "refused", false, 0, false, false).gaps())
+    assertThat(new SandboxSupport(6, "refused", true, 65534, true).gaps()).isEmpty();
+    assertThat(new SandboxSupport(0, "", true, 65534, true).gaps()).isEmpty();
+    assertThat(new SandboxSupport(0, "refused", false, 0, false).gaps())
         .satisfiesExactly(
             gap -> assertThat(gap).contains("no Landlock"),
             gap -> assertThat(gap).contains("no seccomp"),
