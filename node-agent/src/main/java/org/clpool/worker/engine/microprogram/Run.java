@@ -87,7 +87,7 @@ public final class Run {
   }
 
   void countLaunch() {
-    session.launches.increment();
+    session.launches.incrementAndGet();
   }
 
   /** Returns whether the tenant's time limit needs this kernel's end, by {@link #endKernel}. */

@@ -2,7 +2,7 @@ package org.clpool.worker.engine.microprogram;
 
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.LongAdder;
+import java.util.concurrent.atomic.AtomicLong;
 import org.clpool.proto.MicroControl;
 import org.clpool.proto.MicroRun;
 import org.clpool.worker.engine.contract.Shim;
@@ -16,12 +16,13 @@ public final class Runs {
   final Shim shim;
   final boolean limitsKernelTime;
   final GrantedFiles files = GrantedFiles.ofThisWorker();
-  final LongAdder launches = new LongAdder();
+  final AtomicLong launches;
 
   private final ObjectTable objects;
   private final Map<Long, Run> unfinished = new ConcurrentHashMap<>();
 
-  public Runs(Shim shim, ObjectTable objects, boolean limitsKernelTime) {
+  public Runs(Shim shim, ObjectTable objects, boolean limitsKernelTime, AtomicLong launches) {
+    this.launches = launches;
     this.shim = shim;
     this.objects = objects;
     this.limitsKernelTime = limitsKernelTime;
@@ -45,11 +46,6 @@ public final class Runs {
     if (run != null) {
       run.control().take(message);
     }
-  }
-
-  /** Any thread may call. */
-  public long launches() {
-    return launches.sum();
   }
 
   /** For how long the oldest running kernel has been waited for. Any thread may call. */

@@ -2,10 +2,13 @@ package org.clpool.worker.engine.program;
 
 import com.google.protobuf.ByteString;
 import java.util.Arrays;
+import org.clpool.worker.driver.Cl;
+import org.clpool.worker.driver.ClException;
 import org.clpool.worker.driver.NativeEvent;
 import org.clpool.worker.driver.NativeQueue;
 import org.clpool.worker.engine.memory.Reached;
 import org.clpool.worker.engine.source.Rewriter;
+import org.clpool.worker.engine.source.Unprovable;
 import org.clpool.worker.engine.turn.Slices;
 import org.clpool.worker.engine.turn.Work;
 import org.jspecify.annotations.Nullable;
@@ -60,9 +63,20 @@ public class Call implements Work {
     return slicer.slices(this, patienceNanos, forced);
   }
 
-  /** See {@link Slicer#launch}. */
+  /** Enqueues all of a launch, or of a part of one. A part may compile if it was not prepared. */
   public void launch(NativeQueue queue, @Nullable NativeEvent event) {
-    slicer.launch(this, queue, event);
+    Kernel kernel = slicer.kernel;
+    if (!shape.isPart()) {
+      enqueue(queue, kernel, arguments, shape, event);
+      return;
+    }
+    Kernel form;
+    try {
+      form = slicer.formOfParts();
+    } catch (Unprovable e) {
+      throw new ClException(Cl.INVALID_OPERATION, kernel.name() + " runs whole: " + e.getMessage());
+    }
+    enqueuePiece(queue, form, shape.local, new long[3], shape.global, event);
   }
 
   /** Whether the driver has taken any of it. */

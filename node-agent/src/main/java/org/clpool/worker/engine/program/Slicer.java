@@ -8,10 +8,6 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
-import org.clpool.worker.driver.Cl;
-import org.clpool.worker.driver.ClException;
-import org.clpool.worker.driver.NativeEvent;
-import org.clpool.worker.driver.NativeQueue;
 import org.clpool.worker.engine.device.Device;
 import org.clpool.worker.engine.source.Traits;
 import org.clpool.worker.engine.source.Unprovable;
@@ -92,22 +88,6 @@ public final class Slicer {
       }
     }
     return null;
-  }
-
-  /** Enqueues all of a launch, or of a part of one. A part may compile if it was not prepared. */
-  void launch(Call call, NativeQueue queue, @Nullable NativeEvent event) {
-    Shape shape = call.shape;
-    if (!shape.isPart()) {
-      call.enqueue(queue, kernel, call.arguments, shape, event);
-      return;
-    }
-    Kernel form;
-    try {
-      form = formOfParts();
-    } catch (Unprovable e) {
-      throw new ClException(Cl.INVALID_OPERATION, kernel.name() + " runs whole: " + e.getMessage());
-    }
-    call.enqueuePiece(queue, form, shape.local, new long[3], shape.global, event);
   }
 
   /** Throws unless parts on different devices are sure to end, and to compute alike. */

@@ -72,7 +72,7 @@ public final class Commands {
     this.gates = gates;
     this.limitsKernelTime = limitsKernelTime;
     this.owner = owner;
-    microprograms = new Runs(shim, objects, limitsKernelTime);
+    microprograms = new Runs(shim, objects, limitsKernelTime, launches);
   }
 
   public Runs microprograms() {
@@ -151,7 +151,7 @@ public final class Commands {
 
   /** Any thread may call. */
   public long launches() {
-    return launches.get() + microprograms.launches();
+    return launches.get();
   }
 
   /** For how long the oldest running kernel has been waited for. Any thread may call. */
