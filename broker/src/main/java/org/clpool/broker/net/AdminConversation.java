@@ -25,30 +25,19 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** admin.proto. Each change is logged with the token that made it. */
-final class AdminConversation implements Conversation {
+final class AdminConversation extends Conversation {
   private static final Logger LOG = LoggerFactory.getLogger(AdminConversation.class);
-
-  private final Connection connection;
-  private final Pool pool;
-  private final TokenInfo caller;
 
   /** Of the latest request to keep a job, which may still wait for devices. */
   private @Nullable Keeper keeper;
 
   AdminConversation(Connection connection, Pool pool, TokenInfo caller) {
-    this.connection = connection;
-    this.pool = pool;
-    this.caller = caller;
-  }
-
-  @Override
-  public int maxMessageBytes() {
     // A backup's tokens and tenants come in one.
-    return caller.getRole() == Role.ROLE_ADMIN ? 8 << 20 : 64 << 10;
+    super(connection, pool, caller, caller.getRole() == Role.ROLE_ADMIN ? 8 << 20 : 64 << 10);
   }
 
   @Override
-  public CompletableFuture<?> receive(byte[] message) throws InvalidProtocolBufferException {
+  CompletableFuture<?> receive(byte[] message) throws InvalidProtocolBufferException {
     AdminRequest request = AdminRequest.parseFrom(message);
     if (caller.getRole() != Role.ROLE_ADMIN
         && !request.hasStatus()
@@ -62,12 +51,12 @@ final class AdminConversation implements Conversation {
   }
 
   @Override
-  public MessageLite wrap(Refusal refusal) {
+  MessageLite wrap(Refusal refusal) {
     return AdminReply.newBuilder().setRefusal(refusal).build();
   }
 
   @Override
-  public void closed(Parting parting) {
+  void closed(Parting parting) {
     if (keeper != null) {
       pool.release(keeper, parting);
     }

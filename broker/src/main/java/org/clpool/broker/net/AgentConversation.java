@@ -18,28 +18,18 @@ import org.clpool.proto.UserException;
 import org.jspecify.annotations.Nullable;
 
 /** agent.proto. */
-final class AgentConversation implements Conversation, AgentLink {
-  private final Connection connection;
-  private final Pool pool;
-  private final TokenInfo token;
+final class AgentConversation extends Conversation implements AgentLink {
   private @Nullable Node node;
 
-  AgentConversation(Connection connection, Pool pool, TokenInfo token) {
-    this.connection = connection;
-    this.pool = pool;
-    this.token = token;
+  AgentConversation(Connection connection, Pool pool, TokenInfo caller) {
+    super(connection, pool, caller, 8 << 20);
   }
 
   @Override
-  public int maxMessageBytes() {
-    return 8 << 20;
-  }
-
-  @Override
-  public CompletableFuture<?> receive(byte[] bytes) throws InvalidProtocolBufferException {
+  CompletableFuture<?> receive(byte[] bytes) throws InvalidProtocolBufferException {
     FromAgent message = FromAgent.parseFrom(bytes);
     if (message.hasRegister() && node == null) {
-      node = pool.register(this, token, withAddresses(message.getRegister()));
+      node = pool.register(this, caller, withAddresses(message.getRegister()));
     } else if (message.hasHeartbeat() && node != null) {
       pool.heartbeat(this, node, message.getHeartbeat());
     } else {
@@ -49,17 +39,17 @@ final class AgentConversation implements Conversation, AgentLink {
   }
 
   @Override
-  public MessageLite wrap(Refusal refusal) {
+  MessageLite wrap(Refusal refusal) {
     return ToAgent.newBuilder().setRefusal(refusal).build();
   }
 
   @Override
-  public boolean outlivesRefusal() {
+  boolean outlivesRefusal() {
     return false;
   }
 
   @Override
-  public void closed(Parting parting) {
+  void closed(Parting parting) {
     if (node != null) {
       pool.disconnected(this, node);
     }

@@ -64,7 +64,6 @@ final class Connection extends SimpleChannelInboundHandler<byte[]> {
   private final Switchboard switchboard;
   private final Channel channel;
   private @Nullable Conversation conversation;
-  private @Nullable Pool pool;
   private String tokenId = "";
   private boolean greeted;
   private boolean answering;
@@ -190,9 +189,9 @@ final class Connection extends SimpleChannelInboundHandler<byte[]> {
       try {
         if (!greeted) {
           greet(Greeting.parseFrom(message));
-        } else if (conversation == null || pool == null) {
+        } else if (conversation == null) {
           logIn(ToBroker.parseFrom(message));
-        } else if (!pool.tokens().isValid(tokenId)) {
+        } else if (!conversation.pool.tokens().isValid(tokenId)) {
           fail(Refusals.unauthenticated("the token was revoked or has expired"));
         } else {
           await(conversation.receive(message));
@@ -310,9 +309,8 @@ final class Connection extends SimpleChannelInboundHandler<byte[]> {
     switchboard.loggedIn(token.getId(), this);
     switchboard.lobby().leave(channel);
     tokenId = token.getId();
-    pool = leading;
     conversation = next;
-    codec.limit(next.maxMessageBytes());
+    codec.limit(next.maxMessageBytes);
     send(
         FromBroker.newBuilder()
             .setLoggedIn(LoggedIn.newBuilder().setTenant(token.getTenant()))

@@ -4,23 +4,36 @@ import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.MessageLite;
 import java.util.concurrent.CompletableFuture;
 import org.clpool.broker.pool.Parting;
+import org.clpool.broker.pool.Pool;
 import org.clpool.proto.Refusal;
+import org.clpool.proto.TokenInfo;
 
 /** What is said on a connection after its Login: decodes, asks the pool, encodes. */
-interface Conversation {
+abstract class Conversation {
+  final Connection connection;
+  final Pool pool;
+  final TokenInfo caller;
+
   /** The largest message that the caller may send. */
-  int maxMessageBytes();
+  final int maxMessageBytes;
+
+  Conversation(Connection connection, Pool pool, TokenInfo caller, int maxMessageBytes) {
+    this.connection = connection;
+    this.pool = pool;
+    this.caller = caller;
+    this.maxMessageBytes = maxMessageBytes;
+  }
 
   /** Acts on one message, and completes when it is answered. May fail with a RefusedException. */
-  CompletableFuture<?> receive(byte[] message) throws InvalidProtocolBufferException;
+  abstract CompletableFuture<?> receive(byte[] message) throws InvalidProtocolBufferException;
 
   /** A refusal as this caller expects it. */
-  MessageLite wrap(Refusal refusal);
+  abstract MessageLite wrap(Refusal refusal);
 
   /** Whether the connection is of any use after a refusal. */
-  default boolean outlivesRefusal() {
+  boolean outlivesRefusal() {
     return true;
   }
 
-  default void closed(Parting parting) {}
+  abstract void closed(Parting parting);
 }

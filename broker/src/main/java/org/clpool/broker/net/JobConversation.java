@@ -15,26 +15,16 @@ import org.clpool.proto.ToBroker;
 import org.clpool.proto.TokenInfo;
 
 /** control.proto: a shim, or `clpool run`. */
-final class JobConversation implements Conversation, Holder {
-  private final Connection connection;
-  private final Pool pool;
-  private final TokenInfo token;
+final class JobConversation extends Conversation implements Holder {
   private boolean hasHeirs;
   private boolean isDeparting;
 
-  JobConversation(Connection connection, Pool pool, TokenInfo token) {
-    this.connection = connection;
-    this.pool = pool;
-    this.token = token;
+  JobConversation(Connection connection, Pool pool, TokenInfo caller) {
+    super(connection, pool, caller, 64 << 10);
   }
 
   @Override
-  public int maxMessageBytes() {
-    return 64 << 10;
-  }
-
-  @Override
-  public CompletableFuture<?> receive(byte[] message) throws InvalidProtocolBufferException {
+  CompletableFuture<?> receive(byte[] message) throws InvalidProtocolBufferException {
     ToBroker request = ToBroker.parseFrom(message);
     return switch (request.getKindCase()) {
       case OPEN_JOB -> grant(pool.open(this, request.getOpenJob()));
@@ -57,18 +47,18 @@ final class JobConversation implements Conversation, Holder {
       }
       case CHECK_LINK -> acknowledge();
       case LOGIN -> throw Refusals.badRequest("this connection is logged in already");
-      case FIND_DEVICES -> grant(pool.find(token, request.getFindDevices()));
+      case FIND_DEVICES -> grant(pool.find(caller, request.getFindDevices()));
       case KIND_NOT_SET -> throw Refusals.badRequest("this broker does not know that request");
     };
   }
 
   @Override
-  public MessageLite wrap(Refusal refusal) {
+  MessageLite wrap(Refusal refusal) {
     return FromBroker.newBuilder().setRefusal(refusal).build();
   }
 
   @Override
-  public void closed(Parting parting) {
+  void closed(Parting parting) {
     pool.release(this, isDeparting ? Parting.LEFT : parting);
   }
 
@@ -79,7 +69,7 @@ final class JobConversation implements Conversation, Holder {
 
   @Override
   public TokenInfo token() {
-    return token;
+    return caller;
   }
 
   @Override

@@ -17,31 +17,21 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** join.proto. */
-final class JoinConversation implements Conversation {
+/** join.proto. The caller's token is its invitation. */
+final class JoinConversation extends Conversation {
   private static final Logger LOG = LoggerFactory.getLogger(JoinConversation.class);
 
-  private final Connection connection;
-  private final Pool pool;
-  private final TokenInfo invitation;
   private String node = "";
 
   /** The token on trial, from the caller's Accept until it has finished. */
   private @Nullable CompletableFuture<Token> trial;
 
-  JoinConversation(Connection connection, Pool pool, TokenInfo invitation) {
-    this.connection = connection;
-    this.pool = pool;
-    this.invitation = invitation;
+  JoinConversation(Connection connection, Pool pool, TokenInfo caller) {
+    super(connection, pool, caller, Connection.MAX_LOGIN_BYTES);
   }
 
   @Override
-  public int maxMessageBytes() {
-    return Connection.MAX_LOGIN_BYTES;
-  }
-
-  @Override
-  public CompletableFuture<?> receive(byte[] message) throws InvalidProtocolBufferException {
+  CompletableFuture<?> receive(byte[] message) throws InvalidProtocolBufferException {
     JoinRequest request = JoinRequest.parseFrom(message);
     if (request.hasAccept() && trial == null) {
       return accept(request.getAccept().getNode());
@@ -53,46 +43,46 @@ final class JoinConversation implements Conversation {
   }
 
   @Override
-  public MessageLite wrap(Refusal refusal) {
+  MessageLite wrap(Refusal refusal) {
     return JoinReply.newBuilder().setRefusal(refusal).build();
   }
 
   @Override
-  public void closed(Parting parting) {
+  void closed(Parting parting) {
     if (trial != null) {
       var unused = trial.thenCompose(token -> pool.revoke(token.id()));
-      pool.invitations().release(invitation);
-      LOG.info("invitation {} was given back", invitation.getId());
+      pool.invitations().release(caller);
+      LOG.info("invitation {} was given back", caller.getId());
     }
   }
 
   private CompletableFuture<?> accept(String name) {
-    if (invitation.getTenant().isEmpty() && pool.tokenOfLiveNode(name) != null) {
+    if (caller.getTenant().isEmpty() && pool.tokenOfLiveNode(name) != null) {
       throw Refusals.busy(
           "the pool already has a node named "
               + name
               + ". If that is another host, give this one its own --name");
     }
     node = name;
-    trial = pool.invitations().accept(invitation, name);
+    trial = pool.invitations().accept(caller, name);
     return trial.thenAccept(
         token -> {
           LOG.info(
               "{} accepted invitation {}, and tries token {}",
               connection.host().isEmpty() ? "a Unix socket" : connection.host(),
-              invitation.getId(),
+              caller.getId(),
               token.id());
           JoinReply.Accepted.Builder accepted =
               JoinReply.Accepted.newBuilder()
                   .setToken(token.reveal())
-                  .setTenant(invitation.getTenant())
+                  .setTenant(caller.getTenant())
                   .addAllNodes(node.isEmpty() ? servingNodes() : List.of());
           connection.send(JoinReply.newBuilder().setAccepted(accepted).build());
         });
   }
 
   private List<String> servingNodes() {
-    return pool.status(invitation).getNodesList().stream()
+    return pool.status(caller).getNodesList().stream()
         .filter(status -> status.getState().equals("up"))
         .map(NodeStatus::getName)
         .toList();
@@ -103,12 +93,12 @@ final class JoinConversation implements Conversation {
       throw Refusals.unavailable("the agent of node " + node + " has not registered");
     }
     return pool.invitations()
-        .finish(invitation, token)
+        .finish(caller, token)
         .thenRun(
             () -> {
               trial = null;
-              pool.invitations().release(invitation);
-              LOG.info("invitation {} is used, and token {} lasts", invitation.getId(), token.id());
+              pool.invitations().release(caller);
+              LOG.info("invitation {} is used, and token {} lasts", caller.getId(), token.id());
               JoinReply.Finished finished = JoinReply.Finished.getDefaultInstance();
               connection.send(JoinReply.newBuilder().setFinished(finished).build());
             });
