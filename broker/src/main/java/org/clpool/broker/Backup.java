@@ -1,7 +1,6 @@
 package org.clpool.broker;
 
 import com.google.protobuf.ByteString;
-import com.google.protobuf.Parser;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -9,7 +8,6 @@ import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
-import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
@@ -40,10 +38,11 @@ public final class Backup {
   Backup(Map<String, byte[]> records) {
     this.records = records;
     keys = PoolKeys.parse(records.getOrDefault(Store.KEYS, new byte[0]));
+    Records parsed = new Records(records);
     access =
         StoredAccess.newBuilder()
-            .addAllTokens(all(Tokens.RECORDS, StoredToken.parser()))
-            .addAllTenants(all(Tenants.RECORDS, Tenant.parser()))
+            .addAllTokens(parsed.all(Tokens.RECORDS, StoredToken.parser()))
+            .addAllTenants(parsed.all(Tenants.RECORDS, Tenant.parser()))
             .build();
   }
 
@@ -103,10 +102,6 @@ public final class Backup {
     return records.keySet().equals(other.records.keySet())
         && records.keySet().stream()
             .allMatch(name -> Arrays.equals(records.get(name), other.records.get(name)));
-  }
-
-  private <T> List<T> all(String prefix, Parser<T> parser) {
-    return new Records(records).all(prefix, parser);
   }
 
   private static UserException notABackup(Path file, String why) {

@@ -15,10 +15,12 @@ import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 import org.clpool.broker.access.PoolKeys;
 import org.clpool.broker.http.StatusServer;
@@ -78,7 +80,7 @@ public final class Broker implements AutoCloseable {
     address = config.listen();
     directory = StateDirectory.open(config.stateDir());
     teardown.push(directory::close);
-    store = openStore(config.etcd(), directory, teardown);
+    store = openStore();
     keys = openKeys(store, directory);
     directory.publish(keys);
     writer = Executors.newSingleThreadExecutor(new DefaultThreadFactory("broker-store", true));
@@ -115,18 +117,12 @@ public final class Broker implements AutoCloseable {
 
   /** The Unix socket of a broker that was given a socket directory. */
   public Address socketAddress() {
-    if (socketAddress == null) {
-      throw new IllegalStateException("the broker has no socket directory");
-    }
-    return socketAddress;
+    return Objects.requireNonNull(socketAddress, "the broker has no socket directory");
   }
 
   /** The status server of a broker that was given an address for it. */
   public Address httpAddress() {
-    if (httpAddress == null) {
-      throw new IllegalStateException("the broker has no HTTP address");
-    }
-    return httpAddress;
+    return Objects.requireNonNull(httpAddress, "the broker has no HTTP address");
   }
 
   public Path tokenFile(Role role) {
@@ -253,10 +249,8 @@ public final class Broker implements AutoCloseable {
   }
 
   private SslHandler newTlsHandler(Channel channel) {
-    SslHandler handler = tls().newHandler(channel.alloc(), handshakes);
     // The lobby has the deadline.
-    handler.setHandshakeTimeoutMillis(0);
-    return handler;
+    return unhurried(tls().newHandler(channel.alloc(), handshakes));
   }
 
   /**
@@ -265,8 +259,10 @@ public final class Broker implements AutoCloseable {
    */
   public void rehearseTls() {
     SslContext pinned = Tls.pinnedClient(keys.authority().fingerprint());
-    EmbeddedChannel server = new EmbeddedChannel(unhurried(tls()));
-    EmbeddedChannel client = new EmbeddedChannel(unhurried(pinned));
+    EmbeddedChannel server =
+        new EmbeddedChannel(unhurried(tls().newHandler(ByteBufAllocator.DEFAULT)));
+    EmbeddedChannel client =
+        new EmbeddedChannel(unhurried(pinned.newHandler(ByteBufAllocator.DEFAULT)));
     while (!client.outboundMessages().isEmpty()) {
       server.writeInbound(client.<Object>readOutbound());
       while (!server.outboundMessages().isEmpty()) {
@@ -277,8 +273,7 @@ public final class Broker implements AutoCloseable {
     client.finishAndReleaseAll();
   }
 
-  private static SslHandler unhurried(SslContext context) {
-    SslHandler handler = context.newHandler(ByteBufAllocator.DEFAULT);
+  private static SslHandler unhurried(SslHandler handler) {
     handler.setHandshakeTimeoutMillis(0);
     return handler;
   }
@@ -287,12 +282,12 @@ public final class Broker implements AutoCloseable {
     return thread.submit(task::get).syncUninterruptibly().getNow();
   }
 
-  private static Store openStore(
-      @Nullable EtcdConfig config, StateDirectory directory, Deque<Runnable> teardown) {
-    if (config == null) {
-      return new DirectoryStore(directory.records());
+  private Store openStore() {
+    EtcdConfig cluster = config.etcd();
+    if (cluster == null) {
+      return new DirectoryStore(StateDirectory.records(config.stateDir()));
     }
-    EtcdStore etcd = new EtcdStore(config);
+    EtcdStore etcd = new EtcdStore(cluster);
     teardown.push(etcd::close);
     return etcd;
   }
@@ -313,20 +308,11 @@ public final class Broker implements AutoCloseable {
         if (first) {
           LOG.warn("waiting for etcd ({})", e.getMessage());
         }
-        if (Clock.SYSTEM.nowMs() >= deadline || !sleep(500)) {
+        if (Clock.SYSTEM.nowMs() >= deadline || Thread.currentThread().isInterrupted()) {
           throw new UserException(e.getMessage() + ". Check --etcd, and that etcd has a quorum", e);
         }
+        LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(500));
       }
-    }
-  }
-
-  private static boolean sleep(long millis) {
-    try {
-      Thread.sleep(millis);
-      return true;
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-      return false;
     }
   }
 }

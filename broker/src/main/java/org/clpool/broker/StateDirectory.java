@@ -63,10 +63,6 @@ final class StateDirectory implements AutoCloseable {
     return root.resolve("pool");
   }
 
-  Path records() {
-    return records(root);
-  }
-
   Path tokenFile(Role role) {
     return root.resolve(Tokens.word(role) + ".token");
   }

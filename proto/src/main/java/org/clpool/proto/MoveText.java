@@ -1,7 +1,5 @@
 package org.clpool.proto;
 
-import java.util.stream.Collectors;
-
 /** A move in words, the same in commands and in logs. */
 public final class MoveText {
   private static final int STEPS_SHOWN = 8;
@@ -23,11 +21,7 @@ public final class MoveText {
   }
 
   private static String steps(MoveStatus move) {
-    int more = move.getStepsCount() - STEPS_SHOWN;
-    return move.getStepsList().stream()
-            .limit(STEPS_SHOWN)
-            .map(step -> "from " + step.getFrom() + " to " + step.getTo())
-            .collect(Collectors.joining(", "))
-        + (more > 0 ? " and " + more + " more" : "");
+    return Text.firstFew(
+        move.getStepsList(), STEPS_SHOWN, ", ", s -> "from " + s.getFrom() + " to " + s.getTo());
   }
 }

@@ -1,6 +1,11 @@
 package org.clpool.proto;
 
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.Collection;
 import java.util.Locale;
+import java.util.function.Function;
+import java.util.stream.Collectors;
 
 /** Text for people. */
 public final class Text {
@@ -52,6 +57,18 @@ public final class Text {
       return s / 60 + "m" + s % 60 + "s";
     }
     return s < 86400 ? s / 3600 + "h" + s / 60 % 60 + "m" : s / 86400 + "d" + s / 3600 % 24 + "h";
+  }
+
+  /** A time since 1970, in RFC 3339 and UTC. */
+  public static String time(long millis) {
+    return Instant.ofEpochMilli(millis).truncatedTo(ChronoUnit.SECONDS).toString();
+  }
+
+  /** The first few items, and then such as " and 3 more". */
+  public static <T> String firstFew(
+      Collection<T> items, int shown, String separator, Function<T, String> show) {
+    return items.stream().limit(shown).map(show).collect(Collectors.joining(separator))
+        + (items.size() > shown ? " and " + (items.size() - shown) + " more" : "");
   }
 
   /** "1 device", "2 devices". */

@@ -1,8 +1,6 @@
 package org.clpool.proto;
 
 import com.google.protobuf.InvalidProtocolBufferException;
-import java.time.Instant;
-import java.time.temporal.ChronoUnit;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
@@ -113,8 +111,7 @@ public final class TicketGate {
     }
     return Optional.of(
         "the token of job %s expired at %s. Get a new one with `clpool token create`"
-            .formatted(
-                ticket.getJob(), Instant.ofEpochMilli(expiresMs).truncatedTo(ChronoUnit.SECONDS)));
+            .formatted(ticket.getJob(), Text.time(expiresMs)));
   }
 
   public synchronized long rosterSerial() {

@@ -1,8 +1,6 @@
 package org.clpool.broker.access;
 
 import java.time.Duration;
-import java.time.Instant;
-import java.time.temporal.ChronoUnit;
 import java.util.HashSet;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -11,6 +9,7 @@ import org.clpool.proto.CreateToken;
 import org.clpool.proto.Macs;
 import org.clpool.proto.Role;
 import org.clpool.proto.StoredToken;
+import org.clpool.proto.Text;
 import org.clpool.proto.Token;
 import org.clpool.proto.TokenInfo;
 import org.clpool.proto.UserException;
@@ -51,15 +50,13 @@ public final class Invitations {
     String tenant = isGuest ? Refusals.checkName("guest", request.getTenant()) : "";
     long now = wallClockMs.getAsLong();
     forgetEndedBefore(now - REMEMBERED.toMillis());
-    Token invitation = Token.generate(fingerprint);
-    TokenInfo.Builder info =
+    return tokens.issue(
         TokenInfo.newBuilder()
             .setRole(Role.ROLE_INVITATION)
             .setTenant(tenant)
             .setComment(isGuest ? "for guest " + tenant : "for a node")
             .setCreatedMs(now)
-            .setExpiresMs(now + request.getLifetimeMs());
-    return tokens.save(Tokens.stored(invitation, info)).thenApply(saved -> invitation);
+            .setExpiresMs(now + request.getLifetimeMs()));
   }
 
   /** The comment on the token of a guest that has joined. */
@@ -99,7 +96,7 @@ public final class Invitations {
           "the invitation %s at %s. Get a new one with `clpool invite %s`"
               .formatted(
                   info.getUsed() ? "was already used" : "expired",
-                  Instant.ofEpochMilli(info.getExpiresMs()).truncatedTo(ChronoUnit.SECONDS),
+                  Text.time(info.getExpiresMs()),
                   isForNode(info) ? "node" : "guest " + info.getTenant()));
     }
     return info;
@@ -124,15 +121,13 @@ public final class Invitations {
       throw Refusals.busy(
           "another machine is joining with this invitation. Get one for each with `clpool invite`");
     }
-    Token token = Token.generate(fingerprint);
-    TokenInfo.Builder info =
+    return tokens.issue(
         TokenInfo.newBuilder()
             .setRole(node.isEmpty() ? Role.ROLE_CLIENT : Role.ROLE_AGENT)
             .setTenant(invitation.getTenant())
             .setComment(comment)
             .setCreatedMs(wallClockMs.getAsLong())
-            .setExpiresMs(invitation.getExpiresMs());
-    return tokens.save(Tokens.stored(token, info)).thenApply(saved -> token);
+            .setExpiresMs(invitation.getExpiresMs()));
   }
 
   /** The invitation ends first, so that no crash leaves it usable beside a lasting token. */

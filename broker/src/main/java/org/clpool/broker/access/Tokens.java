@@ -1,8 +1,6 @@
 package org.clpool.broker.access;
 
 import com.google.protobuf.ByteString;
-import java.time.Instant;
-import java.time.temporal.ChronoUnit;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -74,8 +72,7 @@ public final class Tokens {
     if (!isValid(token.id())) {
       throw Refusals.unauthenticated(
           "the token expired at "
-              + Instant.ofEpochMilli(stored.getInfo().getExpiresMs())
-                  .truncatedTo(ChronoUnit.SECONDS)
+              + Text.time(stored.getInfo().getExpiresMs())
               + ". Get a new one with `clpool token create`");
     }
     return stored.getInfo();
@@ -126,18 +123,20 @@ public final class Tokens {
       throw Refusals.badRequest("an agent's token has no tenant: a node serves them all");
     }
     long now = wallClockMs.getAsLong();
+    return issue(
+        TokenInfo.newBuilder()
+            .setRole(request.getRole())
+            .setTenant(tenant)
+            .setComment(Text.harmless(request.getComment(), 200))
+            .setJob(Text.harmless(request.getJob(), 64))
+            .setCreatedMs(now)
+            .setExpiresMs(request.getLifetimeMs() == 0 ? 0 : now + request.getLifetimeMs()));
+  }
+
+  /** Makes a token, and completes when it is stored. */
+  CompletableFuture<Token> issue(TokenInfo.Builder info) {
     Token token = Token.generate(fingerprint);
-    StoredToken stored =
-        stored(
-            token,
-            TokenInfo.newBuilder()
-                .setRole(request.getRole())
-                .setTenant(tenant)
-                .setComment(Text.harmless(request.getComment(), 200))
-                .setJob(Text.harmless(request.getJob(), 64))
-                .setCreatedMs(now)
-                .setExpiresMs(request.getLifetimeMs() == 0 ? 0 : now + request.getLifetimeMs()));
-    return save(stored).thenApply(saved -> token);
+    return save(stored(token, info)).thenApply(saved -> token);
   }
 
   public CompletableFuture<Void> revoke(String id) {

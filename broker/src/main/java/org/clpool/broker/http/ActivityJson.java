@@ -11,6 +11,7 @@ import org.clpool.broker.pool.History;
 import org.clpool.proto.Activity;
 import org.clpool.proto.ActivityStatus;
 import org.clpool.proto.Rates;
+import org.clpool.proto.Text;
 import org.clpool.proto.UsageReport;
 
 /** The JSON of busy time, waiting time and swapping. Scripts rely on every field. */
@@ -23,8 +24,8 @@ public final class ActivityJson {
     new TreeMap<>(report.getTenantsMap())
         .forEach((name, sum) -> tenants.add(withTotals(named(name), sum)));
     JsonObject json = new JsonObject();
-    json.addProperty("since", StatusJson.time(report.getSinceMs()));
-    json.addProperty("until", StatusJson.time(report.getUntilMs()));
+    json.addProperty("since", Text.time(report.getSinceMs()));
+    json.addProperty("until", Text.time(report.getUntilMs()));
     json.add("tenants", tenants);
     return json;
   }

@@ -4,8 +4,7 @@ import com.google.gson.GsonBuilder;
 import com.google.gson.JsonArray;
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
-import java.time.Instant;
-import java.time.temporal.ChronoUnit;
+import com.google.gson.JsonPrimitive;
 import java.util.List;
 import java.util.Locale;
 import java.util.TreeMap;
@@ -17,6 +16,7 @@ import org.clpool.proto.NodeStatus;
 import org.clpool.proto.PoolStatus;
 import org.clpool.proto.Priority;
 import org.clpool.proto.TenantStatus;
+import org.clpool.proto.Text;
 import org.clpool.proto.Traffic;
 
 /** The JSON of `clpool status`, `clpool devices` and the page. Scripts rely on every field. */
@@ -78,11 +78,6 @@ public final class StatusJson {
     return array;
   }
 
-  /** RFC 3339, in UTC. */
-  public static String time(long millis) {
-    return Instant.ofEpochMilli(millis).truncatedTo(ChronoUnit.SECONDS).toString();
-  }
-
   private static JsonObject node(NodeStatus node) {
     JsonObject json = new JsonObject();
     json.addProperty("name", node.getName());
@@ -119,9 +114,9 @@ public final class StatusJson {
     json.addProperty("kept_as", job.getKeptAs().isEmpty() ? null : job.getKeptAs());
     json.addProperty("exclusive", job.getExclusive());
     long until = job.getExclusiveUntilMs();
-    json.addProperty("exclusive_until", until == 0 ? null : time(until));
+    json.addProperty("exclusive_until", until == 0 ? null : Text.time(until));
     json.add("devices", strings(job.getDevicesList()));
-    json.addProperty("started", time(job.getStartedMs()));
+    json.addProperty("started", Text.time(job.getStartedMs()));
     json.addProperty("sessions", job.getSessions());
     json.addProperty("memory_used_bytes", job.getMemoryUsedBytes());
     json.add("traffic", traffic(job.getTraffic()));
@@ -144,7 +139,7 @@ public final class StatusJson {
     json.add("to", strings(move.getStepsList().stream().map(MoveStatus.Step::getTo).toList()));
     json.addProperty("cause", move.getCause());
     json.addProperty("reason", move.getReason().isEmpty() ? null : move.getReason());
-    json.addProperty("started", time(move.getStartedMs()));
+    json.addProperty("started", Text.time(move.getStartedMs()));
     json.addProperty("duration_ms", move.getDurationMs());
     return json;
   }
@@ -160,8 +155,6 @@ public final class StatusJson {
   }
 
   private static JsonArray strings(List<String> strings) {
-    JsonArray array = new JsonArray();
-    strings.forEach(array::add);
-    return array;
+    return array(strings, JsonPrimitive::new);
   }
 }

@@ -148,22 +148,12 @@ final class Demand {
             .flatMap(node -> node.devices.values().stream())
             .filter(d -> allowed.allows(d.facts) && Placement.isOpen(d, exclusive(), reserved))
             .toList();
-    if (free.isEmpty()) {
-      return "none";
-    }
-    return free.stream()
-            .limit(DEVICES_SHOWN)
-            .map(
-                d ->
-                    "%s (%s, %s, %s)"
-                        .formatted(
-                            d,
-                            d.facts.type.word(),
-                            d.facts.name,
-                            Text.size(
-                                Math.min(
-                                    d.room(), d.facts.memoryWithin(tenant.getMemoryLimitBytes())))))
-            .collect(Collectors.joining(", "))
-        + (free.size() > DEVICES_SHOWN ? " and " + (free.size() - DEVICES_SHOWN) + " more" : "");
+    return free.isEmpty() ? "none" : Text.firstFew(free, DEVICES_SHOWN, ", ", this::offer);
+  }
+
+  private String offer(Device device) {
+    DeviceFacts facts = device.facts;
+    long room = Math.min(device.room(), facts.memoryWithin(tenant.getMemoryLimitBytes()));
+    return "%s (%s, %s, %s)".formatted(device, facts.type.word(), facts.name, Text.size(room));
   }
 }

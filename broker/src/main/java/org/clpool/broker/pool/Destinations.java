@@ -1,6 +1,5 @@
 package org.clpool.broker.pool;
 
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.Comparator;
@@ -97,21 +96,15 @@ final class Destinations {
   }
 
   private List<Device> like(Device source) {
-    List<Device> like = new ArrayList<>();
-    for (Node node : nodes) {
-      for (Device device : node.devices.values()) {
-        if (!device.equals(source)
-            && device.platform.equals(source.platform)
-            && device.facts.isLike(source.facts)) {
-          like.add(device);
-        }
-      }
-    }
-    return like;
+    return nodes.stream()
+        .flatMap(node -> node.devices.values().stream())
+        .filter(device -> !device.equals(source) && device.platform.equals(source.platform))
+        .filter(device -> device.facts.isLike(source.facts))
+        .toList();
   }
 
   private @Nullable String obstacle(Device device) {
-    if (!allowed.allows(device.node) || !allowed.allows(device.facts)) {
+    if (!allowed.allows(device)) {
       return "not allowed for tenant " + tenant.getName();
     }
     if (!device.node.takesJobs()) {

@@ -47,16 +47,13 @@ final class DeviceFilter {
         t.getDeviceType(), t.getDeviceVendor(), t.getDeviceName(), t.getNode(), t.getLabel());
   }
 
+  boolean allows(Device device) {
+    return allows(device.node) && allows(device.facts);
+  }
+
   boolean allows(Node node) {
-    if (!nodes.isEmpty() && nodes.stream().noneMatch(pattern -> names(pattern, node.name))) {
-      return false;
-    }
-    for (String label : labels) {
-      if (!has(node.registration.getLabelsMap(), label)) {
-        return false;
-      }
-    }
-    return true;
+    return (nodes.isEmpty() || nodes.stream().anyMatch(pattern -> names(pattern, node.name)))
+        && labels.stream().allMatch(label -> has(node.registration.getLabelsMap(), label));
   }
 
   boolean allows(DeviceFacts device) {

@@ -12,7 +12,6 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
-import java.util.stream.Collectors;
 import org.clpool.broker.access.Refusals;
 import org.clpool.broker.store.Journal;
 import org.clpool.broker.store.Records;
@@ -219,7 +218,7 @@ final class Jobs {
       } else {
         LOG.info("job {} is back", id);
         run(job);
-        journal.putLater(RECORDS + id, job.stored(false));
+        saveLater(job);
       }
     }
     return running.get(id);
@@ -320,7 +319,7 @@ final class Jobs {
         for (Node node : job.devicesByNode.keySet()) {
           order(node, job.id(), tokenId, "the session's token was revoked or has expired");
         }
-        journal.putLater(RECORDS + job.id(), job.stored(false));
+        saveLater(job);
       }
     }
   }
@@ -444,14 +443,8 @@ final class Jobs {
   }
 
   private static String list(Collection<Device> devices) {
-    if (devices.isEmpty()) {
-      return "no device";
-    }
-    int more = devices.size() - DEVICES_LOGGED;
-    return devices.stream()
-            .limit(DEVICES_LOGGED)
-            .map(Device::toString)
-            .collect(Collectors.joining(" "))
-        + (more > 0 ? " and " + more + " more" : "");
+    return devices.isEmpty()
+        ? "no device"
+        : Text.firstFew(devices, DEVICES_LOGGED, " ", Device::toString);
   }
 }

@@ -9,7 +9,6 @@ import org.clpool.broker.access.Refusals;
 import org.clpool.broker.access.Tenants;
 import org.clpool.proto.DeviceRight;
 import org.clpool.proto.Lease;
-import org.clpool.proto.LeasedDevice;
 import org.clpool.proto.LeasedNode;
 import org.clpool.proto.Macs;
 import org.clpool.proto.Roster;
@@ -74,17 +73,14 @@ final class Leases {
       if (descriptions.putIfAbsent(device.facts, descriptions.size()) == null) {
         lease.addDescriptions(device.facts.description);
       }
-      LeasedDevice.Builder leased =
-          LeasedDevice.newBuilder()
-              .setSlot(slot.getKey())
-              .setNode(nodes.getOrDefault(device.node, 0))
-              .setIndex(job.numberOf(device))
-              .setDescription(descriptions.getOrDefault(device.facts, 0))
-              .addAllOverrides(device.identifiers);
-      if (tenant.getMemoryLimitBytes() != 0) {
-        leased.addAllOverrides(device.facts.loweredTo(tenant.getMemoryLimitBytes()));
-      }
-      lease.addDevices(leased);
+      lease
+          .addDevicesBuilder()
+          .setSlot(slot.getKey())
+          .setNode(nodes.getOrDefault(device.node, 0))
+          .setIndex(job.numberOf(device))
+          .setDescription(descriptions.getOrDefault(device.facts, 0))
+          .addAllOverrides(device.identifiers)
+          .addAllOverrides(device.facts.loweredTo(tenant.getMemoryLimitBytes()));
     }
     return lease.build();
   }
@@ -130,7 +126,7 @@ final class Leases {
     }
     DeviceFilter allowed = DeviceFilter.of(tenant);
     for (Device device : node.devices.values()) {
-      if (allowed.allows(node) && allowed.allows(device.facts)) {
+      if (allowed.allows(device)) {
         ticket.addPermittedDevices(device.id);
       }
     }

@@ -6,6 +6,7 @@ import static org.clpool.proto.MoveStatus.State.STATE_UNDER_WAY;
 
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -13,7 +14,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.BiPredicate;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -174,12 +174,8 @@ final class Moves {
       }
     }
     Set<Integer> lost =
-        slotsOf(
-            job,
-            (slot, device) ->
-                unreachable.contains(slot)
-                    && (device.node.isLost(clock.nowMs())
-                        || (device.node.isUp() && device.node.leaving)));
+        slotsOf(job, d -> d.node.isLost(clock.nowMs()) || (d.node.isUp() && d.node.leaving));
+    lost.retainAll(unreachable);
     if (lost.isEmpty()) {
       return;
     }
@@ -235,8 +231,7 @@ final class Moves {
     if (job.move != null) {
       return job.move.outcome.thenCompose(earlier -> pursue(wish, tried, attempt));
     }
-    Set<Integer> moving =
-        slotsOf(job, (slot, device) -> jobs.runs(job) && wish.leaves().test(device));
+    Set<Integer> moving = slotsOf(job, device -> jobs.runs(job) && wish.leaves().test(device));
     Destinations.Plan plan = plan(wish, moving, tried);
     String obstacle = obstacle(job, plan);
     if (moving.isEmpty() || !obstacle.isEmpty()) {
@@ -465,14 +460,9 @@ final class Moves {
     return outcome.getStepsCount() > 0 || outcome.getState() == STATE_FAILED;
   }
 
-  private static Set<Integer> slotsOf(Job job, BiPredicate<Integer, Device> test) {
-    Set<Integer> slots = new HashSet<>();
-    job.slots.forEach(
-        (slot, device) -> {
-          if (test.test(slot, device)) {
-            slots.add(slot);
-          }
-        });
-    return slots;
+  private static Set<Integer> slotsOf(Job job, Predicate<Device> test) {
+    Map<Integer, Device> slots = new HashMap<>(job.slots);
+    slots.values().removeIf(test.negate());
+    return slots.keySet();
   }
 }

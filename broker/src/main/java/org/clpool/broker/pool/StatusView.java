@@ -22,16 +22,7 @@ import org.clpool.proto.Text;
 import org.jspecify.annotations.Nullable;
 
 /** The pool as an administrator sees it, or as one tenant does. Every name in it is harmless. */
-final class StatusView {
-  private final Tenants tenants;
-  private final Meters meters;
-  private final long nowMs;
-
-  StatusView(Tenants tenants, Meters meters, long nowMs) {
-    this.tenants = tenants;
-    this.meters = meters;
-    this.nowMs = nowMs;
-  }
+record StatusView(Tenants tenants, Meters meters, long nowMs) {
 
   PoolStatus.Builder of(Collection<Node> nodes, Collection<Job> jobs, @Nullable Tenant tenant) {
     Tenant limits = tenant == null ? Tenant.getDefaultInstance() : tenant;
@@ -47,7 +38,7 @@ final class StatusView {
     for (Node node : nodes) {
       List<Device> visible =
           node.devices.values().stream()
-              .filter(d -> leased.contains(d) || (allowed.allows(node) && allowed.allows(d.facts)))
+              .filter(d -> leased.contains(d) || allowed.allows(d))
               .toList();
       if (tenant == null || !visible.isEmpty()) {
         status.addNodes(node(node).setDevices(visible.size()));

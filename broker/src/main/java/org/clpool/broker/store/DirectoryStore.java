@@ -11,12 +11,7 @@ import org.clpool.proto.PrivateFiles;
 import org.jspecify.annotations.Nullable;
 
 /** A lone broker's records, one file each. The caller keeps other brokers out. */
-public final class DirectoryStore implements Store {
-  private final Path root;
-
-  public DirectoryStore(Path root) {
-    this.root = root;
-  }
+public record DirectoryStore(Path root) implements Store {
 
   @Override
   public byte @Nullable [] keys() throws IOException {

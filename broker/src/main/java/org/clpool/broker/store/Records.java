@@ -10,14 +10,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** All that a store held when a term began. */
-public final class Records {
+public record Records(Map<String, byte[]> byName) {
   private static final Logger LOG = LoggerFactory.getLogger(Records.class);
-
-  private final Map<String, byte[]> byName;
-
-  public Records(Map<String, byte[]> byName) {
-    this.byName = byName;
-  }
 
   /** The records whose names start so. A damaged one stops the broker, as it may hold a limit. */
   public <T> List<T> all(String prefix, Parser<T> parser) {

@@ -9,6 +9,7 @@ import org.clpool.cli.settings.BrokerOptions;
 import org.clpool.proto.AdminRequest;
 import org.clpool.proto.CreateToken;
 import org.clpool.proto.Role;
+import org.clpool.proto.Text;
 import org.clpool.proto.Token;
 import org.clpool.proto.TokenInfo;
 import org.clpool.proto.UserException;
@@ -89,9 +90,8 @@ public final class TokenCommand {
     json.addProperty("id", token.getId());
     json.addProperty("role", Tokens.word(token.getRole()));
     json.addProperty("tenant", token.getTenant().isEmpty() ? null : token.getTenant());
-    json.addProperty("created", StatusJson.time(token.getCreatedMs()));
-    json.addProperty(
-        "expires", token.getExpiresMs() == 0 ? null : StatusJson.time(token.getExpiresMs()));
+    json.addProperty("created", Text.time(token.getCreatedMs()));
+    json.addProperty("expires", token.getExpiresMs() == 0 ? null : Text.time(token.getExpiresMs()));
     json.addProperty("comment", token.getComment());
     return json;
   }
@@ -105,8 +105,8 @@ public final class TokenCommand {
           token.getId(),
           Tokens.word(token.getRole()),
           token.getTenant(),
-          StatusJson.time(token.getCreatedMs()),
-          expires == 0 ? "never" : StatusJson.time(expires) + over,
+          Text.time(token.getCreatedMs()),
+          expires == 0 ? "never" : Text.time(expires) + over,
           token.getComment());
     }
     table.print();

@@ -8,7 +8,6 @@ import java.time.format.DateTimeParseException;
 import java.util.Locale;
 import java.util.TreeMap;
 import org.clpool.broker.http.ActivityJson;
-import org.clpool.broker.http.StatusJson;
 import org.clpool.cli.settings.BrokerOptions;
 import org.clpool.cli.settings.Values;
 import org.clpool.proto.Activity;
@@ -47,7 +46,7 @@ public final class UsageCommand implements Runnable {
       query.setUntilMs(Math.max(1, millis("--until", until, now)));
       if (query.getUntilMs() <= query.getSinceMs()) {
         throw new UserException(
-            "--until must be later than --since, which is " + StatusJson.time(query.getSinceMs()));
+            "--until must be later than --since, which is " + Text.time(query.getSinceMs()));
       }
     }
     UsageReport report = pool.ask(AdminRequest.newBuilder().setUsage(query)).getUsage();
@@ -78,8 +77,7 @@ public final class UsageCommand implements Runnable {
 
   private static void print(UsageReport report) {
     System.out.printf(
-        "From %s to %s%n",
-        StatusJson.time(report.getSinceMs()), StatusJson.time(report.getUntilMs()));
+        "From %s to %s%n", Text.time(report.getSinceMs()), Text.time(report.getUntilMs()));
     if (report.getTenantsCount() == 0) {
       System.out.println("No device time was used.");
       return;
