@@ -8,6 +8,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 
 /**
  * A TCP host and port, or the path of a Unix socket.
@@ -70,6 +71,11 @@ public record Address(String host, int port, String path) {
   public static boolean isLocal(SocketAddress peer) {
     return !(peer instanceof InetSocketAddress inet)
         || (inet.getAddress() != null && inet.getAddress().isLoopbackAddress());
+  }
+
+  /** A list as CLPOOL_BROKER has it. */
+  public static String join(List<Address> addresses) {
+    return addresses.stream().map(Address::toString).collect(Collectors.joining(","));
   }
 
   public boolean isUnix() {

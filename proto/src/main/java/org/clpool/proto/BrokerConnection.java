@@ -64,6 +64,16 @@ public final class BrokerConnection implements AutoCloseable {
             + ". Check the address, and that `clpool broker` runs and listens there");
   }
 
+  /** Whether a broker of the list lets the token in. */
+  public static boolean admits(List<Address> brokers, Token token, Login.Purpose purpose) {
+    try {
+      open(brokers, token, purpose).close();
+      return true;
+    } catch (RefusedException e) {
+      return false;
+    }
+  }
+
   private static BrokerConnection open(Address broker, Token token, Login.Purpose purpose)
       throws IOException {
     BlockingLink link = BlockingLink.dial(broker, GREETING_TIMEOUT);
@@ -169,6 +179,12 @@ public final class BrokerConnection implements AutoCloseable {
       throw new RefusedException(answer.getRefusal());
     }
     return answer;
+  }
+
+  /** Asks for the status, on an operator's connection. */
+  public PoolStatus status(Duration timeout) throws IOException {
+    AdminRequest.Empty empty = AdminRequest.Empty.getDefaultInstance();
+    return call(AdminRequest.newBuilder().setStatus(empty).build(), timeout).getStatus();
   }
 
   @Override

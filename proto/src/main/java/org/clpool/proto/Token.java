@@ -76,6 +76,10 @@ public final class Token {
     return HEX.parseHex(fingerprint);
   }
 
+  public boolean isOfSamePool(Token other) {
+    return fingerprint.equals(other.fingerprint);
+  }
+
   /** The whole token. Never log it. */
   public String reveal() {
     return PREFIX + id + "." + secret + "." + fingerprint;

@@ -30,7 +30,7 @@ public final class DevicesCommand implements Runnable {
 
   @Override
   public void run() {
-    PoolStatus status = StatusCommand.fetch(pool);
+    PoolStatus status = pool.status();
     Optional<String> job = pool.settings().text(Setting.JOB).filter(id -> !pool.isGiven());
     List<DeviceStatus> devices =
         job.isPresent()

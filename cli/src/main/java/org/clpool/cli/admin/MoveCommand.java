@@ -58,7 +58,7 @@ public final class MoveCommand implements Runnable {
 
   private static String underWay(BrokerOptions pool) {
     List<MoveStatus> moves =
-        StatusCommand.fetch(pool).getMovesList().stream()
+        pool.status().getMovesList().stream()
             .filter(move -> move.getState() == MoveStatus.State.STATE_UNDER_WAY)
             .toList();
     return moves.isEmpty()

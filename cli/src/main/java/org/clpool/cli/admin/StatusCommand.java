@@ -5,7 +5,6 @@ import java.util.TreeMap;
 import java.util.stream.Collectors;
 import org.clpool.broker.http.StatusJson;
 import org.clpool.cli.settings.BrokerOptions;
-import org.clpool.proto.AdminRequest;
 import org.clpool.proto.JobStatus;
 import org.clpool.proto.MoveStatus;
 import org.clpool.proto.MoveText;
@@ -31,13 +30,8 @@ public final class StatusCommand implements Runnable {
 
   @Override
   public void run() {
-    PoolStatus status = fetch(pool);
+    PoolStatus status = pool.status();
     json.print(() -> StatusJson.pool(status), () -> print(status));
-  }
-
-  static PoolStatus fetch(BrokerOptions pool) {
-    return pool.ask(AdminRequest.newBuilder().setStatus(AdminRequest.Empty.getDefaultInstance()))
-        .getStatus();
   }
 
   private static void print(PoolStatus status) {

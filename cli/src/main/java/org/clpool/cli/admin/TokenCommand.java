@@ -68,10 +68,7 @@ public final class TokenCommand {
 
   @Command(name = "list", description = "List the tokens, without their secrets.")
   void list(@Mixin BrokerOptions pool, @Mixin JsonOption json) {
-    List<TokenInfo> tokens =
-        pool.ask(AdminRequest.newBuilder().setListTokens(AdminRequest.Empty.getDefaultInstance()))
-            .getTokens()
-            .getTokensList();
+    List<TokenInfo> tokens = pool.tokens();
     json.print(() -> StatusJson.array(tokens, TokenCommand::json), () -> print(tokens));
   }
 

@@ -10,7 +10,6 @@ import java.util.List;
 import java.util.concurrent.Callable;
 import org.clpool.cli.settings.BrokerOptions;
 import org.clpool.cli.settings.Values;
-import org.clpool.proto.AdminRequest;
 import org.clpool.proto.BrokerConnection;
 import org.clpool.proto.Login;
 import org.clpool.proto.PoolStatus;
@@ -97,9 +96,7 @@ public final class TopCommand implements Callable<Integer> {
     if (connection == null) {
       connection = BrokerConnection.open(pool.brokers(), pool.token(), Login.Purpose.PURPOSE_ADMIN);
     }
-    AdminRequest request =
-        AdminRequest.newBuilder().setStatus(AdminRequest.Empty.getDefaultInstance()).build();
-    return connection.call(request, ANSWER_TIMEOUT).getStatus();
+    return connection.status(ANSWER_TIMEOUT);
   }
 
   private void hangUp() {

@@ -10,7 +10,6 @@ import java.util.Optional;
 import org.clpool.cli.settings.BrokerOptions;
 import org.clpool.cli.settings.Settings;
 import org.clpool.proto.Address;
-import org.clpool.proto.AdminRequest;
 import org.clpool.proto.BrokerConnection;
 import org.clpool.proto.Login;
 import org.clpool.proto.NodeStatus;
@@ -42,9 +41,7 @@ final class PoolChecks {
         BrokerConnection.open(brokers, token.get(), Login.Purpose.PURPOSE_ADMIN)) {
       report.ok("broker", broker.address() + " answers");
       report.ok("token", token.get().id() + " is valid, for tenant " + broker.tenant());
-      AdminRequest request =
-          AdminRequest.newBuilder().setStatus(AdminRequest.Empty.getDefaultInstance()).build();
-      return checkNodes(broker.call(request, TIMEOUT).getStatus());
+      return checkNodes(broker.status(TIMEOUT));
     } catch (RefusedException e) {
       return explain(e, brokers, token.get());
     } catch (IOException e) {

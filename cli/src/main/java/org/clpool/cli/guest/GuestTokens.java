@@ -30,14 +30,7 @@ final class GuestTokens {
   }
 
   List<String> ids() {
-    return pool
-        .ask(AdminRequest.newBuilder().setListTokens(AdminRequest.Empty.getDefaultInstance()))
-        .getTokens()
-        .getTokensList()
-        .stream()
-        .filter(this::includes)
-        .map(TokenInfo::getId)
-        .toList();
+    return pool.tokens().stream().filter(this::includes).map(TokenInfo::getId).toList();
   }
 
   boolean includes(TokenInfo token) {

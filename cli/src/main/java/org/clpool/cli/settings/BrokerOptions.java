@@ -8,7 +8,9 @@ import org.clpool.proto.AdminReply;
 import org.clpool.proto.AdminRequest;
 import org.clpool.proto.BrokerConnection;
 import org.clpool.proto.Login;
+import org.clpool.proto.PoolStatus;
 import org.clpool.proto.Token;
+import org.clpool.proto.TokenInfo;
 import org.clpool.proto.UserException;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
@@ -42,11 +44,6 @@ public final class BrokerOptions {
             .withFlag(Setting.TOKEN_FILE, "--token-file", tokenFile));
   }
 
-  /** The settings for an operator's requests. */
-  public Settings operatorSettings() {
-    return HostPool.asAdmin(settings());
-  }
-
   public List<Address> brokers() {
     return brokers(settings());
   }
@@ -73,6 +70,17 @@ public final class BrokerOptions {
                             + " first tokens are in the broker's state directory")));
   }
 
+  public PoolStatus status() {
+    return ask(AdminRequest.newBuilder().setStatus(AdminRequest.Empty.getDefaultInstance()))
+        .getStatus();
+  }
+
+  public List<TokenInfo> tokens() {
+    return ask(AdminRequest.newBuilder().setListTokens(AdminRequest.Empty.getDefaultInstance()))
+        .getTokens()
+        .getTokensList();
+  }
+
   /** Sends one operator's request. A refusal is thrown. */
   public AdminReply ask(AdminRequest.Builder request) {
     return ask(request, ANSWER_TIMEOUT);
@@ -80,7 +88,7 @@ public final class BrokerOptions {
 
   /** As {@link #ask(AdminRequest.Builder)}, for an answer that may take long. */
   public AdminReply ask(AdminRequest.Builder request, Duration timeout) {
-    Settings settings = operatorSettings();
+    Settings settings = HostPool.asAdmin(settings());
     try (BrokerConnection connection =
         BrokerConnection.open(brokers(settings), token(settings), Login.Purpose.PURPOSE_ADMIN)) {
       return connection.call(request.build(), timeout);

@@ -2,7 +2,6 @@ package org.clpool.cli.settings;
 
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Arrays;
 import java.util.Optional;
 import org.clpool.proto.Address;
 import org.clpool.proto.Token;
@@ -40,8 +39,7 @@ public final class HostPool {
             .isPresent();
     return isDefault
             && Files.isReadable(ADMIN_TOKEN)
-            && Arrays.equals(
-                BrokerOptions.token(settings).fingerprint(), Token.read(ADMIN_TOKEN).fingerprint())
+            && BrokerOptions.token(settings).isOfSamePool(Token.read(ADMIN_TOKEN))
         ? settings.withFlag(Setting.TOKEN_FILE, ORIGIN, ADMIN_TOKEN.toString())
         : settings;
   }

@@ -35,6 +35,10 @@ public final class Values {
     return brokers(Parser.check(Setting.BROKER, text, ""));
   }
 
+  public static List<Address> brokerAddresses(String text) {
+    return parseBrokers(text).stream().map(b -> Address.parse(b, Address.BROKER_PORT)).toList();
+  }
+
   static List<String> brokers(Parser.Value list) {
     return List.of(Parser.local(list.bytes()).split(",", -1));
   }

@@ -5,7 +5,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -94,8 +93,7 @@ public record Cdi(String name) {
   boolean isInstalledFor(Token other) {
     try {
       Token own = Token.read(directory().resolve("guest.token"));
-      return Files.exists(specificationFile())
-          && Arrays.equals(own.fingerprint(), other.fingerprint());
+      return Files.exists(specificationFile()) && own.isOfSamePool(other);
     } catch (UserException absentOrDamaged) {
       return false;
     }

@@ -5,11 +5,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Callable;
-import java.util.stream.Collectors;
 import org.clpool.broker.access.Invitations;
 import org.clpool.broker.access.Refusals;
 import org.clpool.cli.doctor.DoctorCommand;
@@ -22,7 +20,6 @@ import org.clpool.proto.BrokerConnection;
 import org.clpool.proto.CreateToken;
 import org.clpool.proto.Login;
 import org.clpool.proto.PoolStatus;
-import org.clpool.proto.RefusedException;
 import org.clpool.proto.Role;
 import org.clpool.proto.Token;
 import org.clpool.proto.UserException;
@@ -57,9 +54,7 @@ public final class InitCommand implements Callable<Integer> {
   public Integer call() {
     Service.BROKER.require("init");
     List<Address> agentsBrokers =
-        Values.parseBrokers(Service.AGENT.options().option("--broker").orElse("127.0.0.1")).stream()
-            .map(broker -> Address.parse(broker, Address.BROKER_PORT))
-            .toList();
+        Values.brokerAddresses(Service.AGENT.options().option("--broker").orElse("127.0.0.1"));
     if (agentsBrokers.size() > 1) {
       brokers.addAll(agentsBrokers);
     }
@@ -112,15 +107,13 @@ public final class InitCommand implements Callable<Integer> {
     if (Service.AGENT.isInUse() && LocalAgent.token().isPresent() && !isOfThisHostsPool()) {
       throw new UserException(
           "this host is a node of the pool at %s. To start a new pool here, first run `systemctl disable --now clpool-agent`"
-              .formatted(list(agentsBrokers)));
+              .formatted(Address.join(agentsBrokers)));
     }
   }
 
   private static boolean isOfThisHostsPool() {
     return Files.exists(HostPool.ADMIN_TOKEN)
-        && Arrays.equals(
-            LocalAgent.token().orElseThrow().fingerprint(),
-            Token.read(HostPool.ADMIN_TOKEN).fingerprint());
+        && LocalAgent.token().orElseThrow().isOfSamePool(Token.read(HostPool.ADMIN_TOKEN));
   }
 
   private OptionsFile brokerOptions() {
@@ -174,7 +167,10 @@ public final class InitCommand implements Callable<Integer> {
     String name = LocalAgent.name(options);
     CreateToken.Builder own =
         CreateToken.newBuilder().setRole(Role.ROLE_AGENT).setComment(Invitations.nodeComment(name));
-    boolean hasToken = LocalAgent.token().filter(this::registersNodes).isPresent();
+    boolean hasToken =
+        LocalAgent.token()
+            .filter(token -> BrokerConnection.admits(brokers, token, Login.Purpose.PURPOSE_AGENT))
+            .isPresent();
     LocalAgent.start(options, hasToken ? null : create(own, changes), changes);
     Service.AGENT.await(
         () ->
@@ -185,19 +181,10 @@ public final class InitCommand implements Callable<Integer> {
                 .orElseThrow(() -> Refusals.unavailable("the agent has not registered")));
   }
 
-  private boolean registersNodes(Token token) {
-    try {
-      BrokerConnection.open(brokers, token, Login.Purpose.PURPOSE_AGENT).close();
-      return true;
-    } catch (RefusedException e) {
-      return false;
-    }
-  }
-
   private String containersBrokers() {
     List<Address> all = new ArrayList<>(brokers);
     all.set(0, Address.unix(Path.of(Cdi.MOUNT_POINT, "broker.sock")));
-    return list(all);
+    return Address.join(all);
   }
 
   private int runDoctor() {
@@ -205,7 +192,7 @@ public final class InitCommand implements Callable<Integer> {
     // Not the client token, which may have been revoked.
     return CommandLine.populateCommand(
             new DoctorCommand(),
-            "--broker=" + list(brokers),
+            "--broker=" + Address.join(brokers),
             "--token-file=" + HostPool.ADMIN_TOKEN)
         .call();
   }
@@ -232,9 +219,5 @@ public final class InitCommand implements Callable<Integer> {
     } catch (IOException e) {
       throw Refusals.unavailable("the broker did not answer: " + UserException.describe(e));
     }
-  }
-
-  private static String list(List<Address> addresses) {
-    return addresses.stream().map(Address::toString).collect(Collectors.joining(","));
   }
 }

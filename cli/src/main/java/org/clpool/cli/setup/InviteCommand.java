@@ -12,7 +12,6 @@ import org.clpool.proto.AdminRequest;
 import org.clpool.proto.BrokerConnection;
 import org.clpool.proto.CreateToken;
 import org.clpool.proto.Login;
-import org.clpool.proto.RefusedException;
 import org.clpool.proto.Role;
 import org.clpool.proto.UserException;
 import picocli.CommandLine.Command;
@@ -70,12 +69,7 @@ public final class InviteCommand {
           String name) {
     List<String> ways = ways(terms, true);
     boolean isKnown =
-        terms
-            .pool
-            .ask(AdminRequest.newBuilder().setListTokens(AdminRequest.Empty.getDefaultInstance()))
-            .getTokens()
-            .getTokensList()
-            .stream()
+        terms.pool.tokens().stream()
             .anyMatch(t -> t.getTenant().equals(name) && t.getRole() != Role.ROLE_INVITATION);
     String invitation =
         invite(terms, CreateToken.newBuilder().setRole(Role.ROLE_CLIENT).setTenant(name));
@@ -110,7 +104,7 @@ public final class InviteCommand {
     }
     List<Address> brokers = terms.pool.brokers();
     if (brokers.stream().noneMatch(HostAddresses::isLocal)) {
-      return List.of(brokers.stream().map(Address::toString).collect(Collectors.joining(",")));
+      return List.of(Address.join(brokers));
     }
     if (brokers.size() > 1) {
       throw new UserException("give --address, with all the brokers as other hosts reach them");
@@ -124,7 +118,10 @@ public final class InviteCommand {
       int port = (own.isUnix() ? Service.BROKER.listen(Service.BROKER.options()) : own).port();
       HostAddresses.list().stream()
           .map(host -> Address.tcp(host, port))
-          .filter(address -> answers(address, terms.pool))
+          .filter(
+              a ->
+                  BrokerConnection.admits(
+                      List.of(a), terms.pool.token(), Login.Purpose.PURPOSE_ADMIN))
           .forEach(address -> ways.add(address.toString()));
     }
     if (forGuest && ways.size() == 1) {
@@ -136,15 +133,6 @@ public final class InviteCommand {
 
   private static boolean isLocal(String way) {
     return !way.contains(",") && HostAddresses.isLocal(Address.parse(way, Address.BROKER_PORT));
-  }
-
-  private static boolean answers(Address address, BrokerOptions pool) {
-    try {
-      BrokerConnection.open(List.of(address), pool.token(), Login.Purpose.PURPOSE_ADMIN).close();
-      return true;
-    } catch (RefusedException e) {
-      return false;
-    }
   }
 
   private static String line(String command, String invitation, List<String> ways) {

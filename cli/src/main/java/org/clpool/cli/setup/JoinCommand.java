@@ -3,7 +3,6 @@ package org.clpool.cli.setup;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import org.clpool.cli.settings.Values;
@@ -59,7 +58,7 @@ public final class JoinCommand implements Runnable {
   @Override
   public void run() {
     Token invitation = invitation();
-    List<Address> all = ways.stream().flatMap(way -> brokers(way).stream()).toList();
+    List<Address> all = ways.stream().flatMap(way -> Values.brokerAddresses(way).stream()).toList();
     try (BrokerConnection broker =
             BrokerConnection.open(all, invitation, Login.Purpose.PURPOSE_JOIN);
         Changes changes = new Changes()) {
@@ -96,16 +95,10 @@ public final class JoinCommand implements Runnable {
     }
   }
 
-  private static List<Address> brokers(String way) {
-    return Values.parseBrokers(way).stream()
-        .map(broker -> Address.parse(broker, Address.BROKER_PORT))
-        .toList();
-  }
-
   /** The list of brokers that has the one which answered. */
   private String wayTo(Address broker) {
     return ways.stream()
-        .filter(way -> brokers(way).contains(broker))
+        .filter(way -> Values.brokerAddresses(way).contains(broker))
         .map(way -> String.join(",", Values.parseBrokers(way)))
         .findFirst()
         .orElseThrow();
@@ -113,9 +106,7 @@ public final class JoinCommand implements Runnable {
 
   private static void requireNoOtherPool(Token invitation) {
     boolean isOfAnother =
-        LocalAgent.token()
-            .filter(old -> !Arrays.equals(old.fingerprint(), invitation.fingerprint()))
-            .isPresent();
+        LocalAgent.token().filter(old -> !old.isOfSamePool(invitation)).isPresent();
     if (isOfAnother && Service.AGENT.isInUse()) {
       throw new UserException(
           "this host is a node of another pool. Take it out with `systemctl disable --now"

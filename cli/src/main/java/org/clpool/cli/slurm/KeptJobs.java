@@ -159,9 +159,7 @@ final class KeptJobs {
   }
 
   private List<JobStatus> kept(BrokerConnection broker) throws IOException {
-    AdminRequest.Builder status =
-        AdminRequest.newBuilder().setStatus(AdminRequest.Empty.getDefaultInstance());
-    return ask(broker, status).getStatus().getJobsList().stream()
+    return broker.status(ANSWER_TIMEOUT).getJobsList().stream()
         .filter(job -> job.getKeptAs().matches(Pattern.quote(prefix) + "\\d+"))
         .toList();
   }

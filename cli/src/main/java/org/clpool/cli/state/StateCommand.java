@@ -117,9 +117,9 @@ public final class StateCommand {
           "the backup is of another pool than the running broker's. Stop that broker, move its state"
               + " directory away, and restore again");
     }
-    List<TokenInfo> before = tokens(pool);
+    List<TokenInfo> before = pool.tokens();
     pool.ask(AdminRequest.newBuilder().setRestore(backup.access().toByteString()));
-    List<TokenInfo> after = tokens(pool);
+    List<TokenInfo> after = pool.tokens();
     System.out.println("The running broker has restored " + contents(backup) + ".");
     printThoseNotIn(after, before, "is gone");
     printThoseNotIn(before, after, "is valid again");
@@ -134,13 +134,6 @@ public final class StateCommand {
             Tokens.word(token.getRole()), token.getId(), Text.harmless(comment), fate);
       }
     }
-  }
-
-  private static List<TokenInfo> tokens(BrokerOptions pool) {
-    return pool.ask(
-            AdminRequest.newBuilder().setListTokens(AdminRequest.Empty.getDefaultInstance()))
-        .getTokens()
-        .getTokensList();
   }
 
   private static String contents(Backup backup) {
