@@ -10,8 +10,6 @@ import java.util.concurrent.Callable;
 import org.clpool.agent.sandbox.TemporaryDirectory;
 import org.clpool.cli.check.Findings.Difference;
 import org.clpool.cli.run.PoolJob;
-import org.clpool.proto.Lease;
-import org.clpool.proto.RefusedException;
 import org.clpool.proto.Text;
 import org.clpool.proto.UserException;
 import org.jspecify.annotations.Nullable;
@@ -63,7 +61,7 @@ public final class CheckCommand implements Callable<Integer> {
           throw new UserException("no case has \"" + String.join(",", only) + "\" in its name");
         }
       } catch (UserException e) {
-        complain(e);
+        System.err.println("clpool: " + Text.harmless(UserException.describe(e)));
         return NOTHING_COMPARED;
       }
       // All of these come first, so that no worker holds a card or disturbs a figure.
@@ -74,7 +72,8 @@ public final class CheckCommand implements Callable<Integer> {
       }
       try {
         if (all.stream().anyMatch(findings -> findings.direct().passed(Trial.START))) {
-          PoolJob.runPrivately(new Pooled(all, behaviour, scratch.path()));
+          PoolJob.runPrivately(
+              "clpool-check", (lease, ofJob) -> addPooled(all, behaviour, ofJob, scratch.path()));
         }
       } finally {
         all.forEach(Report::printDevice);
@@ -145,46 +144,18 @@ public final class CheckCommand implements Callable<Integer> {
     return all.stream().mapToLong(findings -> findings.cases(difference).size()).sum();
   }
 
-  private static void complain(Exception e) {
-    System.err.println("clpool: " + Text.harmless(UserException.describe(e)));
-  }
-
   /** Adds the pool's trials. They are one job, so that like devices keep their order. */
-  private final class Pooled implements PoolJob.Work {
-    private final List<Findings> all;
-    private final Behaviour behaviour;
-    private final Path scratch;
-
-    Pooled(List<Findings> all, Behaviour behaviour, Path scratch) {
-      this.all = all;
-      this.behaviour = behaviour;
-      this.scratch = scratch;
-    }
-
-    @Override
-    public String name() {
-      return "clpool-check";
-    }
-
-    @Override
-    public int run(Lease lease, Map<String, String> environment) {
-      for (Findings findings : all) {
-        if (!findings.direct().passed(Trial.START)) {
-          continue;
-        }
-        for (String transport : TRANSPORTS) {
-          Route route = Route.pooled(transport, environment, scratch);
-          findings
-              .pooled()
-              .add(Trial.run(findings.device(), route, behaviour, CheckCommand.this::isWanted));
-        }
+  private int addPooled(
+      List<Findings> all, Behaviour behaviour, Map<String, String> environment, Path scratch) {
+    for (Findings findings : all) {
+      if (!findings.direct().passed(Trial.START)) {
+        continue;
       }
-      return 0;
+      for (String transport : TRANSPORTS) {
+        Route route = Route.pooled(transport, environment, scratch);
+        findings.pooled().add(Trial.run(findings.device(), route, behaviour, this::isWanted));
+      }
     }
-
-    @Override
-    public void lost(RefusedException refusal) {
-      complain(refusal);
-    }
+    return 0;
   }
 }

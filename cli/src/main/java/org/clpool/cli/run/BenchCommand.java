@@ -19,7 +19,6 @@ import org.clpool.cli.settings.Setting;
 import org.clpool.cli.terminal.Progress;
 import org.clpool.proto.Lease;
 import org.clpool.proto.LeasedDevice;
-import org.clpool.proto.RefusedException;
 import org.clpool.proto.Text;
 import org.clpool.proto.UserException;
 import picocli.CommandLine.Command;
@@ -33,22 +32,18 @@ import picocli.CommandLine.Mixin;
       "LAUNCH is one small kernel and the wait for it, STREAM one of many with a single wait, and"
           + " WRITE and READ move 64 MiB. Each device takes a few seconds, and its data is checked."
     })
-public final class BenchCommand implements Callable<Integer>, PoolJob.Work {
+public final class BenchCommand implements Callable<Integer> {
+  private static final String PROGRAM = "clpool-bench";
+
   @Mixin private PoolJob job = new PoolJob();
   @Mixin private JsonOption json = new JsonOption();
 
   @Override
   public Integer call() {
-    return job.run(job.settings(), this);
+    return job.run(job.settings(), PROGRAM, this::measureAll);
   }
 
-  @Override
-  public String name() {
-    return "clpool-bench";
-  }
-
-  @Override
-  public int run(Lease lease, Map<String, String> environment) {
+  private int measureAll(Lease lease, Map<String, String> environment) {
     JsonArray results = new JsonArray();
     boolean allWorked = true;
     for (int i = 0; i < lease.getDevicesCount(); i++) {
@@ -70,17 +65,12 @@ public final class BenchCommand implements Callable<Integer>, PoolJob.Work {
     return allWorked ? 0 : 1;
   }
 
-  @Override
-  public void lost(RefusedException refusal) {
-    System.err.println("clpool: " + Text.harmless(UserException.describe(refusal)));
-  }
-
   private boolean measure(
       int index,
       Map<String, String> environment,
       JsonObject result,
       AtomicReference<String> stage) {
-    Path program = Path.of(System.getProperty("clpool.home"), "native", name());
+    Path program = Path.of(System.getProperty("clpool.home"), "native", PROGRAM);
     ProcessBuilder builder =
         new ProcessBuilder(program.toString(), Integer.toString(index))
             .redirectError(ProcessBuilder.Redirect.INHERIT);
@@ -94,18 +84,15 @@ public final class BenchCommand implements Callable<Integer>, PoolJob.Work {
     try {
       Process process = builder.start();
       try (BufferedReader lines = process.inputReader(UTF_8)) {
-        lines
-            .lines()
-            .forEach(
-                line -> {
-                  take(line, result);
-                  stage.set(
-                      Figure.ALL.stream()
-                          .filter(figure -> !result.has(figure.key()))
-                          .findFirst()
-                          .map(figure -> "measuring " + figure.heading())
-                          .orElse("finishing"));
-                });
+        for (String line = lines.readLine(); line != null; line = lines.readLine()) {
+          take(line, result);
+          stage.set(
+              Figure.ALL.stream()
+                  .filter(figure -> !result.has(figure.key()))
+                  .findFirst()
+                  .map(figure -> "measuring " + figure.heading())
+                  .orElse("finishing"));
+        }
       }
       return process.onExit().join().exitValue() == 0;
     } catch (IOException e) {

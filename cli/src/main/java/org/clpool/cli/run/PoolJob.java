@@ -53,46 +53,47 @@ public final class PoolJob {
 
   /** What is done while the job lasts. */
   public interface Work {
-    /** The program's name, for logs and status. */
-    String name();
 
     /** Starts programs with this environment, and returns their status. */
     int run(Lease lease, Map<String, String> environment);
 
     /** The broker has ended the job, or no longer knows it. Called on another thread. */
-    void lost(RefusedException refusal);
+    default void lost(RefusedException refusal) {
+      System.err.println("clpool: " + Text.harmless(UserException.describe(refusal)));
+    }
   }
 
   /** Does the work with all devices of a private pool of one node, whatever the user has set. */
-  public static int runPrivately(Work work) {
+  public static int runPrivately(String name, Work work) {
     PoolJob job = new PoolJob();
     job.localNodes = 1;
-    return job.run(Settings.none(), work);
+    return job.run(Settings.none(), name, work);
   }
 
   Settings settings() {
     return choice.over(pool.settings());
   }
 
-  int run(Settings settings, Work work) {
+  /** The name is the program's, for logs and status. */
+  int run(Settings settings, String name, Work work) {
     Path shim = shim(settings);
     return localNodes == null
-        ? runOnPool(work, settings, shim)
-        : runLocally(work, settings, shim, localNodes);
+        ? runOnPool(name, work, settings, shim)
+        : runLocally(name, work, settings, shim, localNodes);
   }
 
-  private int runOnPool(Work work, Settings settings, Path shim) {
+  private int runOnPool(String name, Work work, Settings settings, Path shim) {
     if (settings.brokers().isEmpty()) {
       throw new UserException(
           "no broker is set. Give --broker HOST:PORT or set CLPOOL_BROKER, or use --local for a"
               + " private pool");
     }
     try (TemporaryDirectory directory = TemporaryDirectory.create()) {
-      return run(work, settings, shim, directory.path());
+      return run(name, work, settings, shim, directory.path());
     }
   }
 
-  private int runLocally(Work work, Settings settings, Path shim, int nodes) {
+  private int runLocally(String name, Work work, Settings settings, Path shim, int nodes) {
     if (pool.isGiven()) {
       throw new UserException("--local starts its own broker; leave out --broker and --token-file");
     }
@@ -104,11 +105,11 @@ public final class PoolJob {
           settings
               .withFlag(Setting.BROKER, "--local", list(local.brokers()))
               .withFlag(Setting.TOKEN_FILE, "--local", local.clientTokenFile().toString());
-      return run(work, own, shim, local.directory());
+      return run(name, work, own, shim, local.directory());
     }
   }
 
-  private int run(Work work, Settings settings, Path shim, Path directory) {
+  private int run(String name, Work work, Settings settings, Path shim, Path directory) {
     List<Address> brokers = BrokerOptions.brokers(settings);
     Patience patience = new Patience(settings.duration(Setting.WAIT).orElse(Duration.ZERO));
     // A broker writes the token's file when it first starts.
@@ -116,8 +117,7 @@ public final class PoolJob {
         patience.retry(
             () -> BrokerOptions.token(settings),
             failure -> settings.path(Setting.TOKEN_FILE).isPresent());
-    try (HeldJob job =
-        new HeldJob(brokers, token, request(settings, work.name()), patience, work::lost)) {
+    try (HeldJob job = new HeldJob(brokers, token, request(settings, name), patience, work::lost)) {
       Path leaseFile = directory.resolve("lease");
       Lease lease = job.hold(latest -> write(leaseFile, latest.toByteArray()));
       Map<String, String> environment = new HashMap<>(System.getenv());

@@ -12,8 +12,6 @@ import org.clpool.cli.settings.Settings;
 import org.clpool.proto.Lease;
 import org.clpool.proto.Refusal;
 import org.clpool.proto.RefusedException;
-import org.clpool.proto.Text;
-import org.clpool.proto.UserException;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -54,17 +52,12 @@ public final class RunCommand implements Callable<Integer>, PoolJob.Work {
         job.settings()
             .withFlag(Setting.FUSE, "--fuse", fuse ? "1" : null)
             .withFlag(Setting.PER_RANK, "--per-rank", perRank ? "1" : null);
-    int status = job.run(settings, this);
+    int status = job.run(settings, command.get(0), this);
     if (status < 0) {
       Program.dieOf(-status);
       return 128 - status;
     }
     return status;
-  }
-
-  @Override
-  public String name() {
-    return command.get(0);
   }
 
   @Override
@@ -74,7 +67,7 @@ public final class RunCommand implements Callable<Integer>, PoolJob.Work {
 
   @Override
   public void lost(RefusedException refusal) {
-    System.err.println("clpool: " + Text.harmless(UserException.describe(refusal)));
+    PoolJob.Work.super.lost(refusal);
     if (refusal.reason() == Refusal.Reason.REASON_FORBIDDEN) {
       Program.signal(Program.SIGTERM);
       CompletableFuture.delayedExecutor(KILL_DELAY_SECONDS, TimeUnit.SECONDS)
