@@ -220,9 +220,7 @@ final class AgentCommand implements Callable<Integer> {
       CompletableFuture<Void> refused =
           agent.join(brokers, token).thenCompose(joined -> new CompletableFuture<Void>());
       agent.warnings().forEach(log::warn);
-      for (String signal : List.of("TERM", "INT")) {
-        Signals.handle(signal, () -> (draining.isDone() ? stopping : draining).complete(null));
-      }
+      Signals.onStop(() -> (draining.isDone() ? stopping : draining).complete(null));
       CompletableFuture.anyOf(refused, draining).join();
       log.info(
           "draining: programs have {} to move, park or finish", Text.duration(deadline.toMillis()));

@@ -69,16 +69,12 @@ final class BrokerCommand implements Callable<Integer> {
             etcd.config(),
             unencryptedDataLinks);
     CountDownLatch stop = new CountDownLatch(1);
-    Broker broker = Broker.start(config);
-    try {
-      Signals.handle("TERM", stop::countDown);
-      Signals.handle("INT", stop::countDown);
+    try (Broker broker = Broker.start(config)) {
+      Signals.onStop(stop::countDown);
       // A guest behind NAT or a tunnel asks for TLS on loopback too.
       broker.rehearseTls();
       stop.await();
       return 0;
-    } finally {
-      broker.close();
     }
   }
 }

@@ -4,11 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.File;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import org.clpool.cli.terminal.Terminal;
 
 /** Standard output, for a view that is drawn again and again. It changes no mode of a terminal. */
 final class Screen {
@@ -17,11 +16,11 @@ final class Screen {
   private static final String CLEAR_REST = "\033[J";
   private static final int[] USUAL_SIZE = {24, 80};
 
-  private final Path output = output();
+  private final boolean isTerminal = Terminal.showsOutput();
   private boolean shown;
 
   boolean isTerminal() {
-    return output.toString().matches("/dev/(pts/\\d+|tty.*|console)");
+    return isTerminal;
   }
 
   /** Shows parts of some lines each. Returns false once nobody reads. */
@@ -70,20 +69,11 @@ final class Screen {
     return parts.stream().mapToInt(part -> Math.min(part.size(), most) + 1).sum() - 1;
   }
 
-  private static Path output() {
-    Path link = Path.of("/proc/self/fd/1");
-    try {
-      return Files.readSymbolicLink(link);
-    } catch (IOException closed) {
-      return link;
-    }
-  }
-
   /** Rows and columns, asked for each time, as the window may change. Java has no call for it. */
   private int[] size() throws InterruptedException {
     try {
       Process stty =
-          new ProcessBuilder("stty", "size").redirectInput(new File(output.toString())).start();
+          new ProcessBuilder("stty", "size").redirectInput(new File("/proc/self/fd/1")).start();
       String answer = new String(stty.getInputStream().readAllBytes(), UTF_8).strip();
       stty.waitFor();
       return answer.matches("[1-9]\\d{0,4} [1-9]\\d{0,4}")

@@ -3,7 +3,9 @@ package org.clpool.cli.admin;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
 import org.clpool.proto.Text;
+import org.jspecify.annotations.Nullable;
 
 /** Columns on standard output. No cell can control the terminal. */
 public final class Table {
@@ -13,10 +15,10 @@ public final class Table {
     rows.add(List.of(headings));
   }
 
-  public void row(Object... cells) {
+  public void row(@Nullable Object... cells) {
     rows.add(
         Arrays.stream(cells)
-            .map(String::valueOf)
+            .map(cell -> Objects.toString(cell, ""))
             .map(c -> c.isEmpty() ? "-" : Text.harmless(c))
             .toList());
   }

@@ -27,7 +27,7 @@ public final class DoctorCommand implements Callable<Integer> {
 
   @Override
   public Integer call() {
-    Report report = new Report(System.out);
+    Report report = new Report();
     Map<String, String> environment = System.getenv();
     Optional<Settings> settings = checkSettings(report, environment);
     boolean usesPool = settings.isEmpty() || !settings.get().brokers().isEmpty();

@@ -8,6 +8,7 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.clpool.agent.cards.NvidiaFiles;
 import org.clpool.agent.sandbox.Installation;
@@ -16,10 +17,10 @@ import org.clpool.cli.topology.RenderNodes;
 import org.clpool.proto.UserException;
 
 /** What this machine has: a loader, drivers, and the makings of a sandbox. */
-final class HostChecks {
-  static final String NO_LOADER =
+public final class HostChecks {
+  private static final String NO_LOADER =
       "libOpenCL.so.1 does not load; install an ICD loader (Debian: ocl-icd-libopencl1)";
-  static final String DRIVER_MEND =
+  private static final String DRIVER_MEND =
       "install the vendor's OpenCL driver (for the CPU on Debian: pocl-opencl-icd) until"
           + " `clinfo -l` lists one";
 
@@ -61,7 +62,21 @@ final class HostChecks {
     checkSandbox();
   }
 
-  static Map<String, String> withoutPool(Map<String, String> environment) {
+  /** Why a program with this environment finds no device, and the mend. Empty if it finds one. */
+  public static Optional<String> lackOfDevices(Map<String, String> environment) {
+    Probe probe = Probe.run(withoutPool(environment), 0);
+    if (!probe.hasLoader()) {
+      return Optional.of(NO_LOADER);
+    }
+    if (!probe.succeeded()) {
+      return Optional.of(brokenDriver(probe));
+    }
+    return probe.after("device ").isEmpty()
+        ? Optional.of("this host has no OpenCL device; " + DRIVER_MEND)
+        : Optional.empty();
+  }
+
+  private static Map<String, String> withoutPool(Map<String, String> environment) {
     Map<String, String> withoutPool = new HashMap<>(environment);
     // With no broker in reach, a registered shim offers no device and starts no job.
     withoutPool.putAll(Map.of("CLPOOL_BROKER", "unix:/dev/null", "CLPOOL_LOG", "off"));
@@ -70,7 +85,7 @@ final class HostChecks {
     return withoutPool;
   }
 
-  static String brokenDriver(Probe probe) {
+  private static String brokenDriver(Probe probe) {
     return "listing the devices failed, as "
         + probe.ending()
         + "; repair that driver, or remove its file from "

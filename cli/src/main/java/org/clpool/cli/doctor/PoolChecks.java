@@ -20,14 +20,8 @@ import org.clpool.proto.Token;
 import org.clpool.proto.UserException;
 
 /** Whether a broker answers, takes the token, and has devices for it. */
-final class PoolChecks {
+record PoolChecks(Report report) {
   private static final Duration TIMEOUT = Duration.ofSeconds(10);
-
-  private final Report report;
-
-  PoolChecks(Report report) {
-    this.report = report;
-  }
 
   /** Returns whether a job is worth trying. */
   boolean run(Settings settings) {

@@ -1,16 +1,10 @@
 package org.clpool.cli.doctor;
 
-import java.io.PrintStream;
 import org.clpool.proto.Text;
 
 /** Prints findings as they are made, one a line, and counts the failures. */
 final class Report {
-  private final PrintStream out;
   private int failures;
-
-  Report(PrintStream out) {
-    this.out = out;
-  }
 
   void ok(String topic, String finding) {
     print("ok", topic, finding);
@@ -33,13 +27,14 @@ final class Report {
 
   /** Prints the last line, and gives the exit status. */
   int conclude() {
-    out.println(failures == 0 ? "No check failed." : Text.count(failures, "check") + " failed.");
-    out.flush();
+    System.out.println(
+        failures == 0 ? "No check failed." : Text.count(failures, "check") + " failed.");
+    System.out.flush();
     return failures == 0 ? 0 : 1;
   }
 
   private void print(String verdict, String topic, String text) {
-    out.printf("%-4s  %-9s  %s%n", verdict, topic, Text.harmless(text, 1000));
-    out.flush();
+    System.out.printf("%-4s  %-9s  %s%n", verdict, topic, Text.harmless(text, 1000));
+    System.out.flush();
   }
 }

@@ -4,8 +4,7 @@ import java.io.OutputStream;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.Callable;
-import java.util.function.Function;
+import java.util.function.BiFunction;
 import org.clpool.cli.settings.BrokerOptions;
 import org.clpool.cli.settings.HostPool;
 import org.clpool.cli.settings.Setting;
@@ -29,7 +28,7 @@ import picocli.CommandLine.Parameters;
       "A container reaches this host's broker and agent through their Unix sockets, unless --broker"
           + " gives a network address."
     })
-public final class GuestCommand implements Callable<Integer> {
+public final class GuestCommand implements Runnable {
   @Parameters(
       index = "0",
       paramLabel = "KIND",
@@ -71,27 +70,26 @@ public final class GuestCommand implements Callable<Integer> {
   private boolean remove;
 
   @Override
-  public Integer call() {
+  public void run() {
     if (apply && remove) {
       throw new UserException("give --apply or --remove, not both");
     }
     switch (kind) {
-      case "lxc" -> follow(nameOr("guest"), name -> recipes(name).lxc(name));
-      case "proxmox" -> follow(nameOr("100"), id -> recipes(id).proxmox(id));
-      case "vm" -> follow(nameOr("root@guest"), login -> recipes(login).vm(login));
-      case "docker" -> follow(nameOr("debian:12"), image -> recipes(image).docker(image));
-      case "apptainer" -> follow(nameOr("image.sif"), image -> recipes(image).apptainer(image));
+      case "lxc" -> follow(nameOr("guest"), Recipes::lxc);
+      case "proxmox" -> follow(nameOr("100"), Recipes::proxmox);
+      case "vm" -> follow(nameOr("root@guest"), Recipes::vm);
+      case "docker" -> follow(nameOr("debian:12"), Recipes::docker);
+      case "apptainer" -> follow(nameOr("image.sif"), Recipes::apptainer);
       case "cdi" -> describe(new Cdi(name == null ? Cdi.ALL : name));
       default ->
           throw new UserException(
               "no kind of guest is named \"%s\"; choose lxc, proxmox, vm, cdi, docker or apptainer"
                   .formatted(kind));
     }
-    return 0;
   }
 
-  private void follow(String guest, Function<String, Recipe> cook) {
-    Recipe recipe = cook.apply(guest);
+  private void follow(String guest, BiFunction<Recipes, String, Recipe> cook) {
+    Recipe recipe = cook.apply(recipes(guest), guest);
     if (!apply && !remove) {
       System.out.print(recipe.text());
       return;

@@ -61,7 +61,7 @@ public final class LocalPool implements AutoCloseable {
   /** What a program gets as CLPOOL_BROKER. The socket also serves one that has no network. */
   public List<Address> brokers() {
     Broker running = Objects.requireNonNull(broker);
-    return List.of(Objects.requireNonNull(running.socketAddress()), running.address());
+    return List.of(running.socketAddress(), running.address());
   }
 
   public Path clientTokenFile() {

@@ -68,9 +68,9 @@ public record Cdi(String name) {
               mounts.add(mount(shim, inContainer(shim)));
               mounts.add(mount(directory().resolve(icd), "/etc/OpenCL/vendors/" + icd));
             });
-    Object device = object("name", name, "containerEdits", Map.of("mounts", mounts));
-    Map<String, Object> all = object("cdiVersion", "0.5.0", "kind", KIND);
-    all.put("devices", List.of(device));
+    Object device = new TreeMap<>(Map.of("name", name, "containerEdits", Map.of("mounts", mounts)));
+    Object all =
+        new TreeMap<>(Map.of("cdiVersion", "0.5.0", "kind", KIND, "devices", List.of(device)));
     return new GsonBuilder().setPrettyPrinting().create().toJson(all) + "\n";
   }
 
@@ -131,12 +131,8 @@ public record Cdi(String name) {
   }
 
   private static Object mount(Path host, String container) {
-    Map<String, Object> mount = object("hostPath", host.toString(), "containerPath", container);
-    mount.put("options", List.of("bind", "ro", "nosuid", "nodev"));
-    return mount;
-  }
-
-  private static Map<String, Object> object(String key, Object value, String other, Object its) {
-    return new TreeMap<>(Map.of(key, value, other, its));
+    List<String> options = List.of("bind", "ro", "nosuid", "nodev");
+    return new TreeMap<>(
+        Map.of("hostPath", host.toString(), "containerPath", container, "options", options));
   }
 }

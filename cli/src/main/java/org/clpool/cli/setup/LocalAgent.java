@@ -4,7 +4,7 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
-import org.clpool.cli.doctor.LocalDevices;
+import org.clpool.cli.doctor.HostChecks;
 import org.clpool.proto.Host;
 import org.clpool.proto.Token;
 import org.clpool.proto.UserException;
@@ -22,7 +22,7 @@ final class LocalAgent {
   static Optional<String> lackOfDevices() {
     Map<String, String> environment = new HashMap<>(System.getenv());
     environment.putAll(Service.AGENT.options().variables());
-    return LocalDevices.lack(environment);
+    return HostChecks.lackOfDevices(environment);
   }
 
   static String name(OptionsFile options) {

@@ -3,9 +3,6 @@ package org.clpool.cli.topology;
 import com.google.gson.GsonBuilder;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Objects;
-import java.util.concurrent.Callable;
-import java.util.stream.Stream;
 import org.clpool.agent.Agent;
 import org.clpool.agent.AgentConfig;
 import org.clpool.agent.cards.Gpus;
@@ -21,15 +18,14 @@ import picocli.CommandLine.Mixin;
 @Command(
     name = "topology",
     description = "Show this host's OpenCL devices and GPUs, with PCI address and device files.")
-public final class TopologyCommand implements Callable<Integer> {
+public final class TopologyCommand implements Runnable {
   @Mixin private JsonOption json = new JsonOption();
 
   @Override
-  public Integer call() {
+  public void run() {
     List<Topology.Row> rows = Topology.of(probe(), Gpus.scan(Path.of("/")));
     json.print(
         () -> new GsonBuilder().serializeNulls().create().toJsonTree(rows), () -> print(rows));
-    return 0;
   }
 
   /** Asks a worker, so that the devices and their numbers are those that an agent would have. */
@@ -46,11 +42,7 @@ public final class TopologyCommand implements Callable<Integer> {
   private static void print(List<Topology.Row> rows) {
     Table table = new Table("DEVICE", "PCI", "NVIDIA", "CARD", "RENDER", "PLATFORM", "NAME");
     for (Topology.Row r : rows) {
-      table.row(
-          Stream.<Object>of(
-                  r.index(), r.pci(), r.nvidia(), r.card(), r.render(), r.platform(), r.name())
-              .map(cell -> Objects.toString(cell, ""))
-              .toArray());
+      table.row(r.index(), r.pci(), r.nvidia(), r.card(), r.render(), r.platform(), r.name());
     }
     table.print();
   }

@@ -142,7 +142,7 @@ class RecipesTest {
 
   private static void assertRefused(String message, String... words) {
     GuestCommand command = CommandLine.populateCommand(new GuestCommand(), words);
-    assertThatThrownBy(command::call)
+    assertThatThrownBy(command::run)
         .isInstanceOf(UserException.class)
         .hasMessageContaining(message);
   }
