@@ -4,7 +4,6 @@ import java.io.IOException;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
-import java.util.concurrent.TimeUnit;
 import org.clpool.broker.store.EtcdStore;
 import org.clpool.proto.Daemon;
 import org.clpool.proto.UserException;
@@ -74,7 +73,7 @@ final class Election implements AutoCloseable {
       } catch (RuntimeException e) {
         LOG.error("the election failed; please report this", e);
       }
-    } while (pause());
+    } while (Daemon.pause(stop, POLL_MS));
   }
 
   /** The lead is renewed on a thread of its own, as reading a large pool may outlast it. */
@@ -105,20 +104,10 @@ final class Election implements AutoCloseable {
   /** True when the lead is lost, and false when it is time to stop. */
   private boolean renew() throws IOException {
     while (etcd.renew()) {
-      if (!pause()) {
+      if (!Daemon.pause(stop, POLL_MS)) {
         return false;
       }
     }
     return true;
-  }
-
-  /** False when it is time to stop. */
-  private boolean pause() {
-    try {
-      return !stop.await(POLL_MS, TimeUnit.MILLISECONDS);
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-      return false;
-    }
   }
 }

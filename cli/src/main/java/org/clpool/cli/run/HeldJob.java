@@ -4,13 +4,13 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.clpool.cli.terminal.Progress;
 import org.clpool.proto.Address;
 import org.clpool.proto.BrokerConnection;
 import org.clpool.proto.CheckLink;
 import org.clpool.proto.CloseJob;
+import org.clpool.proto.Daemon;
 import org.clpool.proto.Departing;
 import org.clpool.proto.FindDevices;
 import org.clpool.proto.FromBroker;
@@ -131,7 +131,7 @@ final class HeldJob implements AutoCloseable {
         do {
           patience.spend(startNs);
           startNs = System.nanoTime();
-          if (patience.leftMs() == 0 || !pause(REDIAL_MS)) {
+          if (patience.leftMs() == 0 || !Daemon.pause(closing, REDIAL_MS)) {
             throw UserException.of("the broker at " + connection.address() + " did not answer", e);
           }
         } while (!redial());
@@ -158,7 +158,7 @@ final class HeldJob implements AutoCloseable {
             .build();
     try {
       listen();
-      for (long delayMs = 0; pause(delayMs); delayMs = REDIAL_MS) {
+      for (long delayMs = 0; Daemon.pause(closing, delayMs); delayMs = REDIAL_MS) {
         if (redial()) {
           try {
             connection.send(reclaim);
@@ -206,22 +206,12 @@ final class HeldJob implements AutoCloseable {
   }
 
   private void check() {
-    while (pause(CHECK_MS)) {
+    while (Daemon.pause(closing, CHECK_MS)) {
       try {
         connection.send(ToBroker.newBuilder().setCheckLink(CheckLink.getDefaultInstance()).build());
       } catch (IOException linkIsGone) {
         // The keeper finds out too.
       }
-    }
-  }
-
-  /** False once the job is being closed. */
-  private boolean pause(long millis) {
-    try {
-      return !closing.await(millis, TimeUnit.MILLISECONDS);
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-      return false;
     }
   }
 }

@@ -44,16 +44,12 @@ public final class Progress {
   }
 
   private void keepDrawing(Supplier<String> text) {
-    try {
-      while (!closed.await(TICK_MS, TimeUnit.MILLISECONDS)) {
-        try {
-          draw(text.get());
-        } catch (UserException e) {
-          draw(UserException.describe(e));
-        }
+    while (Daemon.pause(closed, TICK_MS)) {
+      try {
+        draw(text.get());
+      } catch (UserException e) {
+        draw(UserException.describe(e));
       }
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
     }
   }
 
