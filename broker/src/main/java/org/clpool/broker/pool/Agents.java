@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Predicate;
 import org.clpool.broker.access.Refusals;
 import org.clpool.broker.access.Tenants;
 import org.clpool.broker.access.Tokens;
@@ -116,10 +117,10 @@ final class Agents {
     }
   }
 
-  /** Tells the nodes of a tenant's jobs of its share. */
-  void tenantChanged(String tenant) {
+  /** Tells the nodes of these tenants' jobs of their shares. */
+  void tenantsChanged(Predicate<String> changed) {
     for (Node node : catalogue.nodes()) {
-      if (node.jobs.stream().anyMatch(job -> job.about.getTenant().equals(tenant))) {
+      if (node.jobs.stream().anyMatch(job -> changed.test(job.about.getTenant()))) {
         node.rosterChanged = true;
         update(node);
       }

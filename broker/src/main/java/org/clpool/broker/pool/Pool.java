@@ -297,7 +297,9 @@ public final class Pool {
 
   public CompletableFuture<Void> restore(TokenInfo caller, StoredAccess backup) {
     backup.getTenantsList().forEach(DeviceFilter::of);
-    return Restoration.apply(backup, caller, tokens, tenants).thenRun(line::changed);
+    return Restoration.apply(backup, caller, tokens, tenants)
+        .thenRun(line::changed)
+        .thenRun(() -> agents.tenantsChanged(any -> true));
   }
 
   public CompletableFuture<Void> setTenant(SetTenant change) {
@@ -307,7 +309,7 @@ public final class Pool {
     return tenants
         .save(tenant)
         .thenRun(line::changed)
-        .thenRun(() -> agents.tenantChanged(tenant.getName()));
+        .thenRun(() -> agents.tenantsChanged(tenant.getName()::equals));
   }
 
   public long jobsStarted() {

@@ -8,11 +8,16 @@ import static org.clpool.proto.Priority.PRIORITY_LOW;
 import static org.clpool.proto.Priority.PRIORITY_NORMAL;
 
 import java.io.IOException;
+import java.util.List;
+import org.clpool.broker.access.Tokens;
 import org.clpool.broker.pool.Simulation.Agent;
 import org.clpool.broker.pool.Simulation.Program;
+import org.clpool.broker.store.Records;
 import org.clpool.proto.Priority;
 import org.clpool.proto.SetTenant;
 import org.clpool.proto.Share;
+import org.clpool.proto.StoredAccess;
+import org.clpool.proto.StoredToken;
 import org.clpool.proto.Tenant;
 import org.junit.jupiter.api.Test;
 
@@ -45,6 +50,20 @@ class SharesTest {
     set(2, PRIORITY_NORMAL);
     agent.connect();
     assertThat(agent.gate.share("default")).isEqualTo(share(2, PRIORITY_NORMAL));
+  }
+
+  @Test
+  void aRestoredBackupReachesRunningJobs() {
+    sim.start(shared(1), 0);
+    set(3, PRIORITY_HIGH);
+    List<StoredToken> tokens =
+        new Records(sim.store.load()).all(Tokens.RECORDS, StoredToken.parser());
+    StoredAccess.Builder backup = StoredAccess.newBuilder().addAllTokens(tokens);
+    backup.addTenantsBuilder().setName("default").setWeight(5);
+    sim.pool.restore(sim.admin, backup.build()).join();
+    assertThat(agent.gate.share("default")).isEqualTo(share(5, PRIORITY_NORMAL));
+    sim.pool.restore(sim.admin, backup.clearTenants().build()).join();
+    assertThat(agent.gate.share("default")).isEqualTo(share(1, PRIORITY_NORMAL));
   }
 
   @Test
