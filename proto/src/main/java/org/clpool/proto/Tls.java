@@ -35,7 +35,10 @@ public final class Tls {
 
   public static SslContext server(Identity identity, SslProvider provider) {
     return build(
-        SslContextBuilder.forServer(identity.key(), identity.chain()).sslProvider(provider));
+        SslContextBuilder.forServer(identity.key(), identity.chain())
+            .sslProvider(provider)
+            // Without one, all of the system's authorities are read and kept.
+            .trustManager(new Pin(identity.fingerprint())));
   }
 
   /** Accepts a server whose certificate, or whose certificate's issuer, has this fingerprint. */

@@ -21,9 +21,12 @@ final class WorkerCommand {
       List.of(
           // Small: buffers live outside the heap, which grows only for large programs.
           "-XX:+UseSerialGC",
-          "-Xms16m",
-          "-Xmn8m",
+          "-Xms8m",
           "-Xmx1g",
+          "-XX:NewSize=2m",
+          "-XX:NewRatio=5",
+          // At this size the cache is one piece, and so has one half-used huge page and not four.
+          "-XX:ReservedCodeCacheSize=64m",
           // In a virtual machine, misses of the TLB are much of a short command's time.
           "-XX:+UseTransparentHugePages",
           // Hot paths are compiled early, as a worker serves one program. A method is optimized
