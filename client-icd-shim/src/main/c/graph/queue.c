@@ -104,18 +104,22 @@ cl_command_queue queues_newest(cl_context context) {
   return NULL;
 }
 
+void queue_keep_failure(cl_command_queue self, cl_int failure, fault *cause) {
+  if (self->unreported_failure != CL_SUCCESS) return;
+  fault_assign(&self->unreported_cause, cause);
+  /* clFinish has no code for the failure of another command. */
+  bool is_own = failure != CL_SUCCESS && failure != CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+  self->unreported_failure = is_own ? failure : CL_OUT_OF_RESOURCES;
+}
+
 void queue_note_complete(command *completed) {
   cl_command_queue self = completed->queue;
   list_remove(&completed->in_queue);
   if (self->barrier == completed) self->barrier = NULL;
   if (self->follows_all == completed) self->follows_all = NULL;
-  if (!completed->is_fault || self->unreported_failure != CL_SUCCESS) return;
+  if (!completed->is_fault) return;
   bool is_seen = completed->event && completed->event->base.program_references > 0;
   if (!is_seen || context_has_lost(self->context, self->lane->device)) {
-    fault_assign(&self->unreported_cause, completed->cause);
-    /* clFinish has no code for a failed wait list. */
-    self->unreported_failure = completed->failure == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
-                                   ? CL_OUT_OF_RESOURCES
-                                   : completed->failure;
+    queue_keep_failure(self, completed->failure, completed->cause);
   }
 }

@@ -67,7 +67,8 @@ command *queues_find(cl_context context, bool (*matches)(const command *, const 
 /* The one that the context got last, or NULL. */
 cl_command_queue queues_newest(cl_context context);
 
-/* For the scheduler. */
+/* These are for the scheduler. A failure is kept for the next wait, unless an earlier one is. */
+void queue_keep_failure(cl_command_queue self, cl_int failure, fault *cause);
 void queue_note_complete(command *completed);
 
 #endif

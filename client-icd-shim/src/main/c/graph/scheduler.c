@@ -162,7 +162,7 @@ static void record_outcome(command *self) {
 
 /* A driver would have refused a command at its call. Here only its event may tell, and many
  * programs never look. So what it was to write is stale, as is all that is made from that, and a
- * command that hands such bytes to the program fails. */
+ * command that hands such bytes to the program fails. Where none is needed, the next wait does. */
 static void follow_stale_bytes(command *self) {
   bool has_failed = self->failure != CL_SUCCESS;
   fault *cause = has_failed && self->event ? self->cause : NULL;
@@ -176,7 +176,9 @@ static void follow_stale_bytes(command *self) {
   bool writes = false;
   for (size_t i = 0; i < self->access_count; i++) {
     if (self->accesses[i].kind == ACCESS_READ || self->accesses[i].kind == ACCESS_ARRIVE) continue;
-    fault_mark(cause, self->accesses[i].record->root);
+    const record *written = self->accesses[i].record;
+    fault_mark(cause, written->root);
+    if (written->is_in_sight && self->queue) queue_keep_failure(self->queue, self->failure, cause);
     writes = true;
   }
   if (has_failed || writes || !self->queue || self->kind->can_repeat) return;

@@ -64,6 +64,7 @@ bool host_array_start(cl_mem root, uint8_t *bytes) {
   host_array *self = object_attach(root, end_array, sizeof *self);
   if (!self) return false;
   self->record = record_of(root);
+  self->record->is_in_sight = true;
   self->bytes = bytes;
   list_init(&self->in_outdated);
   array_count++;

@@ -39,6 +39,8 @@ typedef struct record {
   /* `on_host` is the program's own memory, or must stay where it is. */
   bool is_host_borrowed;
   bool is_host_kept;
+  /* The program sees what commands write, with no read or map. */
+  bool is_in_sight;
   /* If it is a worker's storage; and until that site closes, that it is. */
   shared_memory *shared;
   const site *shared_with;

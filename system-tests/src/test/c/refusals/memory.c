@@ -100,6 +100,26 @@ POOL_TEST(stale_bytes_are_no_result_while_the_program_knows_of_no_failure) {
   EQUAL(first_word(stale), 7);
 }
 
+POOL_TEST(nor_are_stale_bytes_in_an_array_that_the_program_only_looks_at) {
+  cl_uint *array = (cl_uint *)zeros(SMALL);
+  cl_mem wrapped = OWN(MAKE(clCreateBuffer, context, CL_MEM_USE_HOST_PTR, SMALL, array));
+  cl_mem stale = OWN(filled(queue, SMALL, 7));
+  cl_program program = built(source, "");
+  OK(enqueue(queue, adding(program, unused(LIMIT), wrapped), 64, 0, NULL, event_slot()));
+  EQUAL(clFinish(queue), CL_MEM_OBJECT_ALLOCATION_FAILURE);
+  EQUAL(array[0], 0);
+
+  OWN(refused_step(stale));
+  OK(enqueue(queue, adding(program, stale, wrapped), 64, 0, NULL, event_slot()));
+  EQUAL(clFinish(queue), CL_OUT_OF_RESOURCES);
+
+  // Once it has been told, the program gets what it asks for.
+  array[0] = 100;
+  OK(enqueue(queue, adding(program, stale, wrapped), 64, 0, NULL, event_slot()));
+  OK(clFinish(queue));
+  EQUAL(array[0], 108);
+}
+
 POOL_TEST(first_contents_outlast_a_device_that_has_no_room_for_them) {
   cl_mem hog = filled(queue, LIMIT, 0);
   uint8_t *expected = noise(SMALL);

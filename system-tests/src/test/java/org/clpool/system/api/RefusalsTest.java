@@ -26,7 +26,7 @@ class RefusalsTest {
 
   @Test
   void whatNeverStartedDamagesNothing() {
-    assertThat(refusals().run().succeeded().err()).contains("5 cases ran, 0 failed");
+    assertThat(refusals().run().succeeded().err()).contains("6 cases ran, 0 failed");
   }
 
   @Test
