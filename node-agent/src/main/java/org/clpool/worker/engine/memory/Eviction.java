@@ -1,7 +1,7 @@
 package org.clpool.worker.engine.memory;
 
 import java.util.ArrayList;
-import java.util.Comparator;
+import java.util.Iterator;
 import java.util.List;
 import org.clpool.worker.driver.ClException;
 import org.clpool.worker.engine.memory.Seat.Place;
@@ -13,10 +13,7 @@ import org.slf4j.LoggerFactory;
 final class Eviction {
   private static final Logger LOG = LoggerFactory.getLogger(Eviction.class);
 
-  private static final Comparator<Memory> FIRST_TO_GO =
-      Comparator.<Memory, Boolean>comparing(root -> root.seat.wanted)
-          .thenComparing(root -> root.seat.pins > 0)
-          .thenComparingLong(root -> root.seat.lastUse);
+  private static final int LAST_RANK = 3;
 
   private final Residence residence;
 
@@ -78,17 +75,23 @@ final class Eviction {
     chosen.forEach(root -> root.seat.leaving = false);
     chosen.clear();
     long owed = residence.room.owedBytes();
-    if (owed > 0) {
-      for (Memory root : residence.movable.stream().sorted(FIRST_TO_GO).toList()) {
-        if (owed <= 0) {
-          break;
+    // A demand may be for one small object among very many, so this looks no further than it must.
+    for (int rank = 0; rank <= LAST_RANK; rank++) {
+      for (Iterator<Memory> roots = residence.movable.iterator(); owed > 0 && roots.hasNext(); ) {
+        Memory root = roots.next();
+        if (rank(root.seat) == rank) {
+          root.seat.leaving = true;
+          chosen.add(root);
+          owed -= root.bytes();
         }
-        root.seat.leaving = true;
-        chosen.add(root);
-        owed -= root.bytes();
       }
     }
     residence.notifyAll();
+  }
+
+  /** The lowest goes first. */
+  private static int rank(Seat seat) {
+    return (seat.wanted ? 2 : 0) + (seat.pins > 0 ? 1 : 0);
   }
 
   private void swapOut(Memory root) {

@@ -4,7 +4,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import java.util.ArrayList;
-import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.Future;
@@ -31,7 +31,9 @@ final class Residence {
 
   // Guarded by this.
   final Room room;
-  final Set<Memory> movable = new HashSet<>();
+
+  /** What may leave the card, the least recently used first. */
+  final Set<Memory> movable = new LinkedHashSet<>();
 
   private final Eviction eviction = new Eviction(this);
   private final Runnable sweep;
@@ -41,7 +43,6 @@ final class Residence {
 
   // Guarded by this.
   private int holds;
-  private long uses;
   private long usedNanos;
   private @Nullable Future<?> watch;
 
@@ -95,11 +96,12 @@ final class Residence {
         return false;
       }
     }
-    uses++;
     holds++;
     for (Memory root : roots) {
       root.seat.pins++;
-      root.seat.lastUse = uses;
+      if (movable.remove(root)) {
+        movable.add(root);
+      }
     }
     return true;
   }

@@ -21,9 +21,6 @@ final class Seat {
   /** A command is waiting for it, or for its companions. */
   boolean wanted;
 
-  /** Grows with each use. */
-  long lastUse;
-
   boolean canBePinned() {
     return place == Place.CARD && !leaving;
   }
