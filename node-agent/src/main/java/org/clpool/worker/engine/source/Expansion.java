@@ -31,12 +31,15 @@ public final class Expansion {
   private static final String PAD = "clpool_pad";
   private static final String PRAGMA = "clpool_directive";
 
-  /** The marks are joined only in the message, and not where a log quotes the source. */
+  /**
+   * The marks are joined only in the message, and not where a log quotes the source. Clang recurses
+   * from each pragma until it finds a token, so without the semicolon many runs overflow its stack.
+   */
   private static final String MACROS =
       """
       #define clpool_say(clpool_n, clpool_x) clpool_said(clpool_n, clpool_x)
       #define clpool_said(n, x) clpool_do(message("clpool" "<" #n #x "clpool" ">"))
-      #define clpool_do(x) _Pragma(#x)
+      #define clpool_do(x) _Pragma(#x);
       #define __TIME__ clpool_time
       #define __DATE__ clpool_time
       #define __TIMESTAMP__ clpool_time

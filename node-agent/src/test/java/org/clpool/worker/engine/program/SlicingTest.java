@@ -190,6 +190,14 @@ class SlicingTest {
   }
 
   @Test
+  void veryManyDirectivesDoNotOverflowTheCompilersStack() {
+    String types = "#undef NOTHING\ntypedef int number;\n".repeat(20_000);
+    String kernel = String.format(GROUP, "a[get_global_id(0)] = get_group_id(0);");
+
+    assertSame(build(types + kernel, "-w"), launch(sizes(4096), sizes(), sizes(4)));
+  }
+
+  @Test
   void whatCannotBeProvedRunsWhole() {
     Launch launch = launch(sizes(4096), sizes(), sizes(4));
     String plain = String.format(GROUP, "a[get_global_id(0)] = get_group_id(0) + N;");
