@@ -61,7 +61,7 @@ install_programs() {
 }
 
 start_broker() {
-  setpriv --reuid clpool --regid clpool --clear-groups \
+  setpriv --reuid clpool-broker --regid clpool-broker --groups clpool \
     clpool broker --listen 127.0.0.1:7470 --state-dir $broker_state &>>$work/broker.log &
   echo $! >$work/broker.pid
   await "the broker answers" admin status --broker 127.0.0.1
