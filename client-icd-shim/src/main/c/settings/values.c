@@ -50,15 +50,17 @@ static int64_t take_unit(const char **cursor, const unit *units) {
   return units->factor;
 }
 
-/* Takes a number and its unit, and rounds their product down. Negative if that fails. */
+enum { MALFORMED = -1, TOO_LARGE = -2 };
+
+/* Takes a number and its unit, and gives their product, rounded down, or one of those faults. */
 static int64_t take_quantity(const char **cursor, const unit *units) {
   size_t whole_digits = strspn(*cursor, TEXT_DIGITS);
-  if (whole_digits == 0 || whole_digits > 19) return -1;
+  if (whole_digits == 0) return MALFORMED;
   uint64_t whole = strtoull(*cursor, NULL, 10);
   *cursor += whole_digits;
   const char *fraction = *cursor + (**cursor == '.');
   size_t fraction_digits = strspn(fraction, TEXT_DIGITS);
-  if (**cursor == '.' && (fraction_digits == 0 || fraction_digits > 9)) return -1;
+  if (**cursor == '.' && (fraction_digits == 0 || fraction_digits > 9)) return MALFORMED;
   *cursor = fraction + fraction_digits;
 
   int64_t factor = take_unit(cursor, units);
@@ -68,14 +70,16 @@ static int64_t take_quantity(const char **cursor, const unit *units) {
   int64_t product = 0;
   bool overflows = __builtin_mul_overflow(whole, factor, &product) ||
                    __builtin_add_overflow(product, part, &product);
-  return factor == 0 || overflows ? -1 : product;
+  return factor == 0 ? MALFORMED : overflows ? TOO_LARGE : product;
 }
 
 bool value_parse_size(const char *text, int64_t *bytes, problem *why) {
   const char *rest = text;
   *bytes = take_quantity(&rest, SIZE_UNITS);
-  if (*bytes >= 0 && !*rest) return true;
-  return text_reject(text, "is not a size; write it like 512M or 4GiB", why);
+  if (*bytes == MALFORMED || *rest) {
+    return text_reject(text, "is not a size; write it like 512M or 4GiB", why);
+  }
+  return *bytes != TOO_LARGE || text_reject(text, "is too large; a size is below 8388608T", why);
 }
 
 bool value_parse_duration(const char *text, int64_t *ns, problem *why) {
@@ -84,8 +88,11 @@ bool value_parse_duration(const char *text, int64_t *ns, problem *why) {
   const char *rest = text;
   do {
     int64_t part = take_quantity(&rest, TIME_UNITS);
-    if (part < 0 || __builtin_add_overflow(*ns, part, ns)) {
-      return text_reject(text, "is not a duration; give a unit, as in 50us, 30s or 5m", why);
+    if (part == MALFORMED) {
+      return text_reject(text, "is not a duration; give a unit: ns, us, ms, s, m, h or d", why);
+    }
+    if (part == TOO_LARGE || __builtin_add_overflow(*ns, part, ns)) {
+      return text_reject(text, "is too long; a duration is below 292 years", why);
     }
   } while (*rest);
   return true;
