@@ -27,7 +27,9 @@ import org.clpool.proto.UserException;
 import picocli.AutoComplete;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.OptionSpec;
 import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ParseResult;
 import picocli.CommandLine.ScopeType;
 import picocli.CommandLine.UnmatchedArgumentException;
 
@@ -87,9 +89,23 @@ public final class Main {
             });
     System.exit(
         line.setExpandAtFiles(false)
+            .setExecutionStrategy(Main::execute)
             .setParameterExceptionHandler((e, all) -> misused(e))
             .setExecutionExceptionHandler((e, command, parsed) -> failed(e, command.getErr()))
             .execute(arguments));
+  }
+
+  /** A script's unset variable must not lift a limit, or mean the current directory. */
+  private static int execute(ParseResult parsed) {
+    for (CommandLine command : parsed.asCommandLineList()) {
+      for (OptionSpec option : command.getParseResult().matchedOptions()) {
+        boolean needsValue = option.arity().max() > 0 && !option.longestName().equals("--comment");
+        if (needsValue && option.originalStringValues().stream().anyMatch(String::isBlank)) {
+          throw new ParameterException(command, option.longestName() + " needs a value");
+        }
+      }
+    }
+    return new CommandLine.RunLast().execute(parsed);
   }
 
   private static int misused(ParameterException e) {

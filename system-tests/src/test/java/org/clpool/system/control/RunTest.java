@@ -63,6 +63,14 @@ class RunTest {
   }
 
   @Test
+  void anEmptyValueLiftsNoLimit() {
+    assertThat(pool.admin("tenant", "set", "other", "--node", "").run().err())
+        .contains("--node needs a value");
+    assertThat(pool.admin("token", "create", "--tenant=").run().status()).isEqualTo(2);
+    pool.admin("token", "create", "--comment", "").run().succeeded();
+  }
+
+  @Test
   void aTenantSeesItsMemoryLimitUntilItsTokenIsRevoked() {
     pool.admin("tenant", "set", "lab", "--memory", "64M").run().succeeded();
     String token = pool.admin("token", "create", "--tenant", "lab").run().succeeded().out();
