@@ -100,6 +100,12 @@ public final class InviteCommand {
   /** Values for CLPOOL_BROKER, of which the invited machine keeps the first that works. */
   private static List<String> ways(Terms terms, boolean forGuest) {
     if (!terms.addresses.isEmpty()) {
+      if (Values.brokerAddresses(String.join(",", terms.addresses)).stream()
+          .anyMatch(Address::isWildcard)) {
+        throw new UserException(
+            "--address takes a name or an address that the invited machine can reach, and not the"
+                + " wildcard on which the broker listens");
+      }
       return terms.addresses.stream().map(a -> String.join(",", Values.parseBrokers(a))).toList();
     }
     List<Address> brokers = terms.pool.brokers();

@@ -123,6 +123,12 @@ class JoiningTest {
     assertFailsCleanly(with(node, node.get(2), nobody), "no broker serves at " + nobody, "Check");
   }
 
+  @Test
+  void noLineIsMadeWithAWildcardAddress() {
+    assertThat(pool.admin("invite", "node", "--address", "0.0.0.0:7470").run().err())
+        .contains("wildcard");
+  }
+
   private static List<String> invite(Object... words) {
     String line = pool.admin("invite").args(words).run().succeeded().out();
     assertThat(line).hasLineCount(1);
