@@ -65,7 +65,8 @@ class PackagesTest {
         install /dev/stdin /usr/local/bin/nvidia-modprobe
 
       systemctl start clpool-broker
-      install -o clpool -m 600 broker/agent.token agent/
+      printf '# From the broker.\\r\\nCLPOOL_TOKEN=%s\\r\\n' "$(cat broker/agent.token)" |
+        install -o clpool -m 600 /dev/stdin agent/agent.token
       systemctl start clpool-agent
       until grep -q 'joined the pool' /run/log; do
         systemctl -q is-active clpool-agent

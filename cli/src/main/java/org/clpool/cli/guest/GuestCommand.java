@@ -5,10 +5,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BiFunction;
-import org.clpool.cli.settings.BrokerOptions;
 import org.clpool.cli.settings.HostPool;
-import org.clpool.cli.settings.Setting;
-import org.clpool.cli.settings.Settings;
 import org.clpool.cli.settings.Values;
 import org.clpool.cli.setup.Cdi;
 import org.clpool.cli.setup.Changes;
@@ -131,7 +128,7 @@ public final class GuestCommand implements Runnable {
         if (tokenFile == null) {
           revokeNewOnFailure(tokens, changes);
         }
-        String token = tokenFile == null ? tokens.create() : givenToken(tokenFile);
+        String token = tokenFile == null ? tokens.create() : Values.tokenIn(tokenFile).reveal();
         device.install(recipes.broker(), sockets, token, changes);
         changes.keep();
       }
@@ -149,16 +146,10 @@ public final class GuestCommand implements Runnable {
     changes.onFailure(() -> tokens.revokeAllBut(before));
   }
 
-  private static String givenToken(Path file) {
-    return BrokerOptions.token(
-            Settings.none().withFlag(Setting.TOKEN_FILE, "--token-file", file.toString()))
-        .reveal();
-  }
-
   /** The lines send these through pipes, which would hide their absence. */
   private void requireFiles() {
     if (tokenFile != null) {
-      givenToken(tokenFile);
+      Values.tokenIn(tokenFile);
     }
     String onePackage = "set -- clpool-client_*.deb; test $# = 1 -a -r \"$1\"";
     if (!kind.equals("apptainer") && !Recipe.run(onePackage, System.out)) {

@@ -4,7 +4,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Optional;
 import org.clpool.proto.Address;
-import org.clpool.proto.Token;
 
 /**
  * The pool of this host's packaged broker. Whoever can read its tokens needs no settings for it.
@@ -39,7 +38,7 @@ public final class HostPool {
             .isPresent();
     return isDefault
             && Files.isReadable(ADMIN_TOKEN)
-            && BrokerOptions.token(settings).isOfSamePool(Token.read(ADMIN_TOKEN))
+            && BrokerOptions.token(settings).isOfSamePool(Values.tokenIn(ADMIN_TOKEN))
         ? settings.withFlag(Setting.TOKEN_FILE, ORIGIN, ADMIN_TOKEN.toString())
         : settings;
   }

@@ -1,8 +1,10 @@
 package org.clpool.cli.settings;
 
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import org.clpool.proto.Address;
+import org.clpool.proto.Token;
 import org.clpool.proto.UserException;
 
 /** The values of flags that are no settings, but are written in the same way. */
@@ -20,6 +22,13 @@ public final class Values {
   /** A time from "30s", "1.5 min" or "1h30m". */
   public static Duration duration(String flag, String text) {
     return Settings.none().withFlag(Setting.WAIT, flag, text).duration(Setting.WAIT).orElseThrow();
+  }
+
+  /** The token in a file that someone may have saved or edited. */
+  public static Token tokenIn(Path file) {
+    Settings named =
+        Settings.none().withFlag(Setting.TOKEN_FILE, "the token file", file.toString());
+    return Token.parse(named.token().orElseThrow());
   }
 
   public static Address tcp(String flag, String text, int defaultPort) {

@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import org.clpool.agent.sandbox.Installation;
+import org.clpool.cli.settings.Values;
 import org.clpool.proto.Token;
 import org.clpool.proto.UserException;
 import org.jspecify.annotations.Nullable;
@@ -92,7 +93,7 @@ public record Cdi(String name) {
   /** Whether it is there, with a token of the same pool as this one. */
   boolean isInstalledFor(Token other) {
     try {
-      Token own = Token.read(directory().resolve("guest.token"));
+      Token own = Values.tokenIn(directory().resolve("guest.token"));
       return Files.exists(specificationFile()) && own.isOfSamePool(other);
     } catch (UserException absentOrDamaged) {
       return false;

@@ -79,7 +79,7 @@ public final class InitCommand implements Callable<Integer> {
         startAgent(agent, changes);
       }
       Cdi containers = new Cdi(Cdi.ALL);
-      if (!containers.isInstalledFor(Token.read(HostPool.ADMIN_TOKEN))) {
+      if (!containers.isInstalledFor(Values.tokenIn(HostPool.ADMIN_TOKEN))) {
         CreateToken.Builder token =
             CreateToken.newBuilder()
                 .setRole(Role.ROLE_CLIENT)
@@ -113,7 +113,7 @@ public final class InitCommand implements Callable<Integer> {
 
   private static boolean isOfThisHostsPool() {
     return Files.exists(HostPool.ADMIN_TOKEN)
-        && LocalAgent.token().orElseThrow().isOfSamePool(Token.read(HostPool.ADMIN_TOKEN));
+        && LocalAgent.token().orElseThrow().isOfSamePool(Values.tokenIn(HostPool.ADMIN_TOKEN));
   }
 
   private OptionsFile brokerOptions() {
@@ -212,7 +212,7 @@ public final class InitCommand implements Callable<Integer> {
     if (Files.notExists(HostPool.ADMIN_TOKEN)) {
       throw Refusals.unavailable("the broker has not written its tokens");
     }
-    Token admin = Token.read(HostPool.ADMIN_TOKEN);
+    Token admin = Values.tokenIn(HostPool.ADMIN_TOKEN);
     try (BrokerConnection broker =
         BrokerConnection.open(brokers, admin, Login.Purpose.PURPOSE_ADMIN)) {
       return broker.call(request.build(), ANSWER_TIMEOUT);

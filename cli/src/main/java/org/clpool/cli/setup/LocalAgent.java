@@ -5,6 +5,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import org.clpool.cli.doctor.HostChecks;
+import org.clpool.cli.settings.Values;
 import org.clpool.proto.Host;
 import org.clpool.proto.Token;
 import org.clpool.proto.UserException;
@@ -32,7 +33,7 @@ final class LocalAgent {
   /** The token that it has, unless that is damaged. */
   static Optional<Token> token() {
     try {
-      return Optional.of(Token.read(TOKEN));
+      return Optional.of(Values.tokenIn(TOKEN));
     } catch (UserException e) {
       return Optional.empty();
     }
