@@ -39,6 +39,11 @@ bool install_choose(installation *self, bool for_user, problem *why) {
   return true;
 }
 
+bool install_find_token(const installation *self, token *found) {
+  problem ignored;
+  return token_read_file(path_of(self, TOKEN_FILE).text, found, &ignored);
+}
+
 static bool make_directories(installation *self, problem *why) {
   for (char *end = self->directory; *end;) {
     end = strchrnul(end + 1, '/');
@@ -123,11 +128,11 @@ static bool draft_settings(const installation *self, const char *brokers, const 
   return written;
 }
 
-bool install_draft(installation *self, const char *brokers, const char *token, const char *nodes,
+bool install_draft(installation *self, const char *brokers, const char *secret, const char *nodes,
                    problem *why) {
   umask(0);
   char *line = NULL;
-  if (asprintf(&line, "%s\n", token) < 0) return problem_out_of_memory(why);
+  if (asprintf(&line, "%s\n", secret) < 0) return problem_out_of_memory(why);
   bool written = make_directories(self, why) &&
                  write_draft(self, TOKEN_FILE DRAFT, TOKEN_FILE, line, why) &&
                  draft_settings(self, brokers, nodes, why);

@@ -4,6 +4,7 @@
 
 #include <limits.h>
 
+#include "settings/token.h"
 #include "util/problem.h"
 
 typedef struct {
@@ -17,8 +18,11 @@ typedef struct {
 /* For every user in /etc/clpool, or else for the caller in ~/.config/clpool. */
 bool install_choose(installation *self, bool for_user, problem *why);
 
+/* The token that an earlier join left there, if it can be read. */
+bool install_find_token(const installation *self, token *found);
+
 /* The settings that are there stay, but for those that are given here. `nodes` may be NULL. */
-bool install_draft(installation *self, const char *brokers, const char *token, const char *nodes,
+bool install_draft(installation *self, const char *brokers, const char *secret, const char *nodes,
                    problem *why);
 
 bool install_commit(const installation *self, problem *why);

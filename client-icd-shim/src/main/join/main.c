@@ -91,6 +91,15 @@ static bool join(stream *link, installation *files, const char *brokers, problem
   return joined;
 }
 
+/* It is not revoked here, as running programs and copies of this machine may still use it. */
+static void tell_of(const token *earlier) {
+  const char *id = strchr(earlier->text, '.') + 1;
+  printf(
+      "Joining did not revoke its earlier token. Unless another machine uses that, run `clpool "
+      "token revoke %.*s` on the broker's host.\n",
+      (int)strcspn(id, "."), id);
+}
+
 static bool run(bool for_user, const char *secret, char *const *ways, problem *why) {
   token invitation;
   if (!token_parse(secret, &invitation, why)) {
@@ -101,7 +110,11 @@ static bool run(bool for_user, const char *secret, char *const *ways, problem *w
   stream *link = install_choose(&files, for_user, why)
                      ? invitation_present(&invitation, ways, &brokers, why)
                      : NULL;
+  token earlier;
+  bool rejoins = link && install_find_token(&files, &earlier) &&
+                 memcmp(earlier.fingerprint, invitation.fingerprint, TOKEN_FINGERPRINT_SIZE) == 0;
   bool joined = link && join(link, &files, brokers, why);
+  if (joined && rejoins) tell_of(&earlier);
   stream_close(link);
   return joined;
 }

@@ -48,7 +48,7 @@ class PackagesTest {
 
   /**
    * A pool that is set up by hand, with a driver that tries to open the services' tokens, and that
-   * `clpool init` then leaves as it is.
+   * `clpool init` then leaves as it is. At last its node joins again.
    */
   private static final String SERVICES =
       """
@@ -82,6 +82,10 @@ class PackagesTest {
       clpool init
       test "$(running)" = "$before"
       systemctl is-enabled clpool-broker clpool-agent
+
+      systemctl stop clpool-agent
+      clpool invite node --address 127.0.0.1 | sh >/run/joined
+      grep "earlier token.* revoke $(cut -d . -f 2 broker/agent.token)" /run/joined
       """;
 
   @RegisterExtension static final Lab lab = new Lab();

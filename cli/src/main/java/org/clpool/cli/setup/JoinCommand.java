@@ -68,6 +68,7 @@ public final class JoinCommand implements Runnable {
       }
       Service.AGENT.require("join");
       requireNoOtherPool(invitation);
+      Optional<Token> earlier = LocalAgent.token().filter(invitation::isOfSamePool);
       OptionsFile options = options(wayTo(broker.address()));
       String node = LocalAgent.name(options);
       JoinRequest.Builder accept = JoinRequest.newBuilder();
@@ -83,6 +84,12 @@ public final class JoinCommand implements Runnable {
           "This host is now the node %s. To shut it out, run `clpool token revoke %s` on the"
               + " broker's host.%n",
           node, Token.parse(token).id());
+      earlier.ifPresent(
+          old ->
+              System.out.printf(
+                  "Joining did not revoke its earlier token. Unless another machine uses that, run"
+                      + " `clpool token revoke %s` there.%n",
+                  old.id()));
     }
   }
 

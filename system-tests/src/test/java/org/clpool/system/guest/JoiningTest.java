@@ -81,7 +81,9 @@ class JoiningTest {
     Set<PosixFilePermission> narrow = PosixFilePermissions.fromString("rw-r-----");
     Files.setPosixFilePermissions(token, narrow);
     Files.writeString(settings.resolve("clpool.conf"), "CLPOOL_NODE=gone\n");
-    machine(invite("guest", "web")).run().succeeded();
+    assertThat(joined.out()).doesNotContain("earlier token");
+    assertThat(machine(invite("guest", "web")).run().succeeded().out())
+        .contains("`clpool token revoke " + first.split("\\.", -1)[1] + "`");
     assertThat(token).content().isNotEqualTo(first);
     assertThat(Files.getPosixFilePermissions(token)).isEqualTo(narrow);
     assertThat(settings.resolve("clpool.conf")).content().doesNotContain("CLPOOL_NODE");
