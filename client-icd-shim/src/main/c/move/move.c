@@ -31,6 +31,8 @@ typedef struct {
 /* The first is being answered. */
 static list calls = LIST_OF(calls);
 static int64_t called_at_ns;
+/* It may have changed since the broker was last asked. */
+static bool lease_is_stale;
 
 /* One device's move. `to` is NULL if it is parked. */
 typedef struct {
@@ -54,38 +56,28 @@ static bool is_idle(void *unused) {
   return placement_work_under_way() == 0;
 }
 
-static bool can_recall(void *unused) {
-  (void)unused;
-  return handback_is_possible();
+static bool has_news(const move *self) {
+  return site_is_gone(self->from) || (self->to && (site_is_gone(self->to) || lease_is_stale));
 }
 
-static bool has_all_back(void *unused) {
-  (void)unused;
-  return handback_is_complete();
-}
+static bool can_recall(void *self) { return handback_is_possible() || has_news(self); }
+
+static bool has_all_back(void *self) { return handback_is_complete() || has_news(self); }
 
 /* What else its kind does when it plans has been done, and holds wherever it runs. */
 static void plan_again(command *self) {
   if (!coherence_holds_back(self)) plan_now(self);
 }
 
-/* False at the deadline. */
-static bool become_idle(int64_t deadline_ns) {
-  if (!backend_wait_aside(can_recall, NULL, deadline_ns)) return false;
+/* False at the deadline, and at news that may end the move. */
+static bool become_idle(move *self, int64_t deadline_ns) {
+  backend_wait_aside(can_recall, self, deadline_ns);
+  if (!handback_is_possible()) return false;
   handback_ask();
-  if (!backend_wait_aside(has_all_back, NULL, deadline_ns)) return false;
+  backend_wait_aside(has_all_back, self, deadline_ns);
+  if (!handback_is_complete()) return false;
   handback_unplan(plan_again);
   return true;
-}
-
-static void pause_process(move *self) {
-  for (int64_t patience_ns = FIRST_PATIENCE_NS;; patience_ns *= 2) {
-    self->paused_at_ns = os_now_ns();
-    placement_pause(true);
-    if (become_idle(self->paused_at_ns + patience_ns)) return;
-    go_on();
-    backend_wait_aside(is_idle, NULL, os_now_ns() + FIRST_PATIENCE_NS / 5);
-  }
 }
 
 static bool is_free_to_go(cl_device_id device, problem *why) {
@@ -104,11 +96,50 @@ static bool is_free_to_go(cl_device_id device, problem *why) {
   return true;
 }
 
+static bool renew_lease(problem *why) {
+  lease_is_stale = false;
+  return backend_renew_lease(why);
+}
+
+static bool both_are_there(const move *self, problem *why) {
+  const site *lost = self->to && site_is_gone(self->to) ? self->to : self->from;
+  return !site_is_gone(lost) ||
+         problem_set(why, "the worker on node %s is lost", lost->at.worker->node);
+}
+
+/* A kernel may run for hours, and a move that has failed meanwhile must not pause for it again. If
+ * it failed while the new worker was sought, the lease has led back to the old one. */
+static bool can_still_work(const move *self, problem *why) {
+  cl_device_id device = self->of->device;
+  uint32_t slot = device->facts->slot;
+  if (self->to && lease_is_stale) renew_lease(why);
+  if (self->to &&
+      (!backend_lease_says(slot, self->to->at) || backend_lease_says(slot, self->from->at))) {
+    return problem_set(why, "the move was called off");
+  }
+  return both_are_there(self, why) && is_free_to_go(device, why);
+}
+
+static bool pause_process(move *self, problem *why) {
+  for (int64_t patience_ns = FIRST_PATIENCE_NS; can_still_work(self, why); patience_ns *= 2) {
+    self->paused_at_ns = os_now_ns();
+    placement_pause(true);
+    if (become_idle(self, self->paused_at_ns + patience_ns)) return true;
+    go_on();
+    backend_wait_aside(is_idle, NULL, os_now_ns() + FIRST_PATIENCE_NS / 5);
+    /* The worker that awaits an answer sends no second call. */
+    lease_is_stale = true;
+  }
+  return false;
+}
+
 static bool copy_ahead(move *self, problem *why) {
   size_t last = SIZE_MAX;
   for (int pass = 0; pass < MOST_PASSES; pass++) {
     size_t copied = 0;
-    if (!bytes_copy(self->from, self->to, true, &copied, why)) return false;
+    if (!can_still_work(self, why) || !bytes_copy(self->from, self->to, true, &copied, why)) {
+      return false;
+    }
     self->copied += copied;
     if (copied < LITTLE || copied > last / 2) break;
     last = copied;
@@ -116,15 +147,12 @@ static bool copy_ahead(move *self, problem *why) {
   return site_make_all_executables(self->to, why);
 }
 
-/* Leaves the process paused and, if it works, idle. */
+/* If it works, it leaves the process paused and idle. */
 static bool copy_rest(move *self, problem *why) {
-  pause_process(self);
-  if (!is_free_to_go(self->of->device, why)) return false;
+  if (!pause_process(self, why) || !is_free_to_go(self->of->device, why)) return false;
   if (!self->to) return bytes_park(self->from, &self->copied, why);
   return site_make_all_executables(self->to, why) &&
-         bytes_copy(self->from, self->to, false, &self->copied, why) &&
-         (!site_is_gone(self->to) ||
-          problem_set(why, "the worker on node %s is lost", self->to->at.worker->node));
+         bytes_copy(self->from, self->to, false, &self->copied, why) && both_are_there(self, why);
 }
 
 static void report(const move *self) {
@@ -167,7 +195,7 @@ static placement *placed_on(const worker *at, cl_uint index) {
 static bool all_have_come(void *to) { return !site_any_on(to, true); }
 
 static bool leave(worker *leaving, bool may_park, problem *why) {
-  bool has_lease = backend_renew_lease(why);
+  bool has_lease = renew_lease(why);
   if (!has_lease && !may_park) return false;
   /* A device whose programs are still being built there must leave too. */
   backend_wait_aside(all_have_come, leaving, INT64_MAX);
@@ -212,9 +240,12 @@ void move_take_call(worker *leaving, uint64_t order, bool may_park) {
   }
   *added = (call_to_leave){.leaving = leaving, .order = order, .may_park = may_park};
   list_append(&calls, &added->node);
+  lease_is_stale = true;
+  backend_notify();
 }
 
 void move_note_change(worker *changed) {
   if (changed->state == WORKER_LOST) placement_forget(changed);
   gate_open();
+  backend_notify();
 }

@@ -169,6 +169,30 @@ final class MovingTest {
     program.does("step 0").exits();
   }
 
+  /** Otherwise it would hold up the program's other queues for as long as the kernel runs. */
+  @Test
+  void aMoveThatHasFailedStopsWaitingForALongKernel() {
+    Server doomed = pool.agent("b");
+    start(pool.agent("a"), doomed);
+    Child busy = new Puppet(puppetOn("a").env("CLPOOL_LOG", "info")).begin("spin 0").child();
+    String job = mover.jobs().get(0);
+    Puppet pinned = new Puppet(pool.guest(Puppet.program(lab)).env("CLPOOL_JOB", job));
+
+    pinned.does("count 0").child().signal("STOP");
+    CompletableFuture<String> move = CompletableFuture.supplyAsync(() -> move(job));
+    busy.awaitThat("it has reached b", () -> busy.err().contains("session on node b"));
+    pinned.child().signal("CONT");
+    busy.awaitThat("it stays", () -> busy.err().contains("the move was called off"));
+    assertThat(move.join()).contains("global variables");
+    pinned.exits();
+
+    move = CompletableFuture.supplyAsync(() -> move(job));
+    Await.until("the new session has begun", () -> sessions().get(1) == 1);
+    doomed.kill();
+    busy.awaitThat("it stays again", () -> busy.err().split("staying on node a").length == 3);
+    assertThat(move.join()).startsWith("cannot move from a/0 to b/0");
+  }
+
   /** Its other session hears of the move first, so the lease is no news when the dial fails. */
   @Test
   void aProgramFollowsAMoveThatComesWhileItDials() {
