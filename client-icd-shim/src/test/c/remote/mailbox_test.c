@@ -141,10 +141,24 @@ static void does_without_memory_that_could_shrink(void) {
   EXPECT(recv(far, &byte, 1, MSG_DONTWAIT) == 1);
 }
 
+static bool is_mapped(mail_slot *slot) { return msync(slot, 1, MS_ASYNC) == 0; }
+
+static void is_unmapped_once_it_is_neither_open_nor_polled(void) {
+  for (int closes_first = 0; closes_first < 2; closes_first++) {
+    connect_with(F_SEAL_SHRINK);
+    mail_slot *slot = stream_open_slot(near);
+    (closes_first ? stream_close : stream_end_poll)(near);
+    EXPECT(is_mapped(slot));
+    (closes_first ? stream_end_poll : stream_close)(near);
+    EXPECT(!is_mapped(slot));
+  }
+}
+
 int main(void) {
   RUN_ISOLATED(keeps_the_order_of_slot_and_socket);
   RUN_ISOLATED(mail_never_passes_bytes_on_the_socket);
   RUN_ISOLATED(refuses_a_size_that_no_slot_has);
   RUN_ISOLATED(refuses_a_second_filling_of_one_opening);
   RUN_ISOLATED(does_without_memory_that_could_shrink);
+  RUN_ISOLATED(is_unmapped_once_it_is_neither_open_nor_polled);
 }

@@ -18,6 +18,7 @@ enum {
 typedef struct {
   int count;
   session *sessions[MOST_SLOTS];
+  stream *streams[MOST_SLOTS];
   mail_slot *slots[MOST_SLOTS];
 } open_slots;
 
@@ -36,6 +37,7 @@ static void open_all(const list *sessions, open_slots *open) {
     if (open->count == MOST_SLOTS) return;
     if (each->base.state != WORKER_CONNECTED || each->busy || each->awaited == 0) continue;
     open->sessions[open->count] = each;
+    open->streams[open->count] = each->stream;
     open->slots[open->count] = stream_open_slot(each->stream);
     if (open->slots[open->count]) open->count++;
   }
@@ -121,5 +123,6 @@ int await_events(descriptor *set, const list *sessions, int64_t spin_until_ns,
   count += close_all(&open, events + count);
   if (count == 0) count = epoll_wait(descriptor_number(set), events, MOST_EVENTS, -1);
   lock_acquire(current);
+  for (int i = 0; i < open.count; i++) stream_end_poll(open.streams[i]);
   return count > 0 ? count : 0;
 }

@@ -44,8 +44,10 @@ struct stream {
   tls *tls;
   /* A handshake that has got no further than its hello. */
   tls *begun;
-  /* Never unmapped. */
   mailbox *mailbox;
+  /* A closed stream is freed only once nobody polls its mailbox. */
+  bool is_polled;
+  bool is_closed;
   /* One opening admits one filling, so that no worker can keep a thread reading. */
   bool expects_mail;
   size_t mail_taken;
@@ -330,9 +332,20 @@ void stream_attach_mailbox(stream *self) {
 
 mail_slot *stream_open_slot(stream *self) {
   if (!self->mailbox) return NULL;
-  self->expects_mail = true;
+  self->expects_mail = self->is_polled = true;
   slot_open(&self->mailbox->to_shim, self->socket_bytes_received);
   return &self->mailbox->to_shim;
+}
+
+static void free_if_unused(stream *self) {
+  if (!self->is_closed || self->is_polled) return;
+  if (self->mailbox) munmap(self->mailbox, sizeof *self->mailbox);
+  free(self);
+}
+
+void stream_end_poll(stream *self) {
+  self->is_polled = false;
+  free_if_unused(self);
 }
 
 /* Sends (POLLOUT) or receives (POLLIN) all the bytes. */
@@ -397,5 +410,6 @@ void stream_close(stream *self) {
                      sizeof(struct linger));
   }
   descriptor_close(&self->socket);
-  free(self);
+  self->is_closed = true;
+  free_if_unused(self);
 }

@@ -71,9 +71,10 @@ void stream_count_from_here(stream *self);
 /* Maps the oldest descriptor as the mailbox. If that fails, all goes through the socket. */
 void stream_attach_mailbox(stream *self);
 
-/* Opens the incoming slot, or gives NULL if there is no mailbox. Any thread may then poll the slot,
- * which outlives the stream, and must close it. */
+/* Opens the incoming slot, or gives NULL if there is no mailbox. One thread may then poll the slot,
+ * even if the stream is closed meanwhile. It closes the slot, and then ends the poll. */
 mail_slot *stream_open_slot(stream *self);
+void stream_end_poll(stream *self);
 
 /* One whole frame with no payload, blocking until a deadline on os_now_ns. Nothing past the frame
  * is read. A NULL header is all zeros when sent, and is not wanted when received. */
