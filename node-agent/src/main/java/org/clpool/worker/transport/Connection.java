@@ -147,8 +147,13 @@ public final class Connection implements AutoCloseable {
         while (!result.isDone() && !period.isDone() && failure == null) {
           loop.turn(true);
         }
-        if (!period.cancel(false) && !result.isDone() && progress.getAsInt() == before) {
-          fail(new IOException("the other end is silent"));
+        if (!period.cancel(false) && !result.isDone()) {
+          // On a slow link, bytes may still be gathering.
+          channel.expect(0);
+          loop.turn(false);
+          if (!result.isDone() && progress.getAsInt() == before) {
+            fail(new IOException("the other end is silent"));
+          }
         }
       }
     } finally {

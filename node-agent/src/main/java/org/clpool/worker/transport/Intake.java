@@ -12,6 +12,7 @@ import io.netty.handler.ssl.SslContext;
 import io.netty.util.UncheckedBooleanSupplier;
 import io.netty.util.concurrent.Future;
 import java.io.EOFException;
+import java.io.IOException;
 import java.nio.channels.NotYetConnectedException;
 import java.util.ArrayDeque;
 import java.util.function.Consumer;
@@ -28,6 +29,8 @@ final class Intake extends ChannelInboundHandlerAdapter {
   // A frame's start, and then its payload.
   private static final int READS_PER_TURN = 2;
   private static final int MAX_EARLY_READS = 16;
+  // A cipher may hold most of a record that has already left the socket.
+  private static final int HELD_BACK_BYTES = 32 << 10;
 
   private final Channel channel;
   private final Consumer<Throwable> onEnd;
@@ -93,6 +96,13 @@ final class Intake extends ChannelInboundHandlerAdapter {
       early.add(bytes);
     }
     advance();
+  }
+
+  @Override
+  public void channelReadComplete(ChannelHandlerContext context) throws IOException {
+    if (channel instanceof Stream stream) {
+      stream.expect(whenFull == null ? 0 : target.writableBytes() - (first ? 0 : HELD_BACK_BYTES));
+    }
   }
 
   @Override

@@ -19,10 +19,14 @@ import org.clpool.worker.os.Native;
 final class Stream extends AbstractEpollStreamChannel {
   // Little waits unsent in the kernel, where a small reply could not overtake it.
   private static final int UNSENT_BYTES = 2 << 20;
+  // A wake-up for each packet costs more than its copy. With a higher mark, copying starts late.
+  private static final int LEAST_WAKE_MARK = 64 << 10;
+  private static final int MOST_WAKE_MARK = 256 << 10;
   private static final int KEEP_ALIVE_SECONDS = 5;
   private static final int KEEP_ALIVE_PROBES = 3;
 
   private static final int SOL_SOCKET = 1;
+  private static final int SO_RCVLOWAT = 18;
   private static final int SO_DOMAIN = 39;
   private static final int AF_UNIX = 1;
   private static final int SOL_TCP = 6;
@@ -39,6 +43,7 @@ final class Stream extends AbstractEpollStreamChannel {
   private final EpollChannelConfig config = new EpollChannelConfig(this) {};
   private final Socket options;
   private final boolean isTcp;
+  private int wakeMark;
 
   private Stream(Socket socket, boolean isTcp) {
     super(socket.intValue());
@@ -88,6 +93,15 @@ final class Stream extends AbstractEpollStreamChannel {
     return !isTcp
         || (remoteAddress() instanceof InetSocketAddress other
             && other.getAddress().isLoopbackAddress());
+  }
+
+  /** Lets up to so many bytes gather before they wake the reader. They must be sure to come. */
+  void expect(int bytes) throws IOException {
+    int mark = bytes < LEAST_WAKE_MARK ? 0 : Math.min(bytes, MOST_WAKE_MARK);
+    if (isTcp && mark != wakeMark && isOpen()) {
+      options.setIntOpt(SOL_SOCKET, SO_RCVLOWAT, mark);
+      wakeMark = mark;
+    }
   }
 
   /** Closes with no farewell of TLS, which could wait for the other end. */
