@@ -21,9 +21,9 @@ final class WorkerCommand {
       List.of(
           // Small: buffers live outside the heap, which grows only for large programs.
           "-XX:+UseSerialGC",
-          "-Xms8m",
+          "-Xms10m",
           "-Xmx1g",
-          "-XX:NewSize=2m",
+          "-XX:NewSize=4m",
           "-XX:NewRatio=5",
           // At this size the cache is one piece, and so has one half-used huge page and not four.
           "-XX:ReservedCodeCacheSize=64m",
