@@ -67,7 +67,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   for (size_t i = 0; i < 3; i++) {
     orders[i] = (order){.queue = queue, .is_profiled = true};
     hosts[i] = (host_box){calloc(1, box_span(shapes[i])), shapes[i]};
-    REQUIRE((i < 2 ? backend_read : backend_write)(&orders[i], anywhere, hosts[i]));
+    REQUIRE(i < 2 ? backend_read(&orders[i], anywhere, hosts[i], false)
+                  : backend_write(&orders[i], anywhere, hosts[i]));
     /* Ids that the input can guess. */
     id_map_take(&fuzzed->orders, orders[i].id);
     orders[i].transfer->command = orders[i].id = i + 1;
