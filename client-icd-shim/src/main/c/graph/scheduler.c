@@ -162,7 +162,8 @@ static void record_outcome(command *self) {
 
 /* A driver would have refused a command at its call. Here only its event may tell, and many
  * programs never look. So what it was to write is stale, as is all that is made from that, and a
- * command that hands such bytes to the program fails. Where none is needed, the next wait does. */
+ * command that hands such bytes to the program fails. If the program sees them with no command, the
+ * queue's next wait fails. */
 static void follow_stale_bytes(command *self) {
   bool has_failed = self->failure != CL_SUCCESS;
   fault *cause = has_failed && self->event ? self->cause : NULL;
