@@ -3,6 +3,7 @@ package org.clpool.worker;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIOException;
 import static org.clpool.worker.TestShim.launching;
 import static org.clpool.worker.TestShim.range;
 
@@ -124,8 +125,17 @@ class TurnTest {
     TestShim.assertWell(shim.await(kept));
 
     grantOnePieceAtATime();
-    shim.submit(wide(program, buffer, 400_000));
-    assertThat(shim.awaitFatal()).contains("limit of 1000 ms");
+    assertThatIOException()
+        .isThrownBy(
+            () -> {
+              // No fixed amount of work outlasts the limit on every processor.
+              for (int each = 100_000; each > 0; each *= 2) {
+                turns.set(0);
+                shim.succeed(wide(program, buffer, each));
+              }
+            })
+        .withMessageContaining("limit of 1000 ms");
+    assertThat(turns).as("slices of the last launch").hasValueGreaterThan(3);
   }
 
   @Test
