@@ -8,6 +8,9 @@ static const double assumed_ns_per_byte = 2;
 static const double margin = 1.5;
 /* A first launch with loops is split untimed from here on, as there may be no second. */
 static const double items_worth_a_guess = 4096;
+/* A kernel with no loop does little for each byte, and seldom gains. The builds and trials that
+ * would tell take about 0.3 s, so they wait until that is a twentieth of its time. */
+static const double whole_ns_worth_a_trial = 6e9;
 
 /* Shares stay as they are while no member's speed differs by more than this from what they assume.
  */
@@ -37,6 +40,9 @@ const char *policy_objection(const history *self, launch_size size) {
   if (self->ns_per_item == 0) {
     return size.has_loops && size.items >= items_worth_a_guess ? NULL : "its time is not yet known";
   }
+  if (!size.has_loops && self->whole_ns < whole_ns_worth_a_trial) {
+    return "it has no loop, and has not yet run for long";
+  }
   double gain_ns = self->ns_per_item * size.items * (1 - 1 / (double)size.members);
   return gain_ns > margin * overhead_ns(self, size) ? NULL
                                                     : "splitting would cost more than it gains";
@@ -57,6 +63,7 @@ bool policy_skips(history *self, double items, int64_t now_ns) {
 }
 
 bool policy_wants_measure(history *self, launch_size size, int64_t now_ns) {
+  self->whole_ns += self->ns_per_item * size.items;
   /* Timing is nearly free for a launch that is long, and rare for one that is short. */
   bool is_short = self->ns_per_item > 0 && self->ns_per_item * size.items <= assumed_fixed_ns;
   if (self->measuring > 0 ||

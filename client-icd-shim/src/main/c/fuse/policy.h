@@ -22,6 +22,8 @@ typedef struct history {
   int64_t measured_at_ns;
   /* What a work-item takes on one member. Zero until it is known. */
   double ns_per_item;
+  /* About what all its whole launches have taken. */
+  double whole_ns;
   /* What the last splits took beyond their parts: copies, traffic and round trips. */
   double overhead_ns[REMEMBERED_SPLITS];
   size_t splits;

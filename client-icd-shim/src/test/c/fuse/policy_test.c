@@ -5,7 +5,8 @@
 #include "support/expect.h"
 #include "util/os.h"
 
-static const launch_size SIZE = {.items = 1000, .writable_bytes = 4000, .members = 2};
+static const launch_size SIZE = {
+    .items = 1000, .writable_bytes = 4000, .members = 2, .has_loops = true};
 
 static history *timed_at(int64_t duration_ns) {
   static history *known;
@@ -21,6 +22,17 @@ static void weighs_time_against_traffic(void) {
   launch_size large = SIZE;
   large.writable_bytes = 64 << 20;
   EXPECT_CONTAINS(policy_objection(known, large), "cost more");
+}
+
+static void tries_a_kernel_without_loops_only_after_six_seconds(void) {
+  history *known = timed_at(50 * NS_PER_MS);
+  launch_size straight = SIZE;
+  straight.has_loops = false;
+  for (int i = 0; i < 120; i++) {
+    EXPECT_CONTAINS(policy_objection(known, straight), "no loop");
+    (void)policy_wants_measure(known, straight, NS_PER_S);
+  }
+  EXPECT(!policy_objection(known, straight));
 }
 
 static void gives_up_on_splits_that_prove_slow(void) {
@@ -62,6 +74,7 @@ static void times_a_tiny_kernel_again_after_a_while(void) {
 
 int main(void) {
   RUN_ISOLATED(weighs_time_against_traffic);
+  RUN_ISOLATED(tries_a_kernel_without_loops_only_after_six_seconds);
   RUN_ISOLATED(gives_up_on_splits_that_prove_slow);
   RUN_ISOLATED(learns_each_members_speed);
   RUN_ISOLATED(keeps_shares_through_noise);
