@@ -20,9 +20,18 @@ typedef struct {
   char text[PATH_MAX + sizeof "/" SETTINGS_FILE DRAFT];
 } path;
 
+/* Where a link leads, so that replacing the file keeps the link. */
 static path path_of(const installation *self, const char *name) {
-  path result;
-  (void)snprintf(result.text, sizeof result.text, "%s/%s", self->directory, name);
+  path given;
+  path real;
+  (void)snprintf(given.text, sizeof given.text, "%s/%s", self->directory, name);
+  return realpath(given.text, real.text) ? real : given;
+}
+
+static path draft_of(const installation *self, const char *name) {
+  path result = path_of(self, name);
+  size_t length = strlen(result.text);
+  (void)snprintf(result.text + length, sizeof result.text - length, DRAFT);
   return result;
 }
 
@@ -63,9 +72,9 @@ static bool make_directories(installation *self, problem *why) {
 
 /* It gets the owner and the mode of the file that it is to replace, which may have been narrowed.
  */
-static bool write_draft(const installation *self, const char *draft, const char *name,
-                        const char *text, problem *why) {
-  path file = path_of(self, draft);
+static bool write_draft(const installation *self, const char *name, const char *text,
+                        problem *why) {
+  path file = draft_of(self, name);
   struct stat old;
   bool replaces = stat(path_of(self, name).text, &old) == 0;
   unlink(file.text);
@@ -120,9 +129,8 @@ static bool draft_settings(const installation *self, const char *brokers, const 
     if (!has_devices) (void)fputs("CLPOOL_DEVICES=1\n", out);
     if (nodes) (void)fprintf(out, "CLPOOL_NODE=%s\n", nodes);
   }
-  bool written = out && fclose(out) == 0
-                     ? write_draft(self, SETTINGS_FILE DRAFT, SETTINGS_FILE, text, why)
-                     : problem_out_of_memory(why);
+  bool written = out && fclose(out) == 0 ? write_draft(self, SETTINGS_FILE, text, why)
+                                         : problem_out_of_memory(why);
   free(text);
   free(old);
   return written;
@@ -133,26 +141,24 @@ bool install_draft(installation *self, const char *brokers, const char *secret, 
   umask(0);
   char *line = NULL;
   if (asprintf(&line, "%s\n", secret) < 0) return problem_out_of_memory(why);
-  bool written = make_directories(self, why) &&
-                 write_draft(self, TOKEN_FILE DRAFT, TOKEN_FILE, line, why) &&
+  bool written = make_directories(self, why) && write_draft(self, TOKEN_FILE, line, why) &&
                  draft_settings(self, brokers, nodes, why);
   free(line);
   return written;
 }
 
-static bool commit(const installation *self, const char *draft, const char *name, problem *why) {
+static bool commit(const installation *self, const char *name, problem *why) {
   path file = path_of(self, name);
-  return rename(path_of(self, draft).text, file.text) == 0 || cannot_write(file.text, why);
+  return rename(draft_of(self, name).text, file.text) == 0 || cannot_write(file.text, why);
 }
 
 bool install_commit(const installation *self, problem *why) {
-  return commit(self, TOKEN_FILE DRAFT, TOKEN_FILE, why) &&
-         commit(self, SETTINGS_FILE DRAFT, SETTINGS_FILE, why);
+  return commit(self, TOKEN_FILE, why) && commit(self, SETTINGS_FILE, why);
 }
 
 void install_discard(installation *self) {
-  unlink(path_of(self, TOKEN_FILE DRAFT).text);
-  unlink(path_of(self, SETTINGS_FILE DRAFT).text);
+  unlink(draft_of(self, TOKEN_FILE).text);
+  unlink(draft_of(self, SETTINGS_FILE).text);
   for (; self->made > 0 && rmdir(self->directory) == 0; self->made--) {
     *strrchr(self->directory, '/') = '\0';
   }

@@ -90,6 +90,18 @@ class JoiningTest {
   }
 
   @Test
+  void settingsBehindALinkStayThere() throws IOException {
+    Path kept = Files.writeString(settings.resolve("kept.conf"), "CLPOOL_SPIN=0\n");
+    Path link = Files.createSymbolicLink(settings.resolve("clpool.conf"), kept.getFileName());
+    Files.writeString(vendors.resolve("clpool.icd"), Project.shim() + "\n");
+
+    machine(invite("guest", "linked")).run().succeeded();
+
+    assertThat(link).isSymbolicLink();
+    assertThat(kept).content().contains("CLPOOL_SPIN=0", "CLPOOL_TOKEN_FILE=guest.token");
+  }
+
+  @Test
   void aGuestThatReachesNoNodeIsNotSetUp() throws IOException {
     Files.writeString(vendors.resolve("clpool.icd"), Project.shim() + "\n");
     // The broker's socket alone, under another directory, and no network.
