@@ -127,7 +127,7 @@ class InvitationTest {
     }
     assertThatThrownBy(() -> invite(Role.ROLE_ADMIN, "web", HOUR_MS)).hasMessageContaining("node");
     assertThatThrownBy(() -> invite(Role.ROLE_CLIENT, "", HOUR_MS)).hasMessageContaining("name");
-    assertThatThrownBy(() -> invite(Role.ROLE_AGENT, "", 0)).hasMessageContaining("up to a day");
+    assertThatThrownBy(() -> invite(Role.ROLE_AGENT, "", 0)).hasMessageContaining("at once");
   }
 
   @Test

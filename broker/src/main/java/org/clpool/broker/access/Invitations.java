@@ -43,7 +43,10 @@ public final class Invitations {
     if (!isGuest && request.getRole() != Role.ROLE_AGENT) {
       throw Refusals.badRequest("an invitation is for a node or for a guest");
     }
-    if (request.getLifetimeMs() <= 0 || request.getLifetimeMs() > MAX_LIFETIME.toMillis()) {
+    if (request.getLifetimeMs() <= 0) {
+      throw Refusals.badRequest("an invitation cannot expire at once; give it up to a day");
+    }
+    if (request.getLifetimeMs() > MAX_LIFETIME.toMillis()) {
       throw Refusals.badRequest(
           "an invitation lasts for up to a day; for longer, use `clpool token create`");
     }
