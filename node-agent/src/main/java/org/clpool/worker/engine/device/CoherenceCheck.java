@@ -19,9 +19,20 @@ final class CoherenceCheck {
     if (pages == 0) {
       return false;
     }
-    long address = pages + device.pageOffset();
+    try {
+      NativeQueue queue = device.borrowQueue();
+      try {
+        return worksInPlace(device, queue, pages + device.pageOffset());
+      } finally {
+        device.giveBack(queue);
+      }
+    } finally {
+      Native.unmap(pages, device.pageOffset() + BYTES);
+    }
+  }
+
+  private static boolean worksInPlace(Device device, NativeQueue queue, long address) {
     ByteBuffer host = Native.view(address, BYTES);
-    NativeQueue queue = device.borrowQueue();
     NativeMemory buffer = device.context().createBuffer(Cl.MEM_USE_HOST_PTR, BYTES, address);
     try {
       // Twice, because a driver may take its copy at the first use.
@@ -36,8 +47,6 @@ final class CoherenceCheck {
       return true;
     } finally {
       buffer.release();
-      device.giveBack(queue);
-      Native.unmap(pages, device.pageOffset() + BYTES);
     }
   }
 }
