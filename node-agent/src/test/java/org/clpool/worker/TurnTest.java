@@ -20,6 +20,7 @@ import org.clpool.proto.Fill;
 import org.clpool.proto.Turn;
 import org.clpool.proto.TurnRequest;
 import org.clpool.worker.engine.device.PayloadPath;
+import org.clpool.worker.engine.turn.Tempo;
 import org.clpool.worker.os.Threads;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -31,6 +32,8 @@ class TurnTest {
       "kernel void count(volatile global uint *a, uint n) {"
           + " size_t i = get_group_id(0) * get_local_size(0) + get_local_id(0);"
           + " for (uint k = 0; k < n; k++) a[i] += get_num_groups(0); }";
+  private static final String TALLY =
+      "kernel void tally(volatile global uint *a, uint n) { while (n--) a[1]++; a[0]++; }";
 
   private TestNode node = new TestNode(PayloadPath.AUTO);
   private TestShim shim = new TestShim(node);
@@ -67,10 +70,10 @@ class TurnTest {
 
   @Test
   void aRecallFindsLittleOfALongStreamInTheDriver() throws Exception {
-    long program = shim.program(COUNT);
-    long buffer = shim.createBuffer(4);
+    int each = stepsThatTake(MILLISECONDS.toNanos(2));
+    long program = shim.program(TALLY);
+    long buffer = shim.createBuffer(8);
     long other = shim.createQueue();
-    int each = 5_000_000;
     long first = shim.submit(launching(program, buffer, each).setReport(true));
     for (int i = 1; i < 800; i++) {
       shim.submit(launching(program, buffer, each));
@@ -79,8 +82,8 @@ class TurnTest {
     tell(Turn.newBuilder().setRecall(true));
     nextRequest();
     long read = shim.submit(TestShim.reading(range(buffer, 0, 4)).setQueue(other));
-    int sum = ByteBuffer.wrap(shim.bytesOf(read)).order(ByteOrder.LITTLE_ENDIAN).getInt();
-    assertThat(Integer.toUnsignedLong(sum) / each).isLessThan(400);
+    int ended = ByteBuffer.wrap(shim.bytesOf(read)).order(ByteOrder.LITTLE_ENDIAN).getInt();
+    assertThat(ended).isLessThan(400);
   }
 
   @Test
@@ -88,22 +91,27 @@ class TurnTest {
     long program = shim.program(COUNT);
     long buffer = shim.createBuffer(4 * ITEMS);
     grantOnePieceAtATime();
-    int launches = 0;
-    // It runs whole until its sliced form is built.
-    for (; turns.getAndSet(0) < 4; launches++) {
+    int each = 20_000;
+    int steps = 0;
+    // It runs whole until its sliced form is built, and for as long as it is too short to slice.
+    for (int launches = 0; turns.getAndSet(0) < 4; launches++) {
       assertThat(launches).isLessThan(100);
       long before = System.nanoTime();
-      Done done = shim.run(wide(program, buffer, 20_000).setProfile(true));
+      Done done = shim.run(wide(program, buffer, each).setProfile(true));
       TestShim.assertWell(done);
       assertThat(new long[] {before, done.getStartNs(), done.getEndNs(), System.nanoTime()})
           .isSorted();
+      steps += each;
+      if (done.getEndNs() - done.getStartNs() < 2 * Tempo.PROCESSOR.turnNanos()) {
+        each *= 2;
+      }
     }
     IntBuffer words =
         ByteBuffer.wrap(shim.read(range(buffer, 0, 4 * ITEMS)))
             .order(ByteOrder.LITTLE_ENDIAN)
             .asIntBuffer();
     while (words.hasRemaining()) {
-      assertThat(words.get()).isEqualTo(launches * 20_000 * (ITEMS / 2));
+      assertThat(words.get()).isEqualTo(steps * (ITEMS / 2));
     }
   }
 
@@ -153,6 +161,20 @@ class TurnTest {
     }
     shim.succeed(filling(buffer).setQueue(other));
     TestShim.assertWell(shim.await(waiting));
+  }
+
+  /** Of {@link #TALLY}. It times a program of its own, so the gate learns nothing of another. */
+  private int stepsThatTake(long nanos) throws IOException {
+    int steps = 5_000_000;
+    long program = shim.program(TALLY);
+    long buffer = shim.createBuffer(8);
+    long least = Long.MAX_VALUE;
+    for (int i = 0; i < 8; i++) {
+      Done done = shim.run(launching(program, buffer, steps).setProfile(true));
+      TestShim.assertWell(done);
+      least = Math.min(least, done.getEndNs() - done.getStartNs());
+    }
+    return Math.toIntExact(steps * nanos / least);
   }
 
   private static Command.Builder wide(long program, long buffer, int number) {
