@@ -2,7 +2,6 @@ package org.clpool.system.node;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.util.regex.Pattern;
 import org.clpool.system.fixture.Child;
 import org.clpool.system.fixture.Lab;
 import org.clpool.system.fixture.Pool;
@@ -13,8 +12,6 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** A program that is given a spare which then dies before it has answered gets another worker. */
 class DyingSpareTest {
-  private static final Pattern WARM = Pattern.compile("worker (\\d+) is warm");
-
   @RegisterExtension final Lab lab = new Lab();
 
   @ParameterizedTest(name = "over {0} with TLS {1}")
@@ -27,9 +24,8 @@ class DyingSpareTest {
             .env("CLPOOL_LOG", "debug")
             .spares(1)
             .start()
-            .process()
-            .awaitOutput("is warm");
-    String spare = WARM.matcher(agent.err()).results().findFirst().orElseThrow().group(1);
+            .process();
+    long spare = Processes.warmSpare(agent);
     signal("STOP", spare);
 
     Child program =
@@ -44,7 +40,7 @@ class DyingSpareTest {
     assertThat(agent.err()).contains("(worker " + spare + ") ended");
   }
 
-  private void signal(String name, String pid) {
+  private void signal(String name, long pid) {
     lab.command("sh", "-c", "kill -s " + name + " " + pid).run().succeeded();
   }
 }

@@ -154,13 +154,15 @@ final class MovingTest {
 
   @Test
   void aDestinationThatIsKilledInMidMoveLeavesTheProgramWhereItWas() {
-    Server doomed = pool.agent("b");
+    Server doomed = pool.agent("b").spares(1).env("CLPOOL_LOG", "debug");
     start(pool.agent("a"), doomed);
     Puppet program = new Puppet(puppetOn("a")).does("step 0").does("hold 0 64");
     String job = mover.jobs().get(0);
+    // The new session gets this worker, so the move cannot end before the kill.
+    long spare = Processes.warmSpare(doomed.process());
+    lab.command("sh", "-c", "kill -s STOP " + spare).run().succeeded();
 
     CompletableFuture<String> move = CompletableFuture.supplyAsync(() -> move(job));
-    // Its worker is cold, so it has yet to start, and to build the program.
     Await.until("the new session has begun", () -> sessions().get(1) == 1);
     doomed.kill();
 

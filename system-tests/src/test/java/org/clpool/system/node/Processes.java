@@ -14,6 +14,8 @@ import org.clpool.system.fixture.Child;
 
 /** What the kernel says of the processes that a test started. */
 final class Processes {
+  private static final Pattern WARM = Pattern.compile("worker (\\d+) is warm");
+
   private Processes() {}
 
   /** The worker JVMs of an agent or of `run --local`, spares included. */
@@ -21,6 +23,12 @@ final class Processes {
     return agent.descendants().stream()
         .filter(process -> read(process.pid(), "cmdline").matches("(?s)[^\0]*/java\0.*\0serve\0"))
         .toList();
+  }
+
+  /** Waits for an agent's first warm spare, and gives its id. The agent must log at debug level. */
+  static long warmSpare(Child agent) {
+    String log = agent.awaitOutput("is warm").err();
+    return Long.parseLong(WARM.matcher(log).results().findFirst().orElseThrow().group(1));
   }
 
   static long descriptors(long pid) {
