@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/check.h"
 
@@ -83,6 +84,7 @@ static void free_memory(void) {
   // The command that used it may let go of it a moment after its end.
   size_t now = 0;
   for (int tries = 0; now != before && tries < 100000; tries++) {
+    usleep(100);
     OK(clGetDeviceInfo(device, CL_DEVICE_GLOBAL_FREE_MEMORY_AMD, sizeof now, &now, NULL));
   }
   EQUAL(free_kib(), before);
