@@ -94,8 +94,8 @@ public final class Slicer {
   void checkParts() {
     checkProgress();
     checkArithmetic();
-    if (traits().seesBuildTime()) {
-      throw new Unprovable("it asks when it was built");
+    if (traits().tellsBuilds()) {
+      throw new Unprovable("it can tell one build from another");
     }
   }
 
@@ -228,8 +228,8 @@ public final class Slicer {
     if (known.usesSubGroups()) {
       throw new Unprovable("it can tell its sub-groups");
     }
-    if (known.seesBuildTime()) {
-      throw new Unprovable("it asks when it was built");
+    if (known.tellsBuilds()) {
+      throw new Unprovable("it can tell one build from another");
     }
     return study.sliced(kernel);
   }

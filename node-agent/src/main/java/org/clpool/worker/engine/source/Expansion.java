@@ -23,8 +23,11 @@ public final class Expansion {
     String log(String source, boolean apart);
   }
 
-  /** Stands for the date or time of a build. */
-  static final String TIME = "clpool_time";
+  /**
+   * Stands for what differs between two builds: the date, the time, and the file's name if the
+   * driver picks it. A macro may have made it part of another token.
+   */
+  static final String BUILD = "clpool_build";
 
   private static final String OPEN = "clpool<";
   private static final String CLOSE = "clpool>";
@@ -40,9 +43,10 @@ public final class Expansion {
       #define clpool_say(clpool_n, clpool_x) clpool_said(clpool_n, clpool_x)
       #define clpool_said(n, x) clpool_do(message("clpool" "<" #n #x "clpool" ">"))
       #define clpool_do(x) _Pragma(#x);
-      #define __TIME__ clpool_time
-      #define __DATE__ clpool_time
-      #define __TIMESTAMP__ clpool_time
+      #define __TIME__ clpool_build
+      #define __DATE__ clpool_build
+      #define __TIMESTAMP__ clpool_build
+      #line 1 "clpool_build"
       """;
 
   private static final Pattern SPLICE = Pattern.compile("\\\\[ \\t\\f\\x0B]*+(\\r\\n|\\n|\\r)");

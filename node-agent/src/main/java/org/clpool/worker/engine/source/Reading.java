@@ -40,7 +40,10 @@ public final class Reading {
         reach.stream().anyMatch(Reading::hasVariable),
         builtIns.stream().anyMatch(name -> name.contains("sub_group")),
         units.stream().flatMap(unit -> unit.pragmas().stream()).anyMatch(LOOSE.asMatchPredicate()),
-        reach.stream().anyMatch(item -> item.words.contains(Expansion.TIME)));
+        // An enum's constants have no item of their own, so any declaration may matter.
+        outline.items.stream()
+            .filter(item -> item.kind != Item.Kind.FUNCTION || reach.contains(item))
+            .anyMatch(Reading::tellsBuilds));
   }
 
   /** The source of the sliced form, for each unit, given all kernels. See {@link Rewriter}. */
@@ -106,6 +109,15 @@ public final class Reading {
             item.body,
             item.to,
             at -> text.is(at, "static") && new Item(text, at).kind != Item.Kind.CONSTANT);
+  }
+
+  /** A function's signature shows the parameters that the sliced form adds. */
+  private static boolean tellsBuilds(Item item) {
+    Text text = item.text;
+    return text.any(
+        item.from,
+        item.to,
+        at -> text.is(at, "__PRETTY_FUNCTION__") || text.get(at).contains(Expansion.BUILD));
   }
 
   /** Refuses what could learn where a work-item is by other means than the work-item functions. */

@@ -10,7 +10,8 @@ package org.clpool.worker.engine.source;
  * @param usesVariables whether it may use a variable that outlasts a launch
  * @param usesSubGroups whether it can tell its sub-groups, whose size a compiler picks
  * @param isLoose whether a pragma lets the compiler reorder its arithmetic
- * @param seesBuildTime whether it asks when it was built
+ * @param tellsBuilds whether it asks for a time, a file name or a signature that another build
+ *     changes
  */
 public record Traits(
     boolean mayWait,
@@ -19,4 +20,4 @@ public record Traits(
     boolean usesVariables,
     boolean usesSubGroups,
     boolean isLoose,
-    boolean seesBuildTime) {}
+    boolean tellsBuilds) {}

@@ -212,6 +212,23 @@ class SlicingTest {
     }
   }
 
+  @Test
+  void aKernelThatCouldTellItsSlicedFormRunsWhole() {
+    Launch launch = launch(sizes(4096), sizes(), sizes(4));
+    String spells =
+        "#define SPELL(x) #x\n#define VALUE(x) SPELL(x)\n"
+            + String.format(GROUP, "a[get_global_id(0)] = NAME[get_group_id(0) % sizeof NAME];");
+    for (String name :
+        List.of("__PRETTY_FUNCTION__", "__FILE__", "__BASE_FILE__", "VALUE(__TIME__)")) {
+      assertThat(slices(build(spells.replace("NAME", name), ""), launch)).as(name).isNull();
+    }
+    String counts = String.format(GROUP, "a[get_global_id(0)] = get_group_id(0) + N;");
+    assertThat(slices(build("enum { N = sizeof __FILE__ };" + counts, ""), launch)).isNull();
+
+    assertSame(build(spells.replace("NAME", "__func__"), ""), launch);
+    assertSame(build("#line 1 \"own.cl\"\n" + spells.replace("NAME", "__FILE__"), ""), launch);
+  }
+
   private void assertSame(Program program, Launch launch) {
     Kernel kernel = program.kernel(index(program));
     NativeMemory whole = zeros();
