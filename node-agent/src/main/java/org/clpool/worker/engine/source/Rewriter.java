@@ -39,13 +39,18 @@ public final class Rewriter {
   /** OpenCL C 1.1 has no `static`, so each unit's helpers get its number in place of the `@`. */
   private static final String FUNCTION = "__attribute__((__always_inline__)) ";
 
-  /** Past the third dimension, the driver's answers stand. */
+  /**
+   * Past the third dimension, the driver's answers stand. Among the three it does not branch: LLVM
+   * may merge the branches' loads into one through a pointer, and PoCL 3.1 aborts on that.
+   */
   private static final String SHIFTED =
       FUNCTION
           + """
           size_t clpool_@_%1$s(uint clpool_d, ulong16 clpool_range) {
-            return %1$s(clpool_d) + (size_t)(clpool_d == 0 ? clpool_range.s%2$x
-                : clpool_d == 1 ? clpool_range.s%3$x : clpool_d == 2 ? clpool_range.s%4$x : 0);
+            if (clpool_d > 2) return %1$s(clpool_d);
+            return (%1$s(0) + (size_t)clpool_range.s%2$x) * (clpool_d == 0)
+                + (%1$s(1) + (size_t)clpool_range.s%3$x) * (clpool_d == 1)
+                + (%1$s(2) + (size_t)clpool_range.s%4$x) * (clpool_d == 2);
           }
           """;
 

@@ -133,6 +133,14 @@ class SlicingTest {
   }
 
   @Test
+  void aDimensionMayBeKnownOnlyAtRunTime() {
+    String body =
+        "uint d = a[64]; a[get_global_id(0)] = get_num_groups(d - 1) + 100 * get_global_size(d + 5)"
+            + " + 1000 * get_num_groups(d);";
+    assertSame(build(String.format(GROUP, body), ""), launch(sizes(64), sizes(), sizes(2)));
+  }
+
+  @Test
   void barriersAndAtomicsAreNoObstacle() {
     String sum =
         "local uint s[4]; s[get_local_id(0)] = get_global_id(0); barrier(CLK_LOCAL_MEM_FENCE);"
