@@ -45,6 +45,11 @@ final class Device {
     return exclusiveLease ? jobs == 0 : !exclusive;
   }
 
+  /** False once its agent has started again without it. Jobs may still hold it. */
+  boolean isExported() {
+    return equals(node.devices.get(index));
+  }
+
   Stream<Job> holders() {
     return node.jobs.stream().filter(job -> job.holds(this));
   }

@@ -78,7 +78,6 @@ final class IdleJobs {
 
   private static boolean comesBack(Job job, Device device, Map<Device, Boolean> reserved) {
     return !job.sessionsOn(device).isEmpty()
-        || (device.equals(device.node.devices.get(device.index))
-            && Placement.isOpen(device, false, reserved));
+        || (device.isExported() && Placement.isOpen(device, false, reserved));
   }
 }

@@ -159,9 +159,9 @@ final class Moves {
   }
 
   /**
-   * Gives other devices to those of the slots that are lent, or whose nodes are down or leaving.
-   * That is never put back: a process that cannot follow keeps its session, and the job the old
-   * device.
+   * Gives other devices to those of the slots that are lent or no longer exported, or whose nodes
+   * are down or leaving. That is never put back: a process that cannot follow keeps its session,
+   * and the job the old device.
    */
   void rescue(Job job, Collection<Integer> unreachable) {
     if (job.move != null) {
@@ -174,7 +174,12 @@ final class Moves {
       }
     }
     Set<Integer> lost =
-        slotsOf(job, d -> d.node.isLost(clock.nowMs()) || (d.node.isUp() && d.node.leaving));
+        slotsOf(
+            job,
+            d ->
+                !d.isExported()
+                    || d.node.isLost(clock.nowMs())
+                    || (d.node.isUp() && d.node.leaving));
     lost.retainAll(unreachable);
     if (lost.isEmpty()) {
       return;

@@ -241,6 +241,21 @@ class MovesTest {
   }
 
   @Test
+  void aSlotLeavesADeviceThatItsAgentComesBackWithout() {
+    Agent a = sim.agent("a", "gg");
+    Program job = sim.start(shared(2));
+    a.leaving = true;
+    sim.pass(1000);
+    a.exit();
+    sim.agent("a", "g");
+    sim.agent("b", "g");
+    assertThat(job.find(0).getEdition()).isZero();
+    job.find(1);
+    sim.pass(1000);
+    assertThat(job.leased()).containsExactly("a/0", "b/0");
+  }
+
+  @Test
   void anAgentThatIsKilledWhileItStopsIsNotReturning() {
     Agent a = sim.agent("a", "g");
     Program job = sim.start(shared(1), 0);

@@ -50,6 +50,8 @@ class LeasedDevicesTest {
     awaitContexts(agent, "4 opened", "4 closed", "1 opened", "1 closed", "1 opened");
 
     restart(pool, agent, "5");
+    // Otherwise the broker would give the job the new card in place of its own.
+    pool.admin("node", "drain", agent.name()).run().succeeded();
     Result result = replaced.closeInput().await().succeeded();
     assertThat(result.out()).contains("card 1: error -2");
     assertThat(result.err()).contains("no longer exports device Strict card");

@@ -17,6 +17,7 @@ import org.clpool.proto.NodeStatus;
 import org.clpool.proto.SetTenant;
 import org.clpool.proto.Tenant;
 import org.clpool.system.api.Programs;
+import org.clpool.system.api.StrictCard;
 import org.clpool.system.fixture.Await;
 import org.clpool.system.fixture.Child;
 import org.clpool.system.fixture.Command;
@@ -228,6 +229,18 @@ final class MovingTest {
     program.succeeds().does("stream 0 1");
     assertThat(mover.status().getDevices(0).getState()).isEqualTo("exclusive");
     program.exits();
+  }
+
+  @Test
+  void aParkedProgramGoesOnWithTheCardThatReplacesItsOwn() {
+    Server node = StrictCard.in(lab, pool.agent("a")).args("--drain-timeout", "20s");
+    start(node.env("POCL_STRICT_CARDS", 1));
+    Puppet program = new Puppet(puppetOn("a").env("CLPOOL_PARK_TIMEOUT", "30s")).does("step 0");
+
+    assertThat(node.stop().succeeded().err()).contains("to park");
+    node.env("POCL_STRICT_CARDS", 2).start();
+
+    program.does("step 0").exits();
   }
 
   @Test
