@@ -84,6 +84,7 @@ public final class Slicer {
         return plan.map(known -> slices(call, known, tooFew)).orElse(null);
       }
       if (!await(startPreparing(call, key), patienceNanos - (System.nanoTime() - start))) {
+        LOG.debug("a launch of {} runs whole: its slices are still being compiled", kernel.name());
         break;
       }
     }
