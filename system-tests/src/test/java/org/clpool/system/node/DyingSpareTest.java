@@ -26,7 +26,7 @@ class DyingSpareTest {
             .start()
             .process();
     long spare = Processes.warmSpare(agent);
-    signal("STOP", spare);
+    Child.signal("STOP", spare);
 
     Child program =
         pool.guest(Project.example("scan"))
@@ -34,13 +34,9 @@ class DyingSpareTest {
             .env("CLPOOL_TLS", tls)
             .start();
     agent.awaitOutput("warm worker");
-    signal("KILL", spare);
+    Child.signal("KILL", spare);
 
     assertThat(program.await().succeeded().err()).isEmpty();
     assertThat(agent.err()).contains("(worker " + spare + ") ended");
-  }
-
-  private void signal(String name, long pid) {
-    lab.command("sh", "-c", "kill -s " + name + " " + pid).run().succeeded();
   }
 }

@@ -161,7 +161,7 @@ final class MovingTest {
     String job = mover.jobs().get(0);
     // The new session gets this worker, so the move cannot end before the kill.
     long spare = Processes.warmSpare(doomed.process());
-    lab.command("sh", "-c", "kill -s STOP " + spare).run().succeeded();
+    Child.signal("STOP", spare);
 
     CompletableFuture<String> move = CompletableFuture.supplyAsync(() -> move(job));
     Await.until("the new session has begun", () -> sessions().get(1) == 1);

@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.function.DoublePredicate;
 import org.clpool.system.api.Programs;
 import org.clpool.system.api.StrictCard;
+import org.clpool.system.fixture.Child;
 import org.clpool.system.fixture.Lab;
 import org.clpool.system.fixture.Pool;
 import org.junit.jupiter.api.Test;
@@ -49,7 +50,7 @@ class SharingTest {
     Sharer other = new Sharer(pool.guest(program, "stream", SHORT_LOOPS).start());
 
     for (String signal : List.of("STOP", "CONT", "STOP", "CONT", "KILL")) {
-      lab.command("sh", "-c", "kill -s " + signal + " " + worker.pid()).run().succeeded();
+      Child.signal(signal, worker.pid());
       Sharer working = signal.equals("CONT") ? victim : other;
       working.tally();
       working.awaitKernels(100);
