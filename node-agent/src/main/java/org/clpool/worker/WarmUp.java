@@ -26,6 +26,7 @@ import org.clpool.proto.Request;
 import org.clpool.proto.ToWorker;
 import org.clpool.proto.Welcome;
 import org.clpool.proto.Write;
+import org.clpool.worker.Worker.Warmth;
 import org.clpool.worker.driver.Cl;
 import org.clpool.worker.engine.device.Device;
 
@@ -74,25 +75,22 @@ final class WarmUp {
         new Session(List.of(device), assignment, new WarmUpHost(this::attachPeer), identity::get);
   }
 
-  /**
-   * Blocks for about two seconds, or until {@code stop} says so. It calls {@code whenWarm} once the
-   * quick compiler is done, and goes on for the optimizing one.
-   */
-  static void run(Device device, BooleanSupplier stop, Runnable whenWarm) throws IOException {
-    run(new WarmUp(device, false, stop), whenWarm);
+  /** Blocks for about a second, or until {@code stop} says so. */
+  static void run(Device device, Warmth warmth, BooleanSupplier stop) throws IOException {
+    run(new WarmUp(device, false, stop), warmth);
   }
 
   /**
    * The same without opening the device. Every command then fails where it would reach the driver,
    * and has warmed all that comes before and after.
    */
-  static void runDry(Device device, BooleanSupplier stop, Runnable whenWarm) throws IOException {
-    run(new WarmUp(device.closed(), true, stop), whenWarm);
+  static void runDry(Device device, Warmth warmth, BooleanSupplier stop) throws IOException {
+    run(new WarmUp(device.closed(), true, stop), warmth);
   }
 
-  private static void run(WarmUp warmUp, Runnable whenWarm) throws IOException {
+  private static void run(WarmUp warmUp, Warmth warmth) throws IOException {
     try {
-      warmUp.play(whenWarm);
+      warmUp.play(warmth);
     } finally {
       warmUp.session.end("the warm-up is over");
       warmUp.client.close();
@@ -117,10 +115,8 @@ final class WarmUp {
     session.attach(descriptor, Attachment.newBuilder().setPeer(true).build());
   }
 
-  private void play(Runnable whenWarm) throws IOException {
+  private void play(Warmth warmth) throws IOException {
     ByteString secret = connect(false).getPeerSecret();
-    peer = ++lastId;
-    send(ToWorker.newBuilder().setPeer(Peer.newBuilder().setId(peer).setSecret(secret)));
     queue = ++lastId;
     program = ++lastId;
     send(
@@ -135,12 +131,16 @@ final class WarmUp {
     send(ToWorker.newBuilder().setRequest(Request.newBuilder().setId(++lastId).setBuild(build)));
     client.await(lastId);
     long buffer = createBuffer(BULK_BYTES);
-    // All of it comes first, so that the optimizing compiler knows what else may happen.
-    stage(true, MIXED_ROUNDS, round -> playAll(buffer, round));
-    stage(false, MIXED_ROUNDS, round -> playAll(buffer, round));
-    release(peer);
-    whenWarm.run();
-    stage(false, SHORT_ROUNDS, round -> playShort(buffer, round));
+    if (warmth == Warmth.QUICK) {
+      peer = ++lastId;
+      send(ToWorker.newBuilder().setPeer(Peer.newBuilder().setId(peer).setSecret(secret)));
+      // All of it comes first, so that the optimizing compiler knows what else may happen.
+      stage(true, MIXED_ROUNDS, round -> playAll(buffer, round));
+      stage(false, MIXED_ROUNDS, round -> playAll(buffer, round));
+      release(peer);
+    } else {
+      stage(false, SHORT_ROUNDS, round -> playShort(buffer, round));
+    }
     var unused = session.usage().toByteArray();
     release(buffer);
     if (!dry) {

@@ -4,7 +4,6 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
-import java.util.function.BooleanSupplier;
 import org.clpool.proto.Assignment;
 import org.clpool.proto.Left;
 import org.clpool.proto.ProbedDevice;
@@ -42,6 +41,14 @@ public final class Worker {
 
     /** The session is over: the process halts. */
     void ended(String reason);
+  }
+
+  /** The steps of a warm-up, in their order. Each takes about two seconds of CPU time. */
+  public enum Warmth {
+    /** Java's quick compiler has compiled all the usual paths. */
+    QUICK,
+    /** The optimizing one has compiled those of short commands. */
+    OPTIMIZED
   }
 
   private final PayloadPath payloadPath;
@@ -84,19 +91,17 @@ public final class Worker {
 
   /**
    * Makes the first session fast: runs the hot paths, on the device of this id if there is one. It
-   * opens no other. It blocks, and returns early once {@link #assign} is called from another thread
-   * or {@code isEnough} says so. It may call {@code whenWarm} first, when the worst is over.
+   * opens no other. It blocks, and returns early once {@link #assign} is called from another thread.
    */
-  public void warmUp(String practice, BooleanSupplier isEnough, Runnable whenWarm) {
+  public void warmUp(String practice, Warmth warmth) {
     Device device =
         devices().stream().filter(d -> d.id().equals(practice)).findFirst().orElse(null);
-    BooleanSupplier stop = () -> session != null || isEnough.getAsBoolean();
     try {
       if (device != null && session == null) {
         device.isCoherent();
-        WarmUp.run(device, stop, whenWarm);
+        WarmUp.run(device, warmth, this::isAssigned);
       } else if (!devices().isEmpty() && session == null) {
-        WarmUp.runDry(devices().get(0), stop, whenWarm);
+        WarmUp.runDry(devices().get(0), warmth, this::isAssigned);
       }
     } catch (IOException | ClException e) {
       LOG.warn("The warm-up failed, so this session will start slowly: {}", e.getMessage());

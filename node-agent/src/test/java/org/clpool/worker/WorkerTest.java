@@ -27,20 +27,21 @@ class WorkerTest {
   void theWarmUpPlaysUntilItIsStopped() throws IOException {
     List<Device> devices = Device.all(PayloadPath.AUTO);
     AtomicInteger rounds = new AtomicInteger();
-    AtomicInteger whenWarm = new AtomicInteger();
-    Runnable warm = () -> whenWarm.set(rounds.get());
-    WarmUp.run(devices.get(0), () -> rounds.incrementAndGet() < 0, warm);
-    assertThat(whenWarm.get()).isStrictlyBetween(3, rounds.get());
-    rounds.set(0);
-    WarmUp.run(devices.get(0), () -> rounds.incrementAndGet() > 1, warm);
-    assertThat(rounds).hasValue(4);
+    for (Worker.Warmth warmth : Worker.Warmth.values()) {
+      rounds.set(0);
+      WarmUp.run(devices.get(0), warmth, () -> rounds.incrementAndGet() < 0);
+      assertThat(rounds).hasValueGreaterThan(3);
+      rounds.set(0);
+      WarmUp.run(devices.get(0), warmth, () -> rounds.incrementAndGet() > 1);
+      assertThat(rounds).hasValueBetween(2, 3);
+    }
   }
 
   @Test
   void theWarmUpAlsoPlaysWithoutOpeningADevice() throws IOException {
     AtomicInteger rounds = new AtomicInteger();
     WarmUp.runDry(
-        Device.all(PayloadPath.AUTO).get(0), () -> rounds.incrementAndGet() > 20, () -> {});
+        Device.all(PayloadPath.AUTO).get(0), Worker.Warmth.QUICK, () -> rounds.incrementAndGet() > 20);
     assertThat(rounds).hasValueGreaterThan(3);
   }
 

@@ -49,8 +49,8 @@ public final class WorkerMain {
   private final CompletableFuture<Worker> made = new CompletableFuture<>();
   private final CompletableFuture<LinkedHost> host = new CompletableFuture<>();
   private final BlockingQueue<Order> orders = new ArrayBlockingQueue<>(MAX_ORDERS);
+  private final CompletableFuture<Boolean> optimizes = new CompletableFuture<>();
   private volatile boolean assigned;
-  private boolean warm;
 
   private WorkerMain() {}
 
@@ -83,21 +83,22 @@ public final class WorkerMain {
     made.complete(worker);
     if (!assigned && (tasks.contains(SERVE) || tasks.contains(REHEARSE))) {
       LinkedHost.loadMessages();
-      worker.warmUp(
-          preparation.join().getPractice(), () -> warm && !tasks.contains(SERVE), this::reportWarm);
-      if (!assigned) {
-        System.gc();
+      warmUp(worker, Worker.Warmth.QUICK);
+      link.send(ToSupervisor.newBuilder().setWarm(true).build());
+      if (tasks.contains(SERVE) && optimizes.join()) {
+        warmUp(worker, Worker.Warmth.OPTIMIZED);
       }
-      reportWarm();
     }
     if (tasks.contains(REHEARSE)) {
       System.exit(0);
     }
   }
 
-  private void reportWarm() {
-    warm = true;
-    link.send(ToSupervisor.newBuilder().setWarm(true).build());
+  private void warmUp(Worker worker, Worker.Warmth warmth) {
+    worker.warmUp(preparation.join().getPractice(), warmth);
+    if (!assigned) {
+      System.gc();
+    }
   }
 
   private void report(List<ProbedDevice> devices) {
@@ -115,9 +116,12 @@ public final class WorkerMain {
       int socket = link.passedDescriptor();
       if (message.hasAssignment()) {
         assigned = true;
+        optimizes.complete(false);
       }
       if (message.hasPreparation()) {
         preparation.complete(message.getPreparation());
+      } else if (message.hasOptimize()) {
+        optimizes.complete(true);
       } else if (message.hasAnswer()) {
         host.join().answered(message.getAnswer(), socket);
       } else if (message.hasRoom()) {

@@ -25,6 +25,9 @@ import org.slf4j.LoggerFactory;
  * the last spare. So the next one starts when that program ends, or after a delay, and at idle
  * priority while sessions run, if the host lets that be undone. Only when programs come faster than
  * spares get warm does it start at once, and then one more is kept.
+ *
+ * <p>Even at idle priority a compiler delays the wake-ups of sessions that share its core. So spares
+ * optimize their code only while the host has more cores than sessions.
  */
 public final class Spares {
   /** Starts a worker; see {@link WorkerFactory#spare}. */
@@ -60,6 +63,7 @@ public final class Spares {
   private final ScheduledExecutorService thread;
   private final int wanted;
   private final boolean mayIdle;
+  private final int cores = Runtime.getRuntime().availableProcessors();
 
   /** The tenant that was here longest ago comes first. */
   private final Map<String, Shelf> shelves = new LinkedHashMap<>();
@@ -121,6 +125,7 @@ public final class Spares {
         shelf.spares.stream().limit(1).forEach(next -> next.process().promote());
       }
     }
+    optimizeIfQuiet();
   }
 
   /** Kills the spares and starts no more. Taking still works. */
@@ -178,6 +183,13 @@ public final class Spares {
     Spare spare = new Spare(process);
     shelf.spares.add(spare);
     var unused = process.exit().thenAcceptAsync(exit -> lost(tenant, shelf, spare, exit), thread);
+    optimizeIfQuiet();
+  }
+
+  private void optimizeIfQuiet() {
+    if (running < cores) {
+      shelves.values().forEach(shelf -> shelf.spares.forEach(spare -> spare.process().optimize()));
+    }
   }
 
   private void lost(String tenant, Shelf shelf, Spare spare, Exit exit) {

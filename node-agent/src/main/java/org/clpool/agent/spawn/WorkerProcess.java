@@ -9,6 +9,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.clpool.agent.limits.Member;
@@ -39,6 +40,7 @@ public final class WorkerProcess implements Member {
   private final CompletableFuture<List<ProbedDevice>> devices = new CompletableFuture<>();
   private final CompletableFuture<List<ProbedDevice>> described = new CompletableFuture<>();
   private final CompletableFuture<Exit> exit = new CompletableFuture<>();
+  private final AtomicBoolean optimizing = new AtomicBoolean();
   private volatile @Nullable Consumer<ToSupervisor> session;
   private volatile @Nullable String stoppedFor;
   private volatile long pid;
@@ -115,6 +117,13 @@ public final class WorkerProcess implements Member {
       kill();
     }
     return this;
+  }
+
+  /** Lets a spare optimize its code once it is warm, which takes seconds of CPU time. */
+  public void optimize() {
+    if (!optimizing.getAndSet(true)) {
+      send(FromSupervisor.newBuilder().setOptimize(true).build(), Link.NONE);
+    }
   }
 
   /** Completes when the worker, all that it started and its scratch directory are gone. */
