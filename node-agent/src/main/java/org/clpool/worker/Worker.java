@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.BooleanSupplier;
 import org.clpool.proto.Assignment;
 import org.clpool.proto.Left;
 import org.clpool.proto.ProbedDevice;
@@ -91,17 +92,19 @@ public final class Worker {
 
   /**
    * Makes the first session fast: runs the hot paths, on the device of this id if there is one. It
-   * opens no other. It blocks, and returns early once {@link #assign} is called from another thread.
+   * opens no other. It blocks, and returns early once {@code stop} says so, as it must before
+   * {@link #assign} is called.
    */
-  public void warmUp(String practice, Warmth warmth) {
+  public void warmUp(String practice, Warmth warmth, BooleanSupplier stop) {
+    LOG.debug("Warming up: {}", warmth);
     Device device =
         devices().stream().filter(d -> d.id().equals(practice)).findFirst().orElse(null);
     try {
       if (device != null && session == null) {
         device.isCoherent();
-        WarmUp.run(device, warmth, this::isAssigned);
+        WarmUp.run(device, warmth, stop);
       } else if (!devices().isEmpty() && session == null) {
-        WarmUp.runDry(devices().get(0), warmth, this::isAssigned);
+        WarmUp.runDry(devices().get(0), warmth, stop);
       }
     } catch (IOException | ClException e) {
       LOG.warn("The warm-up failed, so this session will start slowly: {}", e.getMessage());

@@ -41,7 +41,9 @@ class WorkerTest {
   void theWarmUpAlsoPlaysWithoutOpeningADevice() throws IOException {
     AtomicInteger rounds = new AtomicInteger();
     WarmUp.runDry(
-        Device.all(PayloadPath.AUTO).get(0), Worker.Warmth.QUICK, () -> rounds.incrementAndGet() > 20);
+        Device.all(PayloadPath.AUTO).get(0),
+        Worker.Warmth.QUICK,
+        () -> rounds.incrementAndGet() > 20);
     assertThat(rounds).hasValueGreaterThan(3);
   }
 

@@ -6,7 +6,9 @@ import java.util.List;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
 import org.clpool.agent.link.Link;
 import org.clpool.agent.link.Posix;
 import org.clpool.proto.FromSupervisor;
@@ -49,8 +51,9 @@ public final class WorkerMain {
   private final CompletableFuture<Worker> made = new CompletableFuture<>();
   private final CompletableFuture<LinkedHost> host = new CompletableFuture<>();
   private final BlockingQueue<Order> orders = new ArrayBlockingQueue<>(MAX_ORDERS);
-  private final CompletableFuture<Boolean> optimizes = new CompletableFuture<>();
+  private final Semaphore news = new Semaphore(0);
   private volatile boolean assigned;
+  private volatile boolean mayOptimize;
 
   private WorkerMain() {}
 
@@ -83,10 +86,10 @@ public final class WorkerMain {
     made.complete(worker);
     if (!assigned && (tasks.contains(SERVE) || tasks.contains(REHEARSE))) {
       LinkedHost.loadMessages();
-      warmUp(worker, Worker.Warmth.QUICK);
+      warmUp(worker, Worker.Warmth.QUICK, () -> assigned);
       link.send(ToSupervisor.newBuilder().setWarm(true).build());
-      if (tasks.contains(SERVE) && optimizes.join()) {
-        warmUp(worker, Worker.Warmth.OPTIMIZED);
+      if (tasks.contains(SERVE)) {
+        optimize(worker);
       }
     }
     if (tasks.contains(REHEARSE)) {
@@ -94,8 +97,19 @@ public final class WorkerMain {
     }
   }
 
-  private void warmUp(Worker worker, Worker.Warmth warmth) {
-    worker.warmUp(preparation.join().getPractice(), warmth);
+  private void optimize(Worker worker) {
+    for (boolean isDone = false; !isDone && !assigned; ) {
+      news.acquireUninterruptibly();
+      news.drainPermits();
+      if (mayOptimize && !assigned) {
+        warmUp(worker, Worker.Warmth.OPTIMIZED, () -> assigned || !mayOptimize);
+        isDone = news.availablePermits() == 0;
+      }
+    }
+  }
+
+  private void warmUp(Worker worker, Worker.Warmth warmth, BooleanSupplier stop) {
+    worker.warmUp(preparation.join().getPractice(), warmth, stop);
     if (!assigned) {
       System.gc();
     }
@@ -116,12 +130,13 @@ public final class WorkerMain {
       int socket = link.passedDescriptor();
       if (message.hasAssignment()) {
         assigned = true;
-        optimizes.complete(false);
+        news.release();
       }
       if (message.hasPreparation()) {
         preparation.complete(message.getPreparation());
       } else if (message.hasOptimize()) {
-        optimizes.complete(true);
+        mayOptimize = message.getOptimize();
+        news.release();
       } else if (message.hasAnswer()) {
         host.join().answered(message.getAnswer(), socket);
       } else if (message.hasRoom()) {

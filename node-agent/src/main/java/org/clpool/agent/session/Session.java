@@ -216,7 +216,10 @@ final class Session {
         }
       }
       case LEFT -> left(message.getLeft());
-      case ROOM -> room.hear(message.getRoom());
+      case ROOM -> {
+        room.hear(message.getRoom());
+        seat.take(message.getRoom());
+      }
       case TURN -> seat.take(message.getTurn());
       case USAGE -> {
         seat.take(message.getUsage().getWorkList());

@@ -26,8 +26,8 @@ import org.slf4j.LoggerFactory;
  * priority while sessions run, if the host lets that be undone. Only when programs come faster than
  * spares get warm does it start at once, and then one more is kept.
  *
- * <p>Even at idle priority a compiler delays the wake-ups of sessions that share its core. So spares
- * optimize their code only while the host has more cores than sessions.
+ * <p>Even at idle priority a compiler delays the wake-ups of sessions that share its core. So with
+ * more sessions than cores the delay is longer, and only with fewer do spares optimize.
  */
 public final class Spares {
   /** Starts a worker; see {@link WorkerFactory#spare}. */
@@ -46,6 +46,7 @@ public final class Spares {
   private static final int MAX_TENANTS = 8;
   private static final Duration DELAY_AT_IDLE_PRIORITY = Duration.ofSeconds(1);
   private static final Duration DELAY_AT_NORMAL_PRIORITY = Duration.ofSeconds(10);
+  private static final Duration DELAY_WHEN_OVERLOADED = Duration.ofSeconds(30);
   private static final Duration RUSH_INTERVAL = Duration.ofSeconds(3);
 
   private static final class Shelf {
@@ -105,6 +106,7 @@ public final class Spares {
     }
     spare.process().promote();
     running++;
+    optimizeIfQuiet();
 
     long now = System.nanoTime();
     boolean isSoon = now - shelf.lastTakenNanos < RUSH_INTERVAL.toNanos();
@@ -122,10 +124,16 @@ public final class Spares {
     if (running == 0) {
       // The next program's worker must not wait for a busy host to fall idle.
       for (Shelf shelf : shelves.values()) {
-        shelf.spares.stream().limit(1).forEach(next -> next.process().promote());
+        shelf.spares.stream()
+            .limit(1)
+            .map(Spare::process)
+            .filter(next -> !next.isWarm())
+            .forEach(WorkerProcess::promote);
       }
     }
-    optimizeIfQuiet();
+    var unused =
+        thread.schedule(
+            this::optimizeIfQuiet, DELAY_AT_IDLE_PRIORITY.toMillis(), TimeUnit.MILLISECONDS);
   }
 
   /** Kills the spares and starts no more. Taking still works. */
@@ -161,7 +169,17 @@ public final class Spares {
     if (shelf.refill != null) {
       shelf.refill.cancel(false);
     }
-    shelf.refill = thread.schedule(() -> refill(tenant), delay.toMillis(), TimeUnit.MILLISECONDS);
+    shelf.refill =
+        thread.schedule(() -> refillIfDue(tenant, shelf), delay.toMillis(), TimeUnit.MILLISECONDS);
+  }
+
+  private void refillIfDue(String tenant, Shelf shelf) {
+    long nanos = System.nanoTime() - shelf.lastTakenNanos;
+    if (running > cores && !shelf.rushed && nanos < DELAY_WHEN_OVERLOADED.toNanos()) {
+      refillLater(tenant, shelf, DELAY_AT_IDLE_PRIORITY);
+    } else {
+      refill(tenant);
+    }
   }
 
   private void refill(String tenant) {
@@ -187,8 +205,8 @@ public final class Spares {
   }
 
   private void optimizeIfQuiet() {
-    if (running < cores) {
-      shelves.values().forEach(shelf -> shelf.spares.forEach(spare -> spare.process().optimize()));
+    for (Shelf shelf : shelves.values()) {
+      shelf.spares.forEach(spare -> spare.process().optimize(running < cores));
     }
   }
 

@@ -40,7 +40,7 @@ public final class WorkerProcess implements Member {
   private final CompletableFuture<List<ProbedDevice>> devices = new CompletableFuture<>();
   private final CompletableFuture<List<ProbedDevice>> described = new CompletableFuture<>();
   private final CompletableFuture<Exit> exit = new CompletableFuture<>();
-  private final AtomicBoolean optimizing = new AtomicBoolean();
+  private final AtomicBoolean mayOptimize = new AtomicBoolean();
   private volatile @Nullable Consumer<ToSupervisor> session;
   private volatile @Nullable String stoppedFor;
   private volatile long pid;
@@ -119,10 +119,10 @@ public final class WorkerProcess implements Member {
     return this;
   }
 
-  /** Lets a spare optimize its code once it is warm, which takes seconds of CPU time. */
-  public void optimize() {
-    if (!optimizing.getAndSet(true)) {
-      send(FromSupervisor.newBuilder().setOptimize(true).build(), Link.NONE);
+  /** Says whether a warm spare may optimize its code, which takes seconds of CPU time. */
+  public void optimize(boolean may) {
+    if (mayOptimize.getAndSet(may) != may) {
+      send(FromSupervisor.newBuilder().setOptimize(may).build(), Link.NONE);
     }
   }
 

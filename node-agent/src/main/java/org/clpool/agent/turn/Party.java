@@ -42,6 +42,11 @@ final class Party {
   /** What its worker was last told: see Turn.behind. */
   boolean isToldBehind;
 
+  /** A command of it waits for room on the card, and it has asked for no turn since. */
+  boolean lacksRoom;
+
+  long lackingSinceNanos;
+
   boolean hasBeenActive;
   long activeNanos;
   long heardNanos;

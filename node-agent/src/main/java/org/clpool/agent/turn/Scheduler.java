@@ -12,6 +12,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.LongSupplier;
+import java.util.stream.Stream;
 import org.clpool.proto.DeviceWork;
 import org.clpool.proto.Share;
 import org.clpool.proto.Turn;
@@ -108,6 +109,7 @@ final class Scheduler {
     party.timesKernels = request.getTimesKernels();
     if (request.getWants()) {
       party.seenActive(now);
+      party.lacksRoom = false;
       line.add(party);
     }
     decide();
@@ -124,6 +126,12 @@ final class Scheduler {
     party.toldInTurnsNanos = work.getInTurnsNs();
     party.busyNanos += Math.min(claimed, unclaimedNanos);
     unclaimedNanos -= Math.min(claimed, unclaimedNanos);
+  }
+
+  /** Whether a command of its worker waits for room on the card. */
+  void lacksRoom(Party party, boolean lacks) {
+    party.lackingSinceNanos = party.lacksRoom ? party.lackingSinceNanos : clock.getAsLong();
+    party.lacksRoom = lacks;
   }
 
   /** Brings the figures up to date, and acts on the time that has passed. */
@@ -255,10 +263,13 @@ final class Scheduler {
       inTheWay.forEach(this::recall);
     }
     almsNanos = isAlms ? now : almsNanos;
+    boolean isCoarse = rivals(party).allMatch(rival -> isAway(rival, party));
+    nanos = isCoarse ? Tempo.COARSE_NANOS : nanos;
     hold(party, now + nanos);
     party.runsBeside = fits && !inTheWay.isEmpty();
     party.isToldBehind = party.timesKernels && isBehind(party);
-    party.worker.accept(Turn.newBuilder().setNanos(nanos).setBehind(party.isToldBehind));
+    party.worker.accept(
+        Turn.newBuilder().setNanos(nanos).setBehind(party.isToldBehind).setCoarse(isCoarse));
     return true;
   }
 
@@ -303,18 +314,27 @@ final class Scheduler {
     }
   }
 
-  /** A higher priority that has used the device must find slices whenever it comes back. */
   private boolean isAlone(Party party) {
-    for (Party other : parties) {
-      if (isRival(other, party.job)
-          && other.hasBeenActive
-          && (other.state == WAITING
-              || other.rank > party.rank
-              || now - other.activeNanos < QUIET_NANOS)) {
-        return false;
-      }
-    }
-    return true;
+    return rivals(party).findAny().isEmpty();
+  }
+
+  /** A higher priority that has used the device must find slices whenever it comes back. */
+  private Stream<Party> rivals(Party party) {
+    return parties.stream()
+        .filter(other -> isRival(other, party.job) && other.hasBeenActive)
+        .filter(
+            other ->
+                other.state == WAITING
+                    || other.rank > party.rank
+                    || now - other.activeNanos < QUIET_NANOS);
+  }
+
+  /** Whether it has waited so long for its memory that one coarse slice more does not matter. */
+  private boolean isAway(Party rival, Party party) {
+    return rival.lacksRoom
+        && !rival.isActive()
+        && rival.rank <= party.rank
+        && now - rival.lackingSinceNanos > Tempo.COARSE_NANOS;
   }
 
   private static boolean isRival(Party party, String job) {

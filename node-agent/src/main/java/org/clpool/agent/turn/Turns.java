@@ -12,6 +12,7 @@ import java.util.function.Predicate;
 import org.clpool.proto.DeviceRight;
 import org.clpool.proto.DeviceTime;
 import org.clpool.proto.DeviceWork;
+import org.clpool.proto.RoomReport;
 import org.clpool.proto.Share;
 import org.clpool.proto.Ticket;
 import org.clpool.proto.Turn;
@@ -83,6 +84,13 @@ public final class Turns {
       if (place != null && !closed) {
         place.device().scheduler.take(place.party(), request);
         place.device().arm();
+      }
+    }
+
+    public void take(RoomReport report) {
+      Place place = places.get(report.getDevice());
+      if (place != null && !closed) {
+        place.device().scheduler.lacksRoom(place.party(), report.getGathering());
       }
     }
 

@@ -93,6 +93,34 @@ class SchedulerTest {
   }
 
   @Test
+  void turnsAreCoarseOnlyWhileAllOthersHaveLongWaitedForMemory() {
+    Program runs = card.start("a", "runs", 4);
+    Program swapped = card.start("b", "swapped", 4);
+    swapped.pauseNanos = 2000 * MS;
+    card.run(100);
+    card.scheduler.lacksRoom(swapped.party, true);
+    card.run(90);
+    assertThat(runs.isCoarse).as("after a brief wait").isFalse();
+    card.run(100);
+    assertThat(runs.isCoarse).isTrue();
+
+    card.share("b", 1, PRIORITY_HIGH);
+    card.run(150);
+    assertThat(runs.isCoarse).as("beside a higher priority").isFalse();
+    card.share("b", 1, PRIORITY_NORMAL);
+    Program detector = card.start("c", "detector", 1);
+    detector.pauseNanos = 1000 * MS;
+    card.run(300);
+    assertThat(runs.isCoarse).as("beside one that does not wait").isFalse();
+    card.kill(detector);
+    card.run(150);
+    assertThat(runs.isCoarse).isTrue();
+
+    card.run(1500);
+    assertThat(runs.isCoarse).as("once another of its queues has worked").isFalse();
+  }
+
+  @Test
   void changesTakeEffectOnRunningJobsAndStarveNobody() {
     Program a = card.start("a", "a", 4);
     Program b = card.start("b", "b", 4);

@@ -98,6 +98,7 @@ final class Simulation {
 
     long longestWaitNanos;
     int messages;
+    boolean isCoarse;
 
     private final long kernelNanos;
     private long workNanos;
@@ -126,6 +127,7 @@ final class Simulation {
 
     private void take(Turn.Builder turn) {
       messages++;
+      isCoarse = turn.getCoarse();
       if (turn.hasRecall()) {
         granted |= standing;
         standing = false;

@@ -59,8 +59,8 @@ public class Call implements Work {
   }
 
   @Override
-  public @Nullable Slices slices(long patienceNanos, boolean forced) {
-    return slicer.slices(this, patienceNanos, forced);
+  public @Nullable Slices slices(long patienceNanos, Reason reason) {
+    return slicer.slices(this, patienceNanos, reason);
   }
 
   /** Enqueues all of a launch, or of a part of one. A part may compile if it was not prepared. */

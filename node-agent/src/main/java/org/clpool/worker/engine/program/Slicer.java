@@ -12,6 +12,7 @@ import org.clpool.worker.engine.device.Device;
 import org.clpool.worker.engine.source.Traits;
 import org.clpool.worker.engine.source.Unprovable;
 import org.clpool.worker.engine.turn.Slices;
+import org.clpool.worker.engine.turn.Work.Reason;
 import org.clpool.worker.os.Threads;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -66,24 +67,22 @@ public final class Slicer {
   /**
    * Null if the launch must run whole this time. The first of each shape starts the preparing on
    * another thread, and none waits longer for that than its patience.
-   *
-   * @param forced whether a launch that is too small to gain is sliced too, if only in one slice
    */
-  @Nullable Slices slices(Call call, long patienceNanos, boolean forced) {
+  @Nullable Slices slices(Call call, long patienceNanos, Reason reason) {
     Shape shape = call.shape;
     // Groups that all run at once end no sooner one by one, and may well count on each other.
-    long tooFew = forced ? 0 : kernel.computeUnits();
+    long tooFew = reason == Reason.FORCE ? 0 : kernel.computeUnits();
     if (shape.mostGroups() <= tooFew) {
       return null;
     }
     Key key = Key.of(shape);
     long start = System.nanoTime();
-    while (!runsWhole) {
+    while (!runsWhole && !isPlainlyShort(reason)) {
       Optional<Plan> plan = plans.get(key);
       if (plan != null) {
         return plan.map(known -> slices(call, known, tooFew)).orElse(null);
       }
-      if (!await(startPreparing(call, key), patienceNanos - (System.nanoTime() - start))) {
+      if (!await(startPreparing(call, key, reason), patienceNanos - (System.nanoTime() - start))) {
         LOG.debug("a launch of {} runs whole: its slices are still being compiled", kernel.name());
         break;
       }
@@ -126,7 +125,7 @@ public final class Slicer {
   }
 
   /** Unless that is under way, perhaps for another shape. */
-  private synchronized CountDownLatch startPreparing(Call call, Key key) {
+  private synchronized CountDownLatch startPreparing(Call call, Key key, Reason reason) {
     if (preparing.getCount() == 0 && !plans.containsKey(key)) {
       CountDownLatch ended = new CountDownLatch(1);
       preparing = ended;
@@ -135,7 +134,7 @@ public final class Slicer {
       Threads.run(
           () -> {
             try {
-              prepare(key, () -> plan(call.shape, arguments, call.localBytes));
+              prepare(key, reason, () -> plan(call.shape, arguments, call.localBytes));
             } finally {
               ended.countDown();
               program.release();
@@ -154,10 +153,14 @@ public final class Slicer {
     }
   }
 
-  private void prepare(Key key, Supplier<Plan> planner) {
+  private void prepare(Key key, Reason reason, Supplier<Plan> planner) {
     Optional<Plan> plan = Optional.empty();
     try {
       synchronized (COMPILER) {
+        judge();
+        if (isPlainlyShort(reason)) {
+          return;
+        }
         plan = Optional.of(planner.get());
       }
     } catch (RuntimeException e) {
@@ -166,12 +169,26 @@ public final class Slicer {
     } catch (StackOverflowError e) {
       LOG.debug("{} runs whole: its program is too large to judge", kernel.name());
       runsWhole = true;
-    } finally {
-      if (plans.size() == MAX_PLANS) {
-        plans.clear();
-      }
-      plans.put(key, plan);
     }
+    if (plans.size() == MAX_PLANS) {
+      plans.clear();
+    }
+    plans.put(key, plan);
+  }
+
+  private void judge() {
+    try {
+      checkProgress();
+    } catch (Unprovable e) {
+      runsWhole = true;
+      throw e;
+    }
+  }
+
+  /** Few kernels without a loop are long, so a mere doubt is not worth a compiler's time. */
+  private boolean isPlainlyShort(Reason reason) {
+    Traits known = traits;
+    return reason == Reason.DOUBT && known != null && !known.hasLoops();
   }
 
   private Plan plan(Shape shape, @Nullable Object[] arguments, long localBytes) {
@@ -197,7 +214,6 @@ public final class Slicer {
 
   private Kernel chooseForm() {
     Traits known = traits();
-    checkProgress();
     // Only the sliced form can make PoCL compile for a slice before the first one runs.
     if (!known.asksRange() && compilesAtLaunch() && known.rehearses()) {
       try {

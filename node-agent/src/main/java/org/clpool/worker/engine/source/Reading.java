@@ -34,6 +34,7 @@ public final class Reading {
     reach.forEach(this::checkCalls);
     Set<String> builtIns = outline.builtIns(reach);
     return new Traits(
+        reach.stream().anyMatch(Waiting::hasLoops),
         reach.stream().anyMatch(waiting::isPossibleIn),
         Names.OF_RANGE.stream().anyMatch(n -> !n.equals(Names.GLOBAL_ID) && builtIns.contains(n)),
         rehearses(kernel),

@@ -3,6 +3,7 @@ package org.clpool.worker.engine.source;
 /**
  * What follows from all that one kernel can reach.
  *
+ * @param hasLoops whether a work-item's time may grow without a bound
  * @param mayWait whether a work-group may wait for another
  * @param asksRange whether it asks for numbers that an offset alone does not put right
  * @param rehearses whether its sliced form can be launched without effect. A return before a
@@ -14,6 +15,7 @@ package org.clpool.worker.engine.source;
  *     changes
  */
 public record Traits(
+    boolean hasLoops,
     boolean mayWait,
     boolean asksRange,
     boolean rehearses,

@@ -22,6 +22,8 @@ public final class Cut {
   private final double expectedNanosPerGroup;
   private double nanosPerGroup;
   private long lastGroups;
+  private long previousGroups;
+  private long previousNanos;
   private long nanos;
   private long firstGroup;
   private long nextGroup;
@@ -62,11 +64,9 @@ public final class Cut {
     nextGroup = group;
   }
 
-  /** Runs the next slice to its end, and returns how many groups it had. */
-  long run(NativeQueue queue, long size) {
-    long next = slices.launch(queue, nextGroup, size, null);
-    queue.finish();
-    return next - nextGroup;
+  /** For the slices from the next on. */
+  Flight flight(NativeQueue queue) {
+    return new Flight(slices, queue, nextGroup);
   }
 
   /** Groups that all run at once end no sooner in slices, and may be waiting for each other. */
@@ -98,10 +98,16 @@ public final class Cut {
     return nanosPerGroup * size;
   }
 
-  void took(long size, long sliceNanos, long wantedNanos) {
-    pace.floor.took(size, sliceNanos, wave, fewest, wantedNanos);
-    nanos += sliceNanos;
+  /** {@code followed}: whether it was in the driver before the last one was seen to end. */
+  void took(long size, long seenNanos, long wantedNanos, boolean followed) {
+    nanos += seenNanos;
     nextGroup += size;
+    // If that was seen late, this one seems short by as much.
+    double ofBoth = (double) (previousNanos + seenNanos) / (double) (previousGroups + size);
+    long sliceNanos = followed ? Math.max(seenNanos, (long) (ofBoth * size)) : seenNanos;
+    previousNanos = seenNanos;
+    previousGroups = size;
+    pace.floor.took(size, sliceNanos, wave, fewest, wantedNanos);
     // A slice that stopped early, at the end of a row, says little of a full one.
     if (size >= lastGroups / GROWTH || sliceNanos > wantedNanos) {
       nanosPerGroup = Math.max(1.0, (double) sliceNanos / size);

@@ -48,6 +48,7 @@ final class Gate {
   private volatile State state;
   private volatile long untilNanos;
   private volatile boolean isBehind;
+  private volatile boolean wasCoarse;
   private volatile long clearedNanos = System.nanoTime();
 
   /** Nothing has passed in this turn, so one thing may, however late. */
@@ -77,9 +78,20 @@ final class Gate {
     return state == State.STANDING;
   }
 
+  /** Whether no other job is about to want the device, as far as is known. */
+  boolean isCoarse() {
+    return isStanding() || wasCoarse;
+  }
+
   /** Whether more work may go to the driver now. */
   boolean isOpen() {
     return isStanding() || (state == State.GRANTED && System.nanoTime() - untilNanos < 0);
+  }
+
+  /** Whether the queues inside may still start work after this long, and keep no other waiting. */
+  synchronized boolean staysOpen(long nanos) {
+    return line.isEmpty()
+        && (isStanding() || (state == State.GRANTED && untilNanos - System.nanoTime() > nanos));
   }
 
   /** For how long no other session's work has been before this one's. It takes no lock. */
@@ -137,6 +149,7 @@ final class Gate {
       isBehind = false;
     } else {
       isBehind = order.getBehind();
+      wasCoarse = order.getCoarse();
       grantedNanos = now;
       usedNanos = 0;
       isFresh = !order.hasStanding();
@@ -156,6 +169,7 @@ final class Gate {
   }
 
   private void recall(long now) {
+    wasCoarse = false;
     if (state == State.STANDING) {
       grantedNanos = now;
     } else if (state != State.GRANTED) {
@@ -238,6 +252,7 @@ final class Gate {
       double load = usedNanos / (double) Math.max(1, System.nanoTime() - grantedNanos);
       loadPercent = (int) Math.ceil(PERCENT * Math.min(1, load));
     }
+    wasCoarse &= wantsMore;
     state = wantsMore ? State.ASKING : State.RESTING;
     agent.accept(
         TurnRequest.newBuilder()

@@ -15,9 +15,11 @@ final class Pace {
   final SliceFloor floor = new SliceFloor();
 
   private double nanosPerUnit;
+  private double lastSample;
+  private double lesserOfLastTwo;
   private int samples;
   private boolean hasAskedForSlices;
-  private long askedNanos;
+  private long patienceNanos = COMPILER_PATIENCE_NANOS;
 
   boolean isUnknown() {
     return samples == 0;
@@ -49,18 +51,26 @@ final class Pace {
     return hasAskedForSlices;
   }
 
-  /** How much longer its launches wait for their sliced form to be compiled. */
-  long patienceNanos(long now) {
-    if (!hasAskedForSlices) {
-      askedNanos = now;
-      hasAskedForSlices = true;
-    }
-    return Math.max(0, COMPILER_PATIENCE_NANOS - (now - askedNanos));
+  /** One long run proves little, as it may have waited for a compiler or another job's kernel. */
+  boolean isSurelyOver(double size, long nanos) {
+    return lesserOfLastTwo * size > nanos || nanosFor(size) > COMPILER_PATIENCE_NANOS;
+  }
+
+  /** How long a launch waits for its sliced form to be compiled: no longer than it would run. */
+  long patienceNanos(double size) {
+    return isOnTrial() ? patienceNanos : Math.min(patienceNanos, (long) nanosFor(size));
+  }
+
+  void waitedForSlices(long nanos) {
+    hasAskedForSlices = true;
+    patienceNanos = Math.max(0, patienceNanos - nanos);
   }
 
   private void learn(double sample) {
     // The first may have included a driver's compiling.
     nanosPerUnit = samples <= 1 ? sample : Math.max(sample, DECAY * nanosPerUnit);
+    lesserOfLastTwo = Math.min(lastSample, sample);
+    lastSample = sample;
     samples = Math.min(samples + 1, FULL_TRUST);
   }
 }

@@ -8,6 +8,7 @@ import org.clpool.worker.driver.ClException;
 import org.clpool.worker.driver.NativeQueue;
 import org.clpool.worker.engine.contract.Runner;
 import org.clpool.worker.engine.memory.Hold;
+import org.clpool.worker.engine.turn.Work.Reason;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,9 +22,6 @@ import org.jspecify.annotations.Nullable;
  * </ol>
  */
 public final class Passage {
-  /** What a program alone has in the driver, which nothing can take back when another comes. */
-  private static final long STANDING_NANOS = 100_000_000;
-
   /** About this much of each wait is the driver's own, and leaves the device free. */
   private static final long WAIT_NANOS = 50_000;
 
@@ -61,9 +59,9 @@ public final class Passage {
 
   public boolean mustDrainBefore(Work work) {
     if (gate.isStanding() && slicing != Slicing.ALWAYS && work.firstGroup() == 0) {
-      return inFlightNanos >= STANDING_NANOS;
+      return inFlightNanos >= Tempo.COARSE_NANOS;
     }
-    long bound = boundNanos();
+    long bound = wholeNanos();
     return !gate.isOpen()
         || wantsSlices(work)
         || (isInside() && inFlightNanos + paceOf(work).costOf(work.size(), bound) > bound);
@@ -83,8 +81,12 @@ public final class Passage {
     if (!forced && !pace.hasAskedForSlices() && turnsOutAlone()) {
       return null;
     }
-    long patienceNanos = forced ? Long.MAX_VALUE : pace.patienceNanos(System.nanoTime());
-    Slices slices = work.slices(patienceNanos, forced);
+    long start = System.nanoTime();
+    Slices slices =
+        forced
+            ? work.slices(Long.MAX_VALUE, Reason.FORCE)
+            : work.slices(pace.patienceNanos(work.size()), reasonToSlice(pace, work));
+    pace.waitedForSlices(System.nanoTime() - start);
     Cut cut = slices == null ? null : new Cut(slices, work.size(), pace, gate.tempo, forced);
     return cut != null && cut.pays() ? cut : null;
   }
@@ -94,15 +96,16 @@ public final class Passage {
    * two, its memory may be swapped. Returns when the first began.
    */
   public long run(Cut cut, NativeQueue queue, Hold hold, BooleanSupplier stops) {
+    BooleanSupplier pauses = () -> stops.getAsBoolean() || hold.isWanted();
     long began;
     try {
-      began = runSlice(cut, queue);
+      began = runSlices(cut, queue, pauses);
       while (!cut.hasEnded() && !stops.getAsBoolean()) {
         if (hold.isWanted()) {
           hold.close();
           hold.renew();
         }
-        runSlice(cut, queue);
+        runSlices(cut, queue, pauses);
       }
     } finally {
       earlierSlicesNanos = 0;
@@ -128,7 +131,7 @@ public final class Passage {
     }
     lastSize = size;
     expectedNanos += pace.nanosFor(size);
-    inFlightNanos += pace.costOf(size, boundNanos());
+    inFlightNanos += pace.costOf(size, wholeNanos());
     if (!gate.isStanding()) {
       width = Math.max(width, work.width());
     }
@@ -176,32 +179,55 @@ public final class Passage {
     return Math.max(0, nanos - WAIT_NANOS) * (width == 0 ? 1 : Math.min(1, width / cores));
   }
 
-  /** Returns when it began. */
-  private long runSlice(Cut cut, NativeQueue queue) {
-    long earlierNanos = earlierSlicesNanos;
-    long from = cut.nextGroup();
-    long wantedNanos = boundNanos();
-    long size = cut.next(from, wantedNanos);
+  /**
+   * Runs one or more in one stay inside the gate, and returns when that began. Each follows the
+   * last into the driver, so that the device does not wait for this thread to wake.
+   */
+  private long runSlices(Cut cut, NativeQueue queue, BooleanSupplier pauses) {
+    long wantedNanos = sliceNanos();
+    long size = cut.next(cut.nextGroup(), wantedNanos);
     width = (double) size;
     inFlightNanos = cut.nanosFor(size);
     long began = gate.enter(this, inFlightNanos > gate.tempo.shortNanos());
     sliceSinceNanos = began;
-    long ran = 0;
-    long nanos;
-    try {
-      ran = cut.run(queue, size);
+    try (Flight flight = cut.flight(queue)) {
+      flight.add(size);
+      for (boolean followed = false; !flight.isEmpty(); followed = true) {
+        if (flight.nextGroup() < cut.groups() && mayFollow(cut.nanosFor(size), pauses)) {
+          size = cut.next(flight.nextGroup(), wantedNanos);
+          flight.add(size);
+        }
+        long ran = flight.land();
+        cut.took(ran, endSlice(), wantedNanos, followed);
+      }
     } finally {
       sliceSinceNanos = 0;
-      nanos = gate.leave(this, from + ran < cut.groups());
+      gate.leave(this, !cut.hasEnded());
     }
-    cut.took(ran, nanos, wantedNanos);
-    earlierSlicesNanos = earlierNanos + ownNanos(nanos);
     return began;
+  }
+
+  /** Whether a slice may follow one that is expected to take this long, or zero if unknown. */
+  private boolean mayFollow(double nanos, BooleanSupplier pauses) {
+    return nanos > 0
+        && nanos <= gate.tempo.shortNanos()
+        && gate.staysOpen((long) nanos)
+        && !pauses.getAsBoolean();
+  }
+
+  /** Returns how long it took. */
+  private long endSlice() {
+    long earlierNanos = earlierSlicesNanos;
+    long now = System.nanoTime();
+    long nanos = now - sliceSinceNanos;
+    sliceSinceNanos = now;
+    earlierSlicesNanos = earlierNanos + ownNanos(nanos);
+    return nanos;
   }
 
   /** Like devices judge a kernel alike, so what was sliced on one can be sliced here. */
   private Cut restOf(Work work) {
-    Slices slices = work.slices(Long.MAX_VALUE, true);
+    Slices slices = work.slices(Long.MAX_VALUE, Reason.FORCE);
     if (slices == null || work.firstGroup() >= slices.groups()) {
       throw new ClException(Cl.OUT_OF_RESOURCES, "a launch that was moved cannot go on in slices");
     }
@@ -214,8 +240,13 @@ public final class Passage {
     return !flying.isEmpty();
   }
 
-  private long boundNanos() {
-    return gate.isStanding() ? STANDING_NANOS : gate.tempo.sliceNanos();
+  private long sliceNanos() {
+    return gate.isCoarse() ? Tempo.COARSE_NANOS : gate.tempo.sliceNanos();
+  }
+
+  /** The most work, in one launch or in several, that the driver gets at once without slices. */
+  private long wholeNanos() {
+    return gate.isCoarse() ? Tempo.COARSE_NANOS : gate.tempo.shortNanos();
   }
 
   private boolean wantsSlices(Work work) {
@@ -227,10 +258,14 @@ public final class Passage {
     }
     if (slicing == Slicing.AUTO && !gate.isStanding()) {
       Pace pace = paceOf(work);
-      return pace.nanosFor(work.size()) > gate.tempo.shortNanos()
+      return pace.nanosFor(work.size()) > wholeNanos()
           || (pace.isOnTrial() && work.size() >= FEW_ITEMS);
     }
     return slicing == Slicing.ALWAYS;
+  }
+
+  private Reason reasonToSlice(Pace pace, Work work) {
+    return pace.isSurelyOver(work.size(), wholeNanos()) ? Reason.LENGTH : Reason.DOUBT;
   }
 
   /** A session without a turn does not know whether others still use the device. */

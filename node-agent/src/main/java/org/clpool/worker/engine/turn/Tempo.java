@@ -5,9 +5,12 @@ import java.util.concurrent.TimeUnit;
 /** How finely a contended device's time is divided. A worker and its agent go by the same. */
 public enum Tempo {
   /** A card may run each kernel to its end, so a slice is what a newcomer waits for. */
-  CARD(4),
+  CARD(5),
   /** The host's kernel interleaves programs, and cores stand idle at the end of each slice. */
   PROCESSOR(16);
+
+  /** What a program has in the driver while no other wants the device. It cannot be taken back. */
+  public static final long COARSE_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
   private final long sliceNanos;
 

@@ -4,6 +4,15 @@ import org.jspecify.annotations.Nullable;
 
 /** What takes a device's time, and so needs a turn: a launch, a fill, or a copy on the device. */
 public interface Work {
+  /** Why slices are wanted. */
+  enum Reason {
+    /** Too little is known of how long it takes. */
+    DOUBT,
+    LENGTH,
+    /** No work is too small. */
+    FORCE
+  }
+
   /** Work of one kind, by identity, is expected to take time in proportion to its size. */
   Object kind();
 
@@ -17,9 +26,9 @@ public interface Work {
 
   /**
    * The work in slices, or null if it must run whole this time. It waits no longer than this for a
-   * compiler. If it is forced, no work is too small.
+   * compiler.
    */
-  default @Nullable Slices slices(long patienceNanos, boolean forced) {
+  default @Nullable Slices slices(long patienceNanos, Reason reason) {
     return null;
   }
 

@@ -21,6 +21,7 @@ import org.clpool.worker.engine.device.Device;
 import org.clpool.worker.engine.device.PayloadPath;
 import org.clpool.worker.engine.memory.Reached;
 import org.clpool.worker.engine.turn.Slices;
+import org.clpool.worker.engine.turn.Work.Reason;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 
@@ -221,6 +222,19 @@ class SlicingTest {
   }
 
   @Test
+  void aKernelWithoutALoopIsSlicedOnlyOnceItIsKnownToBeLong() {
+    Launch launch = launch(sizes(4096), sizes(), sizes(4));
+    String adds = "a[get_global_id(0)] += get_group_id(0);";
+    Program plain = build(String.format(GROUP, adds), "");
+    assertThat(slices(plain, launch, Reason.DOUBT)).isNull();
+    assertSame(plain, launch);
+
+    String helper = "void add(global uint *a) { for (int i = 0; i < 9; i++) " + adds + " }";
+    Program loops = build(helper + String.format(GROUP, "add(a);"), "");
+    assertThat(slices(loops, launch, Reason.DOUBT)).isNotNull();
+  }
+
+  @Test
   void aKernelThatCouldTellItsSlicedFormRunsWhole() {
     Launch launch = launch(sizes(4096), sizes(), sizes(4));
     String spells =
@@ -243,7 +257,7 @@ class SlicingTest {
     NativeMemory sliced = zeros();
     new Trial(program, launch, whole)
         .enqueue(QUEUE, kernel, new Object[1], new Shape(launch), null);
-    Slices slices = new Trial(program, launch, sliced).slices(Long.MAX_VALUE, false);
+    Slices slices = new Trial(program, launch, sliced).slices(Long.MAX_VALUE, Reason.LENGTH);
     assertThat(slices).isNotNull();
     int count = 0;
     for (long from = 0; from < slices.groups(); count++) {
@@ -259,8 +273,12 @@ class SlicingTest {
   }
 
   private static @Nullable Slices slices(Program program, Launch launch) {
+    return slices(program, launch, Reason.LENGTH);
+  }
+
+  private static @Nullable Slices slices(Program program, Launch launch, Reason reason) {
     NativeMemory buffer = zeros();
-    Slices slices = new Trial(program, launch, buffer).slices(Long.MAX_VALUE, false);
+    Slices slices = new Trial(program, launch, buffer).slices(Long.MAX_VALUE, reason);
     buffer.release();
     return slices;
   }

@@ -147,10 +147,10 @@ class ReadingTest {
         "global int count; constant int table[2] = {1, 2}; struct S { int x; };"
             + " int id(void) { return get_group_id(0); } void tick(void) { count++; barrier(1); } @";
     assertThat(traits(others + " struct S s; a[g] = table[g];"))
-        .isEqualTo(new Traits(false, false, true, false, false, false, false));
+        .isEqualTo(new Traits(false, false, false, true, false, false, false, false));
     assertThat(traits(others + " a[g] = id();").asksRange()).isTrue();
     assertThat(traits(others + " tick();"))
-        .isEqualTo(new Traits(false, false, false, true, false, false, false));
+        .isEqualTo(new Traits(false, false, false, false, true, false, false, false));
     assertThat(traits("constant int *p; @ a[0] = *p;").usesVariables()).isTrue();
     assertThat(traits("static global int x; x++;").usesVariables()).isTrue();
     assertThat(traits("static constant int x = 1;").usesVariables()).isFalse();

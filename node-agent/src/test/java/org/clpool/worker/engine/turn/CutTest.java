@@ -65,6 +65,16 @@ class CutTest {
   }
 
   @Test
+  void aSliceThatSeemsShortBecauseTheLastWasSeenLateMakesNoLongOne() {
+    Cut cut = cut(new Launch(1 << 20, 1));
+    long size = 3200;
+    cut.took(size, SLICE, SLICE, false);
+    cut.took(size, 2 * SLICE - 1000, SLICE, true);
+    cut.took(size, 1000, SLICE, true);
+    assertThat(cut.next(3 * size, SLICE)).isEqualTo(size);
+  }
+
+  @Test
   void groupsThatAllRunAtOnceAreNotCut() {
     assertThat(cut(new Launch(132 * 8, 132)).pays()).isFalse();
     assertThat(cut(new Launch(132 * 8 + 1, 132)).pays()).isTrue();
@@ -82,7 +92,7 @@ class CutTest {
       long size = cut.next(from, SLICE);
       assertThat(size).isBetween(1L, launch.groups() - from);
       long nanos = card.applyAsLong(from, size);
-      cut.took(size, nanos, SLICE);
+      cut.took(size, nanos, SLICE, false);
       slices.add(nanos);
       from += size;
     }

@@ -25,6 +25,20 @@ class GateTest {
     assertThat(gate.enter(first, false) - before).isGreaterThanOrEqualTo(MILLISECONDS.toNanos(100));
   }
 
+  @Test
+  void aCoarseTurnIsForgottenAtARecall() {
+    Passage queue = queue();
+    gate.enter(queue, false);
+    gate.take(Turn.newBuilder().setRecall(true).build());
+    assertThat(gate.isCoarse()).isFalse();
+    gate.take(Turn.newBuilder().setNanos(Long.MAX_VALUE / 2).setCoarse(true).build());
+    assertThat(gate.isCoarse()).isTrue();
+    assertThat(gate.staysOpen(Tempo.CARD.sliceNanos())).isTrue();
+    gate.take(Turn.newBuilder().setRecall(true).build());
+    assertThat(gate.isCoarse()).isFalse();
+    assertThat(gate.staysOpen(0)).isFalse();
+  }
+
   private Passage queue() {
     return new Passage(gate, 1, Slicing.AUTO, new Idle());
   }
