@@ -36,6 +36,9 @@ final class Party {
   long dueNanos;
   boolean isRecalled;
 
+  /** Of its latest turn: see Turn.coarse. */
+  boolean isCoarse;
+
   /** It holds a turn, and has no earlier holder's work before it or is none to later ones. */
   boolean runsBeside;
 

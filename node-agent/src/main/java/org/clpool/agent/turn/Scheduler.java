@@ -209,6 +209,9 @@ final class Scheduler {
   }
 
   private void decide() {
+    holders.stream()
+        .filter(holder -> holder.isCoarse && !mayBeCoarse(holder))
+        .forEach(this::recall);
     line.sort((a, b) -> Account.compare(a.account, b.account));
     boolean isAnyKept = false;
     for (Party party : withTheHungryFirst()) {
@@ -263,9 +266,10 @@ final class Scheduler {
       inTheWay.forEach(this::recall);
     }
     almsNanos = isAlms ? now : almsNanos;
-    boolean isCoarse = rivals(party).allMatch(rival -> isAway(rival, party));
+    boolean isCoarse = mayBeCoarse(party);
     nanos = isCoarse ? Tempo.COARSE_NANOS : nanos;
     hold(party, now + nanos);
+    party.isCoarse = isCoarse;
     party.runsBeside = fits && !inTheWay.isEmpty();
     party.isToldBehind = party.timesKernels && isBehind(party);
     party.worker.accept(
@@ -293,6 +297,7 @@ final class Scheduler {
     party.dueNanos = dueNanos;
     party.heardNanos = now;
     party.isRecalled = false;
+    party.isCoarse = false;
     party.runsBeside = false;
   }
 
@@ -327,6 +332,10 @@ final class Scheduler {
                 other.state == WAITING
                     || other.rank > party.rank
                     || now - other.activeNanos < QUIET_NANOS);
+  }
+
+  private boolean mayBeCoarse(Party party) {
+    return rivals(party).allMatch(rival -> isAway(rival, party));
   }
 
   /** Whether it has waited so long for its memory that one coarse slice more does not matter. */

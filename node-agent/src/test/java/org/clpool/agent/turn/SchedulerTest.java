@@ -120,6 +120,38 @@ class SchedulerTest {
     assertThat(runs.isCoarse).as("once another of its queues has worked").isFalse();
   }
 
+  /** The newcomer's load fits beside the holder's, so nothing else would recall the turn. */
+  @Test
+  void aCoarseTurnEndsAsSoonAsAnotherJobWantsTheDevice() {
+    Program runs = startCoarse(50);
+    card.share("c", 1, PRIORITY_HIGH);
+    card.start("c", "detector", 1).loadPercent = 10;
+    card.run(1);
+    assertThat(runs.isCoarse).isFalse();
+  }
+
+  @Test
+  void aCoarseTurnEndsWhenAWaitingJobGetsAHigherPriority() {
+    Program runs = startCoarse(100);
+    card.share("b", 1, PRIORITY_HIGH);
+    assertThat(runs.isCoarse).isFalse();
+  }
+
+  /** Returns a program whose coarse turn has just begun. */
+  private Program startCoarse(int loadPercent) {
+    Program runs = card.start("a", "runs", 4);
+    runs.loadPercent = loadPercent;
+    Program swapped = card.start("b", "swapped", 4);
+    swapped.pauseNanos = 2000 * MS;
+    card.run(100);
+    card.scheduler.lacksRoom(swapped.party, true);
+    for (int millis = 0; millis < 200 && !runs.isCoarse; millis++) {
+      card.run(1);
+    }
+    assertThat(runs.isCoarse).isTrue();
+    return runs;
+  }
+
   @Test
   void changesTakeEffectOnRunningJobsAndStarveNobody() {
     Program a = card.start("a", "a", 4);
