@@ -88,9 +88,10 @@ final class Gate {
     return isStanding() || (state == State.GRANTED && System.nanoTime() - untilNanos < 0);
   }
 
-  /** Whether the queues inside may still start work after this long, and keep no other waiting. */
+  /** Whether one queue has the gate to itself, and may still start work after this long. */
   synchronized boolean staysOpen(long nanos) {
-    return line.isEmpty()
+    return inside.size() == 1
+        && line.isEmpty()
         && (isStanding() || (state == State.GRANTED && untilNanos - System.nanoTime() > nanos));
   }
 

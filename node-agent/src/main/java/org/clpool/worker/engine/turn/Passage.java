@@ -185,16 +185,19 @@ public final class Passage {
    */
   private long runSlices(Cut cut, NativeQueue queue, BooleanSupplier pauses) {
     long wantedNanos = sliceNanos();
-    long size = cut.next(cut.nextGroup(), wantedNanos);
-    width = (double) size;
-    inFlightNanos = cut.nanosFor(size);
+    long size = nextSlice(cut, cut.nextGroup(), wantedNanos);
     long began = gate.enter(this, inFlightNanos > gate.tempo.shortNanos());
+    if (sliceNanos() < wantedNanos) {
+      // Another job came while this one waited.
+      wantedNanos = sliceNanos();
+      size = nextSlice(cut, cut.nextGroup(), wantedNanos);
+    }
     sliceSinceNanos = began;
     try (Flight flight = cut.flight(queue)) {
       flight.add(size);
       for (boolean followed = false; !flight.isEmpty(); followed = true) {
         if (flight.nextGroup() < cut.groups() && mayFollow(cut.nanosFor(size), pauses)) {
-          size = cut.next(flight.nextGroup(), wantedNanos);
+          size = nextSlice(cut, flight.nextGroup(), wantedNanos);
           flight.add(size);
         }
         long ran = flight.land();
@@ -205,6 +208,14 @@ public final class Passage {
       gate.leave(this, !cut.hasEnded());
     }
     return began;
+  }
+
+  /** Returns its size, and lets the gate reckon with it. */
+  private long nextSlice(Cut cut, long from, long wantedNanos) {
+    long size = cut.next(from, wantedNanos);
+    width = (double) size;
+    inFlightNanos = cut.nanosFor(size);
+    return size;
   }
 
   /** Whether a slice may follow one that is expected to take this long, or zero if unknown. */

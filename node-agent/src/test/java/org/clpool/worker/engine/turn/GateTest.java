@@ -43,7 +43,7 @@ class GateTest {
     return new Passage(gate, 1, Slicing.AUTO, new Idle());
   }
 
-  private static final class Idle implements Runner {
+  static final class Idle implements Runner {
     @Override
     public void defer(Runnable task) {}
 
