@@ -350,7 +350,7 @@ public final class Sessions {
     usage.noteEnd(unreported.getLast());
     LOG.info(
         "session {} (worker {}) ended: {}", name(session), worker.pid(), Text.harmless(reason));
-    spares.ended(session.credential().ticket().getTenant());
+    spares.ended(session.credential().ticket().getTenant(), worker);
     afterChange();
   }
 

@@ -5,6 +5,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -27,7 +28,7 @@ import org.slf4j.LoggerFactory;
  * spares get warm does it start at once, and then one more is kept.
  *
  * <p>Even at idle priority a compiler delays the wake-ups of sessions that share its core. So with
- * more sessions than cores the delay is longer, and only with fewer do spares optimize.
+ * more working sessions than cores the delay is longer, and only with fewer do spares optimize.
  */
 public final class Spares {
   /** Starts a worker; see {@link WorkerFactory#spare}. */
@@ -47,6 +48,7 @@ public final class Spares {
   private static final Duration DELAY_AT_IDLE_PRIORITY = Duration.ofSeconds(1);
   private static final Duration DELAY_AT_NORMAL_PRIORITY = Duration.ofSeconds(10);
   private static final Duration DELAY_WHEN_OVERLOADED = Duration.ofSeconds(30);
+  private static final Duration REVIEW = Duration.ofSeconds(1);
   private static final Duration RUSH_INTERVAL = Duration.ofSeconds(3);
 
   private static final class Shelf {
@@ -69,7 +71,10 @@ public final class Spares {
   /** The tenant that was here longest ago comes first. */
   private final Map<String, Shelf> shelves = new LinkedHashMap<>();
 
-  private int running;
+  /** The workers of sessions. */
+  private final Set<WorkerProcess> running = new HashSet<>();
+
+  private @Nullable Future<?> review;
   private boolean closed;
 
   /**
@@ -105,7 +110,7 @@ public final class Spares {
       spare = new Spare(starter.start(tenant, cards, false));
     }
     spare.process().promote();
-    running++;
+    running.add(spare.process());
     optimizeIfQuiet();
 
     long now = System.nanoTime();
@@ -118,10 +123,10 @@ public final class Spares {
   }
 
   /** A worker that {@link #take} gave is gone. */
-  public void ended(String tenant) {
-    running--;
+  public void ended(String tenant, WorkerProcess worker) {
+    running.remove(worker);
     refill(tenant);
-    if (running == 0) {
+    if (running.isEmpty()) {
       // The next program's worker must not wait for a busy host to fall idle.
       for (Shelf shelf : shelves.values()) {
         shelf.spares.stream()
@@ -131,9 +136,6 @@ public final class Spares {
             .forEach(WorkerProcess::promote);
       }
     }
-    var unused =
-        thread.schedule(
-            this::optimizeIfQuiet, DELAY_AT_IDLE_PRIORITY.toMillis(), TimeUnit.MILLISECONDS);
   }
 
   /** Kills the spares and starts no more. Taking still works. */
@@ -175,7 +177,7 @@ public final class Spares {
 
   private void refillIfDue(String tenant, Shelf shelf) {
     long nanos = System.nanoTime() - shelf.lastTakenNanos;
-    if (running > cores && !shelf.rushed && nanos < DELAY_WHEN_OVERLOADED.toNanos()) {
+    if (working() > cores && !shelf.rushed && nanos < DELAY_WHEN_OVERLOADED.toNanos()) {
       refillLater(tenant, shelf, DELAY_AT_IDLE_PRIORITY);
     } else {
       refill(tenant);
@@ -189,7 +191,7 @@ public final class Spares {
     }
     try {
       while (shelf.spares.size() < wanted + (shelf.rushed ? 1 : 0)) {
-        boolean idle = mayIdle && (running > 0 || !shelf.spares.isEmpty());
+        boolean idle = mayIdle && (!running.isEmpty() || !shelf.spares.isEmpty());
         shelve(tenant, shelf, starter.start(tenant, shelf.cards, idle));
       }
     } catch (IOException e) {
@@ -205,9 +207,20 @@ public final class Spares {
   }
 
   private void optimizeIfQuiet() {
+    boolean isQuiet = working() < cores;
     for (Shelf shelf : shelves.values()) {
-      shelf.spares.forEach(spare -> spare.process().optimize(running < cores));
+      shelf.spares.forEach(spare -> spare.process().optimize(isQuiet));
     }
+    if (review != null) {
+      review.cancel(false);
+    }
+    if (!running.isEmpty() && !closed) {
+      review = thread.schedule(this::optimizeIfQuiet, REVIEW.toMillis(), TimeUnit.MILLISECONDS);
+    }
+  }
+
+  private long working() {
+    return running.stream().filter(WorkerProcess::isWorking).count();
   }
 
   private void lost(String tenant, Shelf shelf, Spare spare, Exit exit) {

@@ -32,6 +32,7 @@ public final class WorkerProcess implements Member {
   private static final Logger LOG = LoggerFactory.getLogger(WorkerProcess.class);
   private static final int MAX_DEVICES = 1024;
   private static final long LAST_WORDS_MILLIS = 1000;
+  private static final long IDLE_NANOS = TimeUnit.SECONDS.toNanos(3);
 
   private final Posix.Child launcher;
   private final Link link;
@@ -44,6 +45,7 @@ public final class WorkerProcess implements Member {
   private volatile @Nullable Consumer<ToSupervisor> session;
   private volatile @Nullable String stoppedFor;
   private volatile long pid;
+  private volatile long heardNanos;
   private volatile boolean warm;
   private volatile boolean ending;
 
@@ -96,6 +98,11 @@ public final class WorkerProcess implements Member {
     return warm;
   }
 
+  /** A session that works reports each second. One that is only about to begin counts too. */
+  boolean isWorking() {
+    return !isServing() || System.nanoTime() - heardNanos < IDLE_NANOS;
+  }
+
   /** Whether the worker is dead or being killed. */
   public boolean isEnding() {
     return ending;
@@ -133,6 +140,7 @@ public final class WorkerProcess implements Member {
 
   /** Hands every later message to a session, on this worker's thread. Blocking slows the worker. */
   public void reportTo(Consumer<ToSupervisor> session) {
+    heardNanos = System.nanoTime();
     this.session = session;
   }
 
@@ -205,6 +213,7 @@ public final class WorkerProcess implements Member {
   private void take(ToSupervisor message) {
     Consumer<ToSupervisor> listener = session;
     if (listener != null) {
+      heardNanos = System.nanoTime();
       listener.accept(message);
     } else if (message.hasDevice() && found.size() < MAX_DEVICES && !described.isDone()) {
       found.add(message.getDevice());

@@ -36,8 +36,10 @@ class BusyHostTest {
     sharer.tally();
     sharer.awaitKernels(25);
     assertThat(agent.err()).doesNotContainPattern(optimizes);
+    program.signal("STOP");
+    agent.awaitThat("it optimizes beside an idle one", () -> optimizes.matcher(agent.err()).find());
+    program.signal("CONT");
     sharer.finish();
-    agent.awaitThat("it optimizes", () -> optimizes.matcher(agent.err()).find());
   }
 
   private static List<String> warmSpares(Child agent) {
