@@ -27,8 +27,9 @@ import org.slf4j.LoggerFactory;
  * priority while sessions run, if the host lets that be undone. Only when programs come faster than
  * spares get warm does it start at once, and then one more is kept.
  *
- * <p>Even at idle priority a compiler delays the wake-ups of sessions that share its core. So with
- * more working sessions than cores the delay is longer, and only with fewer do spares optimize.
+ * <p>Even at idle priority a compiler slows the sessions that share its core, which may have two
+ * hardware threads. So with more working sessions than cores the delay is longer, and only with
+ * fewer than half as many do spares optimize.
  */
 public final class Spares {
   /** Starts a worker; see {@link WorkerFactory#spare}. */
@@ -207,7 +208,7 @@ public final class Spares {
   }
 
   private void optimizeIfQuiet() {
-    boolean isQuiet = working() < cores;
+    boolean isQuiet = 2 * working() < cores;
     for (Shelf shelf : shelves.values()) {
       shelf.spares.forEach(spare -> spare.process().optimize(isQuiet));
     }
