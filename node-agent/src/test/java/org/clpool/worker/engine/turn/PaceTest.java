@@ -11,7 +11,7 @@ class PaceTest {
 
   @Test
   void itTakesTwoLongRunsInARowOrAVeryLongOneToBeSure() {
-    for (long millis : new long[] {300, 2, 2, 40, 2, 40}) {
+    for (double millis : new double[] {300, 2, 2, 40, 2, 40}) {
       pace.took(millis * MS, 1);
       assertThat(pace.isSurelyOver(1, 10 * MS)).isFalse();
     }
