@@ -33,7 +33,7 @@ class WorkerTest {
       assertThat(rounds).hasValueGreaterThan(3);
       rounds.set(0);
       WarmUp.run(devices.get(0), warmth, () -> rounds.incrementAndGet() > 1);
-      assertThat(rounds).hasValueBetween(2, 3);
+      assertThat(rounds).hasValue(warmth == Worker.Warmth.QUICK ? 3 : 2);
     }
   }
 

@@ -2,7 +2,6 @@ package org.clpool.system.node;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.util.List;
 import java.util.regex.Pattern;
 import org.clpool.system.api.Programs;
 import org.clpool.system.fixture.Child;
@@ -13,8 +12,6 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** Spares leave the host's cores to running sessions. */
 class BusyHostTest {
-  private static final Pattern WARM = Pattern.compile("worker (\\d+) is warm");
-
   @RegisterExtension final Lab lab = new Lab();
 
   @Test
@@ -30,8 +27,9 @@ class BusyHostTest {
     Processes.warmSpare(agent);
     Child program = pool.guest(Programs.get(lab, "sharer"), "detector", 20).start();
     Sharer sharer = new Sharer(program);
-    agent.awaitThat("the next spare is warm", () -> warmSpares(agent).size() == 2);
-    Pattern optimizes = Pattern.compile("worker " + warmSpares(agent).get(1) + ": .*OPTIMIZED");
+    agent.awaitThat("the next spare is warm", () -> Processes.warmSpares(agent).size() == 2);
+    Pattern optimizes =
+        Pattern.compile("worker " + Processes.warmSpares(agent).get(1) + ": .*OPTIMIZED");
 
     sharer.tally();
     sharer.awaitKernels(25);
@@ -40,9 +38,5 @@ class BusyHostTest {
     agent.awaitThat("it optimizes beside an idle one", () -> optimizes.matcher(agent.err()).find());
     program.signal("CONT");
     sharer.finish();
-  }
-
-  private static List<String> warmSpares(Child agent) {
-    return WARM.matcher(agent.err()).results().map(line -> line.group(1)).toList();
   }
 }

@@ -27,8 +27,12 @@ final class Processes {
 
   /** Waits for an agent's first warm spare, and gives its id. The agent must log at debug level. */
   static long warmSpare(Child agent) {
-    String log = agent.awaitOutput("is warm").err();
-    return Long.parseLong(WARM.matcher(log).results().findFirst().orElseThrow().group(1));
+    return warmSpares(agent.awaitOutput("is warm")).get(0);
+  }
+
+  /** The ids of all that have become warm so far, the earliest first. */
+  static List<Long> warmSpares(Child agent) {
+    return WARM.matcher(agent.err()).results().map(line -> Long.valueOf(line.group(1))).toList();
   }
 
   static long descriptors(long pid) {
