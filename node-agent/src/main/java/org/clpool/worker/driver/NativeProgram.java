@@ -7,15 +7,23 @@ import java.nio.charset.Charset;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Locale;
+import java.util.function.IntSupplier;
 import org.jocl.CL;
 import org.jocl.Pointer;
 import org.jocl.cl_kernel;
 import org.jocl.cl_program;
 import org.jspecify.annotations.Nullable;
 
-/** A driver's program for one device. Strings hold one character per byte. */
+/**
+ * A driver's program for one device. Strings hold one character per byte.
+ *
+ * <p>A step that fails without naming an error is tried once more. Before version 6, PoCL fails so
+ * if two of them write one program to its cache at once, as the pool's do for several devices.
+ */
 public final class NativeProgram implements AutoCloseable {
   private static final int GLOBAL_VARIABLE_TOTAL_SIZE = 0x1185;
+  private static final int SHORT_LOG_BYTES = 4096;
 
   private final NativeContext context;
   private final cl_program handle;
@@ -59,6 +67,13 @@ public final class NativeProgram implements AutoCloseable {
   public record Linked(int status, @Nullable NativeProgram program) {}
 
   public static Linked link(NativeContext context, List<NativeProgram> inputs, String options) {
+    Linked linked = linkOnce(context, inputs, options);
+    boolean isUnexplained = linked.status() == Cl.LINK_PROGRAM_FAILURE && linked.program() == null;
+    return isUnexplained ? linkOnce(context, inputs, options) : linked;
+  }
+
+  private static Linked linkOnce(
+      NativeContext context, List<NativeProgram> inputs, String options) {
     int[] status = new int[1];
     cl_program[] handles = inputs.stream().map(input -> input.handle).toArray(cl_program[]::new);
     cl_program program =
@@ -77,13 +92,26 @@ public final class NativeProgram implements AutoCloseable {
 
   /** Returns the driver's status. */
   public int build(String options) {
-    return CL.clBuildProgram(handle, 1, context.devices, forJocl(options), null, null);
+    return step(() -> CL.clBuildProgram(handle, 1, context.devices, forJocl(options), null, null));
   }
 
   /** Returns the driver's status. */
   public int compile(String options) {
-    return CL.clCompileProgram(
-        handle, 1, context.devices, forJocl(options), 0, null, null, null, null);
+    return step(
+        () ->
+            CL.clCompileProgram(
+                handle, 1, context.devices, forJocl(options), 0, null, null, null, null));
+  }
+
+  private int step(IntSupplier call) {
+    int status = call.getAsInt();
+    boolean hasFailed = status == Cl.BUILD_PROGRAM_FAILURE || status == Cl.COMPILE_PROGRAM_FAILURE;
+    return hasFailed && !namesAnError() ? call.getAsInt() : status;
+  }
+
+  private boolean namesAnError() {
+    return logSize() > SHORT_LOG_BYTES
+        || buildInfo(CL.CL_PROGRAM_BUILD_LOG).text().toLowerCase(Locale.ROOT).contains("error");
   }
 
   public byte[] log() {
