@@ -226,6 +226,8 @@ typedef struct {
   bool fails_quietly;
   /* If set, a launch, copy or fill is only added to this recording, and has no end. */
   uint64_t recording;
+  /* If set, a read also stores its bytes here, packed, whatever else lands in its target. */
+  uint8_t *copy;
 
   /* The backend's. */
   uint64_t id;

@@ -18,8 +18,6 @@ typedef struct {
   attachment base;
   command *owner;
   excerpt *held;
-  /* The program's memory from which it is filled at the end, or NULL. */
-  const host_box *landing;
   bool is_unseen;
 } loan;
 
@@ -71,9 +69,6 @@ static void end_loan(void *ended) {
   loan *self = ended;
   excerpt *held = self->held;
   if (self->owner->failure != CL_SUCCESS) excerpt_withdraw(held);
-  if (held->in && self->landing) {
-    host_box_gather(self->landing, 0, range_size(held->bytes), held->data);
-  }
   held->pending = NULL;
   excerpt_release(held);
   self->owner->accesses[0].record->known.unseen_commands -= self->is_unseen;
@@ -155,7 +150,7 @@ bool reuse_serves(crossing *read) {
   return true;
 }
 
-/* Only while the program waits for it can no later read land in the same memory. */
+/* The excerpt is not filled from the program's memory, where another read may land as well. */
 void reuse_note_read(crossing *read) {
   command *self = &read->base;
   if (!self->is_blocking || self->stage != STAGE_PLANNED || self->failure != CL_SUCCESS ||
@@ -164,7 +159,7 @@ void reuse_note_read(crossing *read) {
   }
   loan *lent = lend(self, region_packed_size(&read->part));
   if (!lent) return;
-  lent->landing = &read->host;
+  self->order.copy = lent->held->data;
   recall_add(&self->accesses[0].record->known, lent->held);
 }
 

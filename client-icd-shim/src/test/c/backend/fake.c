@@ -188,7 +188,9 @@ static void end(backend_queue *on, outcome how) {
   work *self = LIST_ITEM(list_pop(&on->works), work, in_queue);
   on->count--;
   if (self->kind == READ && how.status == CL_SUCCESS) {
-    host_box_scatter(&self->host, 0, box_packed_size(self->host.shape), self->staged);
+    size_t size = box_packed_size(self->host.shape);
+    host_box_scatter(&self->host, 0, size, self->staged);
+    if (self->order->copy) memcpy(self->order->copy, self->staged, size);
   }
   listener->ended(self->order, &how);
   release(self->program);

@@ -80,6 +80,28 @@ TEST(a_read_does_not_see_the_write_after_it) {
   SAME(read, before, size);
 }
 
+// Which read has the last word in the scrap is left open, but neither may change a buffer.
+TEST(reads_into_the_same_memory_leave_their_buffers_alone) {
+  const size_t size = 4 * MIB;
+  cl_command_queue other = new_queue(0);
+  cl_mem rival = new_buffer(size, NULL);
+  cl_mem buffer = new_buffer(size, NULL);
+  uint8_t *scrap = zeros(size);
+  uint8_t *found = zeros(size);
+  uint8_t *wanted = zeros(size);
+  for (uint8_t round = 1; round <= 16; round++) {
+    memset(wanted, round, size);
+    OK(clEnqueueFillBuffer(queue, buffer, &round, 1, 0, size, NO_EVENTS));
+    OK(clEnqueueFillBuffer(queue, rival, &(uint8_t){0}, 1, 0, size, NO_EVENTS));
+    OK(clFinish(queue));
+    OK(clEnqueueReadBuffer(other, rival, CL_FALSE, 0, size, scrap, NO_EVENTS));
+    OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, size, scrap, NO_EVENTS));
+    OK(clFinish(other));
+    OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, size, found, NO_EVENTS));
+    SAME(found, wanted, size);
+  }
+}
+
 TEST(every_host_pointer_flag_reaches_a_kernel) {
   const cl_mem_flags choices[] = {0, CL_MEM_ALLOC_HOST_PTR, CL_MEM_COPY_HOST_PTR,
                                   CL_MEM_USE_HOST_PTR,

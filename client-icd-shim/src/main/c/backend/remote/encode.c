@@ -211,6 +211,7 @@ bool backend_read(order *self, placed_region source, host_box target, bool diges
   read.digests = digests;
   Clpool__Command message = COMMAND_OF(READ, read, &read);
   if (!begin_transfer(self, &message, target, true)) return false;
+  self->transfer->copy = (host_box){self->copy, box_of_bytes(box_packed_size(target.shape))};
   session_post(self->queue->session, TO_WORKER(COMMAND, command, &message), NULL);
   return true;
 }

@@ -1,6 +1,7 @@
 #include "backend/remote/transfer.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "backend/remote/segment.h"
 #include "util/lock.h"
@@ -131,19 +132,23 @@ bool transfer_aim_payload(session *owner) {
   if (message->kind_case != CLPOOL__TO_SHIM__KIND_DATA) return false;
   const transfer *self = read_for(owner, message->data);
   if (!self || message->data->size != owner->inbox.header.payload_size) return false;
-  inbox_aim(&owner->inbox, &self->host, message->data->offset);
+  inbox_aim(&owner->inbox, self->copy.base ? &self->copy : &self->host, message->data->offset);
   return true;
 }
 
 bool transfer_take_data(session *owner, const Clpool__Data *data, size_t payload_size) {
   transfer *self = read_for(owner, data);
   if (!self) return false;
+  uint8_t *copy = self->copy.base ? self->copy.base + data->offset : NULL;
   if (payload_size == 0) {
     const uint8_t *shared = segment_bytes(owner, data->segment, data->segment_offset, data->size);
     if (!shared) return false;
     call *current = lock_release();
+    if (copy) memcpy(copy, shared, data->size);
     host_box_scatter(&self->host, data->offset, data->size, shared);
     lock_acquire(current);
+  } else if (copy) {
+    host_box_scatter(&self->host, data->offset, data->size, copy);
   }
   self->moved += data->size;
   if (data->acknowledge) owner->must_acknowledge = true;

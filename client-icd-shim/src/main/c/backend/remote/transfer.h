@@ -8,6 +8,8 @@
 typedef struct transfer {
   session *owner;
   host_box host;
+  /* Where a read's bytes land first, unless its base is NULL. */
+  host_box copy;
   bool is_read;
   bool is_streaming;
   uint64_t command;
