@@ -46,6 +46,8 @@ final class WorkerCommand {
           "-XX:FreqInlineSize=50",
           "-XX:InlineSmallCode=600",
           "-XX:MaxInlineLevel=6",
+          // With this the quick compiler's code fits in one huge page fewer.
+          "-XX:C1MaxInlineSize=15",
           // Nor does it gain from these, the likeliest cause of JDK 17.0.15's crash on Area.move.
           "-XX:-DoEscapeAnalysis",
           "-XX:LoopOptsCount=5",
