@@ -6,6 +6,13 @@
 #include "util/id_map.h"
 #include "util/refusal.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <malloc.h>
+#include <sanitizer/asan_interface.h>
+#endif
+
+enum { KEPT_HANDLES = 1024 };
+
 static id_map handles;
 static bool forgotten;
 
@@ -112,10 +119,27 @@ void object_end_attachments(void *self) {
   }
 }
 
+/* Some programs release an object once too often, and drivers let them. The loader follows a handle
+ * to its dispatch table before the shim can refuse it, so an ended handle is freed only later. */
+static void free_later(object *ended) {
+  static object *kept[KEPT_HANDLES];
+  static size_t oldest;
+#ifdef __SANITIZE_ADDRESS__
+  ASAN_POISON_MEMORY_REGION(&ended->kind, malloc_usable_size(ended) - offsetof(object, kind));
+#endif
+  free(kept[oldest]);
+  kept[oldest] = ended;
+  oldest = (oldest + 1) % KEPT_HANDLES;
+}
+
 void object_free(void *self) {
   object_end_attachments(self);
-  if (((object *)self)->serial != 0) id_map_take(&handles, (uintptr_t)self);
-  free(self);
+  if (((object *)self)->serial == 0) {
+    free(self);
+    return;
+  }
+  id_map_take(&handles, (uintptr_t)self);
+  free_later(self);
 }
 
 void object_forget_all(void) { forgotten = true; }

@@ -89,6 +89,21 @@ POOL_TEST(handles_of_the_wrong_kind) {
   EQUAL(clSetKernelArg(stock_kernel("sample"), 2, sizeof buffer, &buffer), CL_INVALID_SAMPLER);
 }
 
+POOL_TEST(handles_that_have_ended) {
+  cl_program program = build_source(context, "kernel void nothing(void) {}", NULL);
+  cl_kernel kernel = MAKE(clCreateKernel, program, "nothing");
+  cl_mem buffer = MAKE(clCreateBuffer, context, 0, 4, NULL);
+  OK(clReleaseKernel(kernel));
+  OK(clReleaseProgram(program));
+  OK(clReleaseMemObject(buffer));
+  cl_mem newer = new_buffer(4, NULL);
+  EQUAL(clReleaseKernel(kernel), CL_INVALID_KERNEL);
+  EQUAL(clReleaseProgram(program), CL_INVALID_PROGRAM);
+  EQUAL(clReleaseMemObject(buffer), CL_INVALID_MEM_OBJECT);
+  OK(clRetainMemObject(newer));
+  OK(clReleaseMemObject(newer));
+}
+
 TEST(host_access_flags) {
   cl_mem readable = OWN(MAKE(clCreateBuffer, context, CL_MEM_HOST_READ_ONLY, 64, NULL));
   cl_mem writable = OWN(MAKE(clCreateBuffer, context, CL_MEM_HOST_WRITE_ONLY, 64, NULL));
