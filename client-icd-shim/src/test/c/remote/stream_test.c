@@ -1,4 +1,5 @@
 #include "backend/remote/net/stream.h"
+#include "backend/remote/net/openssl.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -168,7 +169,15 @@ static void works_from_an_exit_handler(void) {
   start_tls_echo();
 }
 
+static bool has_said_last_words;
+
+static void say_last_words(void) {
+  expect_echo(100);
+  has_said_last_words = true;
+}
+
 static void fail_at_exit(void) {
+  EXPECT(has_said_last_words);
   EXPECT(stream_send(echo_link, &(struct iovec){"x", 1}, 1) == -1);
   EXPECT_CONTAINS(stream_problem(echo_link), "shut OpenSSL down");
   stop_echo();
@@ -176,6 +185,7 @@ static void fail_at_exit(void) {
 
 static void fails_cleanly_after_the_program_has_shut_openssl_down(void) {
   atexit(fail_at_exit);
+  openssl_before_shutdown(say_last_words);
   int (*start)(uint64_t, void *) = NULL;
   *(void **)&start = dlsym(dlopen("libssl.so.3", RTLD_NOW), "OPENSSL_init_ssl");
   EXPECT(start(0, NULL) == 1);

@@ -5,6 +5,7 @@
 #include "backend/remote/decode.h"
 #include "backend/remote/net/hold.h"
 #include "backend/remote/net/lease.h"
+#include "backend/remote/net/openssl.h"
 #include "backend/remote/poller.h"
 #include "backend/remote/progress.h"
 #include "settings/settings.h"
@@ -47,17 +48,23 @@ static void after_fork_in_child(void) {
   lock_release();
 }
 
-static void watch_forks(void) {
-  pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
-}
-
 /* Nothing is torn down: other libraries' destructors may still make calls. */
 __attribute__((destructor)) static void at_exit(void) {
+  static bool is_announced;
   /* A signal handler may have called exit in the middle of one of our calls. */
   if (!lock_acquire_soon()) return;
-  if (poller.started) progress_announce_exit();
-  hold_announce_exit();
+  if (!is_announced) {
+    is_announced = true;
+    if (poller.started) progress_announce_exit();
+    hold_announce_exit();
+  }
   lock_release();
+}
+
+static void watch_process(void) {
+  pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+  /* A program that uses OpenSSL itself, as Python does, shuts it down before destructors run. */
+  openssl_before_shutdown(at_exit);
 }
 
 /* What this process knows of one of its devices. */
@@ -99,7 +106,7 @@ bool backend_start(const backend_listener *listener, const device_facts **facts,
   static const device_facts *decoded;
   static bool has_lease;
   static int64_t paused_until_ns;
-  pthread_once(&once, watch_forks);
+  pthread_once(&once, watch_process);
   pthread_mutex_lock(&leasing);
   int64_t start_ns = os_now_ns();
   if (!has_lease && start_ns >= paused_until_ns) {

@@ -18,10 +18,15 @@ static bool loaded;
 static pid_t loading_process;
 static atomic_bool shut_down;
 static atomic_int users;
+static void (*_Atomic last_words)(void);
+
+void openssl_before_shutdown(void (*call)(void)) { last_words = call; }
 
 /* A program that started OpenSSL before us has it cleaned up at exit, under our threads. Their
  * calls get time to finish, and later ones fail instead of crashing. */
 static void on_library_cleanup(void) {
+  void (*call)(void) = last_words;
+  if (call) call();
   atomic_store(&shut_down, true);
   if (getpid() != loading_process) return;
   int64_t deadline_ns = os_now_ns() + NS_PER_S;

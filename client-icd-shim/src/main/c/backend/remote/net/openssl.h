@@ -68,6 +68,9 @@ extern openssl_functions openssl;
 bool openssl_enter(problem *why);
 void openssl_leave(void);
 
+/* If the program shuts the library down, `call` runs first, while links still work. */
+void openssl_before_shutdown(void (*call)(void));
+
 enum { OPENSSL_DIGEST_SIZE = 32 };
 
 typedef struct {
