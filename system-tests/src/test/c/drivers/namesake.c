@@ -1,5 +1,5 @@
-// PoCL, with its device named as POCL_NAMESAKE says. PoCL's own name for it depends on the
-// processor.
+// PoCL, with its device named as POCL_NAMESAKE says, and its platform as POCL_NAMESAKE_PLATFORM
+// does. PoCL's own name for the device depends on the processor.
 #include <CL/cl_icd.h>
 #include <dlfcn.h>
 #include <pthread.h>
@@ -12,17 +12,27 @@
 static cl_icd_dispatch pocl;
 static void *(*pocl_address)(const char *name);
 
-static cl_int device_info(cl_device_id device, cl_device_info query, size_t room, void *out,
-                          size_t *size_out) {
-  const char *name = getenv("POCL_NAMESAKE");
-  if (query != CL_DEVICE_NAME || !name) {
-    return pocl.clGetDeviceInfo(device, query, room, out, size_out);
-  }
+static cl_int answer(const char *name, size_t room, void *out, size_t *size_out) {
   size_t size = strlen(name) + 1;
   if (out && room < size) return CL_INVALID_VALUE;
   if (out) memcpy(out, name, size);
   if (size_out) *size_out = size;
   return CL_SUCCESS;
+}
+
+static cl_int device_info(cl_device_id device, cl_device_info query, size_t room, void *out,
+                          size_t *size_out) {
+  const char *name = getenv("POCL_NAMESAKE");
+  return query == CL_DEVICE_NAME && name ? answer(name, room, out, size_out)
+                                         : pocl.clGetDeviceInfo(device, query, room, out, size_out);
+}
+
+static cl_int platform_info(cl_platform_id platform, cl_platform_info query, size_t room, void *out,
+                            size_t *size_out) {
+  const char *name = getenv("POCL_NAMESAKE_PLATFORM");
+  return query == CL_PLATFORM_NAME && name
+             ? answer(name, room, out, size_out)
+             : pocl.clGetPlatformInfo(platform, query, room, out, size_out);
 }
 
 static void start(void) {
@@ -38,6 +48,7 @@ static void start(void) {
   if (mprotect((char *)table - into_page, into_page + sizeof *table, PROT_READ | PROT_WRITE))
     abort();
   table->clGetDeviceInfo = device_info;
+  table->clGetPlatformInfo = platform_info;
 }
 
 void *clGetExtensionFunctionAddress(const char *func_name) {

@@ -160,6 +160,27 @@ class FusingTest {
   }
 
   @Test
+  void onIntelsCpuRuntimeFloatsAreSplitOnlyInTheProgramsOwnBuildAndGroups() {
+    Path driver = lab.compile("system-tests/src/test/c/drivers/namesake.c", "-shared", "-fPIC");
+
+    String log =
+        lab.runLocal(2, Programs.get(lab, "fusing"), "rounding.*")
+            .env("OCL_ICD_VENDORS", driver)
+            .env("POCL_NAMESAKE_PLATFORM", "Intel(R) OpenCL")
+            .env("CLPOOL_FUSE", "1")
+            .env("CLPOOL_FUSE_SPLIT", "always")
+            .env("CLPOOL_LOG", "info")
+            .run()
+            .succeeded()
+            .err();
+
+    assertThat(log)
+        .contains(split("plain"), split("counted"))
+        .contains(whole("sized", "the driver may round differently"))
+        .contains(whole("open", "it can tell its work-groups"));
+  }
+
+  @Test
   void independentQueuesGoToDifferentMembers() {
     Child program = cases("queues.independent*").start().awaitOutput("checkpoint filled");
 

@@ -239,6 +239,9 @@ public final class Slicer {
   private Kernel rebuilt() {
     Traits known = traits();
     checkArithmetic();
+    if (roundsUnsteadily()) {
+      throw new Unprovable("the driver may round differently in another build");
+    }
     if (known.usesVariables() && !program.facts().getFreeOfVariables()) {
       throw new Unprovable("it may use global variables");
     }
@@ -296,6 +299,17 @@ public final class Slicer {
       wide[0] *= WIDE / local[0] + 1;
       asked.rehearse(wide, local);
     }
+  }
+
+  /**
+   * Whether its results may depend on the build and on the work-group size. By those, Intel's CPU
+   * runtime rounds `a * b + c` once or twice.
+   */
+  boolean roundsUnsteadily() {
+    Device device = program.device();
+    return device.isCpu()
+        && device.listing().getPlatform().startsWith("Intel")
+        && traits().usesFloats();
   }
 
   /** PoCL does, for each work-group size, and with or without an offset. */

@@ -41,7 +41,9 @@ public final class Splitter {
       }
       Splitting splitting = study.read(reading -> reading.splitting(name));
       slicer.checkParts();
-      verdict.setSeesGroups(splitting.seesGroups()).setHasLoops(splitting.hasLoops());
+      verdict
+          .setSeesGroups(splitting.seesGroups() || slicer.roundsUnsteadily())
+          .setHasLoops(splitting.hasLoops());
       if (prepares) {
         slicer.formOfParts();
         parameters.forEach(parameter -> verdict.addElementSizes(elementSize(splitting, parameter)));

@@ -13,6 +13,12 @@ public final class Reading {
   private static final Pattern LOOSE =
       Pattern.compile(".*(reassociate|reciprocal|float_control).*");
 
+  /** A type, a function that gives one, or a number. */
+  private static final Pattern FLOATING =
+      Pattern.compile(
+          "\\w*(float|double|half|read_image[fh]|_Float|__fp16)\\w*"
+              + "|\\.\\d.*|\\d.*\\..*|\\d+[eE].*|0[xX].*[pP].*");
+
   private final List<Text> units;
   private final Outline outline;
   private final Waiting waiting;
@@ -40,6 +46,7 @@ public final class Reading {
         rehearses(kernel),
         reach.stream().anyMatch(Reading::hasVariable),
         builtIns.stream().anyMatch(name -> name.contains("sub_group")),
+        reach.stream().anyMatch(Reading::hasFloats),
         units.stream().flatMap(unit -> unit.pragmas().stream()).anyMatch(LOOSE.asMatchPredicate()),
         // An enum's constants have no item of their own, so any declaration may matter.
         outline.items.stream()
@@ -110,6 +117,10 @@ public final class Reading {
             item.body,
             item.to,
             at -> text.is(at, "static") && new Item(text, at).kind != Item.Kind.CONSTANT);
+  }
+
+  private static boolean hasFloats(Item item) {
+    return item.text.any(item.from, item.to, at -> FLOATING.matcher(item.text.get(at)).matches());
   }
 
   /** A function's signature shows the parameters that the sliced form adds. */

@@ -10,6 +10,7 @@ package org.clpool.worker.engine.source;
  *     barrier changes how some drivers compile the rest, so a kernel with barriers gets none
  * @param usesVariables whether it may use a variable that outlasts a launch
  * @param usesSubGroups whether it can tell its sub-groups, whose size a compiler picks
+ * @param usesFloats whether it may compute with floating-point numbers
  * @param isLoose whether a pragma lets the compiler reorder its arithmetic
  * @param tellsBuilds whether it asks for a time, a file name or a signature that another build
  *     changes
@@ -21,5 +22,6 @@ public record Traits(
     boolean rehearses,
     boolean usesVariables,
     boolean usesSubGroups,
+    boolean usesFloats,
     boolean isLoose,
     boolean tellsBuilds) {}

@@ -37,6 +37,33 @@ class ReadingTest {
   @ParameterizedTest
   @ValueSource(
       strings = {
+        "a[g] = n * .5;",
+        "a[g] = n * 2.f;",
+        "a[g] = n * 1e3f;",
+        "a[g] = n * 0x1p-2f;",
+        "a[g] = convert_double2((int2)n).x * g + n;",
+        "a[g] = as_float(n) * as_float(g);",
+        "typedef struct { half2 x; } pair; @ a[g] = ((global pair *)b)->x.s0;",
+        "int f(int x) { float y = x; return y * y + y; } @ a[g] = f(n);"
+      })
+  void findsFloats(String parts) {
+    assertThat(traits(parts).usesFloats()).isTrue();
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "a[g] = 0x1e3 + 0xFE;",
+        "a[g] = ((int2)n).x;",
+        "float unused(float x) { return x; } @ a[g] = n;"
+      })
+  void findsNoFloats(String parts) {
+    assertThat(traits(parts).usesFloats()).isFalse();
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
         "atomic_inc(a); while (atomic_add(a, 0) < n);",
         "while (_cl_atomic_cmpxchg(a, 1, 1) != 1) {}",
         "volatile global int *f = a; while (*f != n) {}",
@@ -147,10 +174,10 @@ class ReadingTest {
         "global int count; constant int table[2] = {1, 2}; struct S { int x; };"
             + " int id(void) { return get_group_id(0); } void tick(void) { count++; barrier(1); } @";
     assertThat(traits(others + " struct S s; a[g] = table[g];"))
-        .isEqualTo(new Traits(false, false, false, true, false, false, false, false));
+        .isEqualTo(new Traits(false, false, false, true, false, false, false, false, false));
     assertThat(traits(others + " a[g] = id();").asksRange()).isTrue();
     assertThat(traits(others + " tick();"))
-        .isEqualTo(new Traits(false, false, false, false, true, false, false, false));
+        .isEqualTo(new Traits(false, false, false, false, true, false, false, false, false));
     assertThat(traits("constant int *p; @ a[0] = *p;").usesVariables()).isTrue();
     assertThat(traits("static global int x; x++;").usesVariables()).isTrue();
     assertThat(traits("static constant int x = 1;").usesVariables()).isFalse();
