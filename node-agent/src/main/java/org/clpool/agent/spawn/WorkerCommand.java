@@ -25,6 +25,7 @@ final class WorkerCommand {
           "-Xmx1g",
           "-XX:NewSize=4m",
           "-XX:NewRatio=5",
+          "-XX:StringTableSize=8192",
           // At this size the cache is one piece, and so has one half-used huge page and not four.
           "-XX:ReservedCodeCacheSize=64m",
           // In a virtual machine, misses of the TLB are much of a short command's time.
