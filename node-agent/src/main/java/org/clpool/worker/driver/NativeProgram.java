@@ -28,9 +28,13 @@ public final class NativeProgram implements AutoCloseable {
   private final NativeContext context;
   private final cl_program handle;
 
-  private NativeProgram(NativeContext context, cl_program handle) {
+  /** PoCL 3.1 aborts if a binary is built twice. */
+  private final boolean mayRepeat;
+
+  private NativeProgram(NativeContext context, cl_program handle, boolean mayRepeat) {
     this.context = context;
     this.handle = handle;
+    this.mayRepeat = mayRepeat;
   }
 
   public static NativeProgram ofSource(NativeContext context, String source) {
@@ -39,7 +43,7 @@ public final class NativeProgram implements AutoCloseable {
     long[] sizes = {source.length()};
     cl_program program = CL.clCreateProgramWithSource(context.handle, 1, texts, sizes, status);
     check(status[0], "clCreateProgramWithSource");
-    return new NativeProgram(context, program);
+    return new NativeProgram(context, program, true);
   }
 
   public static NativeProgram ofBinary(NativeContext context, byte[] binary) {
@@ -49,7 +53,7 @@ public final class NativeProgram implements AutoCloseable {
         CL.clCreateProgramWithBinary(
             context.handle, 1, context.devices, sizes, new byte[][] {binary}, new int[1], status);
     check(status[0], "clCreateProgramWithBinary");
-    return new NativeProgram(context, program);
+    return new NativeProgram(context, program, false);
   }
 
   public static NativeProgram ofIl(NativeContext context, byte[] module) {
@@ -59,7 +63,7 @@ public final class NativeProgram implements AutoCloseable {
               .device
               .promoted("clCreateProgramWithIL")
               .create(context.handle.getNativePointer(), il.address(), module.length);
-      return new NativeProgram(context, Handles.adopt(new cl_program(), program));
+      return new NativeProgram(context, Handles.adopt(new cl_program(), program), false);
     }
   }
 
@@ -87,7 +91,8 @@ public final class NativeProgram implements AutoCloseable {
             null,
             null,
             status);
-    return new Linked(status[0], program == null ? null : new NativeProgram(context, program));
+    return new Linked(
+        status[0], program == null ? null : new NativeProgram(context, program, false));
   }
 
   /** Returns the driver's status. */
@@ -106,7 +111,7 @@ public final class NativeProgram implements AutoCloseable {
   private int step(IntSupplier call) {
     int status = call.getAsInt();
     boolean hasFailed = status == Cl.BUILD_PROGRAM_FAILURE || status == Cl.COMPILE_PROGRAM_FAILURE;
-    return hasFailed && !namesAnError() ? call.getAsInt() : status;
+    return hasFailed && mayRepeat && !namesAnError() ? call.getAsInt() : status;
   }
 
   private boolean namesAnError() {
