@@ -167,9 +167,7 @@ class FusingTest {
         lab.runLocal(2, Programs.get(lab, "fusing"), "rounding.*")
             .env("OCL_ICD_VENDORS", driver)
             .env("POCL_NAMESAKE_PLATFORM", "Intel(R) OpenCL")
-            .env("CLPOOL_FUSE", "1")
-            .env("CLPOOL_FUSE_SPLIT", "always")
-            .env("CLPOOL_LOG", "info")
+            .splitting()
             .run()
             .succeeded()
             .err();
@@ -235,9 +233,7 @@ class FusingTest {
   private static Command fused(Object... words) {
     return pool.guest(words)
         .env("CLPOOL_DEVICE_NAME", "pthread")
-        .env("CLPOOL_FUSE", "1")
-        .env("CLPOOL_FUSE_SPLIT", "always")
-        .env("CLPOOL_LOG", "info")
+        .splitting()
         .timeout(Duration.ofMinutes(10));
   }
 

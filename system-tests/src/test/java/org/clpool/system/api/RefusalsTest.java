@@ -31,15 +31,7 @@ class RefusalsTest {
 
   @Test
   void norDoesARefusedPartOfAFusedLaunch() {
-    String log =
-        refusals()
-            .args("*random*")
-            .env("CLPOOL_FUSE", "1")
-            .env("CLPOOL_FUSE_SPLIT", "always")
-            .env("CLPOOL_LOG", "info")
-            .run()
-            .succeeded()
-            .err();
+    String log = refusals().args("*random*").splitting().run().succeeded().err();
 
     assertThat(log).contains("add runs whole: a part of it failed", "1 cases ran, 0 failed");
   }
