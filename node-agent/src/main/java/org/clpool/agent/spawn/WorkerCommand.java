@@ -28,6 +28,8 @@ final class WorkerCommand {
           "-XX:StringTableSize=8192",
           // At this size the cache is one piece, and so has one half-used huge page and not four.
           "-XX:ReservedCodeCacheSize=64m",
+          // With this the quick compiler's code fits in one huge page fewer.
+          "-XX:C1MaxInlineSize=15",
           // In a virtual machine, misses of the TLB are much of a short command's time.
           "-XX:+UseTransparentHugePages",
           // Hot paths are compiled early, as a worker serves one program. A method is optimized
@@ -47,8 +49,6 @@ final class WorkerCommand {
           "-XX:FreqInlineSize=50",
           "-XX:InlineSmallCode=600",
           "-XX:MaxInlineLevel=6",
-          // With this the quick compiler's code fits in one huge page fewer.
-          "-XX:C1MaxInlineSize=15",
           // Nor does it gain from these, the likeliest cause of JDK 17.0.15's crash on Area.move.
           "-XX:-DoEscapeAnalysis",
           "-XX:LoopOptsCount=5",

@@ -18,8 +18,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * A driver's program for one device. Strings hold one character per byte.
  *
- * <p>A step that fails without naming an error is tried once more. Before version 6, PoCL fails so
- * if two of them write one program to its cache at once, as the pool's do for several devices.
+ * <p>A link or a step from source that fails without naming an error is tried once more. Before
+ * version 6, PoCL fails so if two of them write one program to its cache at once, as the pool's do
+ * for several devices.
  */
 public final class NativeProgram implements AutoCloseable {
   private static final int GLOBAL_VARIABLE_TOTAL_SIZE = 0x1185;
